@@ -1,0 +1,89 @@
+#include "collectors/ibs/pmu.h"
+
+#include <linux/perf_event.h>
+
+#include "collectors/ibs/registers.h"
+
+#define PMU_FOLDER "%s/bus/event_source/devices/%s"
+
+static struct health why_no_pmu(const struct platform *platform, const char *name)
+{
+    const struct cpu_model *cpu = &platform->cpu;
+
+    if (cpu->vendor != VENDOR_AMD)
+        return health_make(HEALTH_UNSUPPORTED, "not_amd",
+                           "for memory samples, run on an AMD Zen processor (EPYC or Ryzen)",
+                           "this is not an AMD CPU, and only AMD has IBS");
+    if (cpu->is_virtual && !cpu->has_ibs)
+        return health_make(HEALTH_UNSUPPORTED, "virtual_machine",
+                           "run the agent on the host, or on a bare-metal instance",
+                           "this is a virtual machine, and its hypervisor does not offer IBS");
+    if (!cpu->has_ibs)
+        return health_make(HEALTH_UNSUPPORTED, "bios",
+                           "enable IBS in the BIOS (often under AMD CBS), then reboot",
+                           "the CPU does not announce IBS, so it is off in the BIOS");
+    return health_make(HEALTH_UNSUPPORTED, "no_pmu",
+                       "look for an IBS firmware bug in dmesg and update the BIOS, or use a kernel "
+                       "with CONFIG_PERF_EVENTS; in a container, mount the host's /sys",
+                       "the CPU has IBS, but the kernel offers no %s PMU", name);
+}
+
+static bool has_term(const struct platform *platform, enum ibs_unit unit, const char *term)
+{
+    return file_exists(PMU_FOLDER "/format/%s", platform->roots.sysfs, ibs_unit_name(unit), term);
+}
+
+/* The kernel ignores an unknown latency filter without a word, so sysfs has to vouch for each. */
+static struct health find_obstacle(const struct ibs_settings *settings,
+                                   const struct platform *platform, int64_t *type)
+{
+    const char *name = ibs_unit_name(settings->unit);
+
+    if (file_read_number(type, 10, PMU_FOLDER "/type", platform->roots.sysfs, name))
+        return why_no_pmu(platform, name);
+    if (ibs_quirks_of(&platform->cpu).before_zen)
+        return health_make(HEALTH_UNSUPPORTED, "old_cpu", "run on Zen 1 or later",
+                           "the IBS of AMD family %#x is not decoded", platform->cpu.family);
+    if (settings->l3_miss_only && !has_term(platform, settings->unit, "l3missonly"))
+        return health_make(HEALTH_UNSUPPORTED, "filter",
+                           "turn l3_miss_only off, or use Zen 4 and Linux 5.19 or later",
+                           "this CPU or kernel lacks the l3_miss_only filter of %s", name);
+    if (settings->min_load_latency && !has_term(platform, settings->unit, "ldlat"))
+        return health_make(HEALTH_UNSUPPORTED, "filter",
+                           "set min_load_latency to 0, or use Zen 5 and Linux 6.15 or later",
+                           "this CPU or kernel lacks the min_load_latency filter of %s", name);
+    return HEALTH_OK;
+}
+
+static uint64_t config_of(const struct ibs_settings *settings)
+{
+    if (settings->unit == IBS_FETCH)
+        return FETCH_CTL_RANDOMISE | (settings->l3_miss_only ? FETCH_CTL_L3_MISS_ONLY : 0);
+    return (settings->count_cycles ? 0 : OP_CTL_COUNT_OPS) |
+           (settings->l3_miss_only ? OP_CTL_L3_MISS_ONLY : 0);
+}
+
+void ibs_pmu_source(struct perf_source *source, const struct ibs_settings *settings,
+                    const struct platform *platform)
+{
+    struct ibs_quirks quirks = ibs_quirks_of(&platform->cpu);
+    struct sampler_info info = ibs_sampler_info(settings, &quirks, quirks.usual_caps);
+    int64_t type = 0;
+    struct health obstacle = find_obstacle(settings, platform, &type);
+    struct perf_request request = {
+        .type = (uint32_t)type,
+        .config = config_of(settings),
+        .config1 = settings->min_load_latency,
+        .period = info.period,
+        .sample_type = PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW,
+    };
+
+    /* Some kernels blank the physical address in the registers, yet still fill in this field. */
+    if (settings->unit == IBS_OP)
+        request.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR;
+    perf_source_init(source, &info, &request, platform);
+    source->base.obstacle = obstacle;
+    source->base.slowest_rate = ibs_slowest_rate(settings);
+    source->decoder.payload = settings->unit == IBS_OP ? PAYLOAD_IBS_OP : PAYLOAD_IBS_FETCH;
+    source->decoder.quirks = quirks;
+}

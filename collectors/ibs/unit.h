@@ -1,0 +1,27 @@
+/* How one of the two IBS units is set up, and what its samples can then tell. */
+#pragma once
+
+#include "collectors/ibs/decode.h"
+
+enum ibs_unit {
+    IBS_OP,
+    IBS_FETCH,
+    IBS_UNIT_COUNT
+};
+
+struct ibs_settings {
+    enum ibs_unit unit;
+    uint64_t period;
+    bool count_cycles; /* op only: cycles, not dispatched ops */
+    bool l3_miss_only;
+    uint32_t min_load_latency; /* op only; 0 is off */
+};
+
+/* "ibs_op" or "ibs_fetch". */
+const char *ibs_unit_name(enum ibs_unit unit);
+
+struct sampler_info ibs_sampler_info(const struct ibs_settings *settings,
+                                     const struct ibs_quirks *quirks, uint32_t caps);
+
+/* For `slowest_rate` in struct source. */
+uint64_t ibs_slowest_rate(const struct ibs_settings *settings);

@@ -1,0 +1,113 @@
+#include "collectors/perf/access.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/resource.h>
+
+/* Debian and Ubuntu add this level, at which CAP_PERFMON is not enough. */
+#define PARANOID_ADMIN_ONLY 3
+
+int64_t perf_sysctl(const struct platform *platform, const char *name, int64_t otherwise)
+{
+    file_read_number(&otherwise, 10, "%s/sys/kernel/%s", platform->roots.procfs, name);
+    return otherwise;
+}
+
+struct health perf_explain_paranoid(const struct platform *platform)
+{
+    int64_t level = perf_sysctl(platform, "perf_event_paranoid", 2);
+    const struct privileges *has = &platform->privileges;
+
+    if (level <= 0 || has->sys_admin || (has->perfmon && level < PARANOID_ADMIN_ONLY))
+        return HEALTH_OK;
+    if (level >= PARANOID_ADMIN_ONLY)
+        return health_make(HEALTH_DENIED, "paranoid",
+                           "run as root or grant CAP_SYS_ADMIN; or set "
+                           "kernel.perf_event_paranoid=2 and grant CAP_PERFMON",
+                           "kernel.perf_event_paranoid is %" PRId64
+                           ", which needs CAP_SYS_ADMIN; CAP_PERFMON is not enough",
+                           level);
+    return health_make(HEALTH_DENIED, "paranoid",
+                       "run as root, grant CAP_PERFMON, or set kernel.perf_event_paranoid=0",
+                       "kernel.perf_event_paranoid is %" PRId64
+                       ", which needs CAP_PERFMON or CAP_SYS_ADMIN",
+                       level);
+}
+
+struct health perf_explain_seccomp(void)
+{
+    return health_make(HEALTH_DENIED, "seccomp",
+                       "allow perf_event_open in the seccomp profile of the container or unit",
+                       "a seccomp filter refuses perf_event_open");
+}
+
+static uint64_t soft_limit(int resource)
+{
+    struct rlimit limit = {0};
+
+    getrlimit((__rlimit_resource_t)resource, &limit);
+    return limit.rlim_cur;
+}
+
+struct health perf_explain_descriptors(void)
+{
+    return health_make(HEALTH_FAILED, "descriptors",
+                       "raise the hard limit: ulimit -Hn, or LimitNOFILE in the unit",
+                       "the limit of %" PRIu64 " open files (RLIMIT_NOFILE) is too low: each "
+                       "sampler needs a descriptor for each CPU",
+                       soft_limit(RLIMIT_NOFILE));
+}
+
+struct health perf_explain_locked_memory(const struct platform *platform, size_t bytes_per_cpu)
+{
+    return health_make(HEALTH_FAILED, "locked_memory",
+                       "raise kernel.perf_event_mlock_kb, or the hard limit: ulimit -Hl, or "
+                       "LimitMEMLOCK in the unit",
+                       "too little locked memory for rings of %zu kB on each CPU: "
+                       "kernel.perf_event_mlock_kb is %" PRId64 " and RLIMIT_MEMLOCK is %" PRIu64
+                       " kB",
+                       bytes_per_cpu / 1024, perf_sysctl(platform, "perf_event_mlock_kb", 0),
+                       soft_limit(RLIMIT_MEMLOCK) / 1024);
+}
+
+static struct health explain_refusal(const struct platform *platform, int error)
+{
+    struct health paranoid = perf_explain_paranoid(platform);
+
+    /* The paranoid level answers EACCES; filters nearly always answer EPERM. */
+    if (platform->privileges.under_seccomp && error == EPERM)
+        return perf_explain_seccomp();
+    if (paranoid.state != HEALTH_RUNNING)
+        return paranoid;
+    return health_make(HEALTH_DENIED, "policy",
+                       "run outside any user namespace, and allow perf_event_open in SELinux, "
+                       "AppArmor or seccomp",
+                       "perf_event_open is refused although our capabilities look sufficient: %s",
+                       strerror(error));
+}
+
+struct health perf_explain_open(const struct platform *platform, const char *event, uint32_t cpu,
+                                int error)
+{
+    switch (error) {
+    case EACCES:
+    case EPERM:
+        return explain_refusal(platform, error);
+    case ENOSYS:
+        if (platform->privileges.under_seccomp)
+            return perf_explain_seccomp();
+        return health_make(HEALTH_UNSUPPORTED, "no_perf", "use a kernel with CONFIG_PERF_EVENTS",
+                           "this kernel has no perf_event_open");
+    case EMFILE:
+        return perf_explain_descriptors();
+    case ENOENT:
+    case EOPNOTSUPP:
+        return health_make(HEALTH_UNSUPPORTED, "no_event", "choose an event that this machine has",
+                           "this machine cannot sample %s", event);
+    default:
+        return health_make(HEALTH_FAILED, "open_failed",
+                           "it is tried again by itself; if it lasts, leave the CPU out of `cpus`",
+                           "cannot open %s on CPU %u: %s", event, cpu, strerror(error));
+    }
+}

@@ -1,0 +1,16 @@
+/* Why perf_event said no, and what to do about it. One errno has many causes. */
+#pragma once
+
+#include "collectors/health.h"
+#include "collectors/platform.h"
+
+/* Why kernel.perf_event_paranoid forbids per-CPU events to our opener, or HEALTH_OK. */
+struct health perf_explain_paranoid(const struct platform *platform);
+struct health perf_explain_seccomp(void);
+struct health perf_explain_descriptors(void);
+struct health perf_explain_locked_memory(const struct platform *platform, size_t bytes_per_cpu);
+struct health perf_explain_open(const struct platform *platform, const char *event, uint32_t cpu,
+                                int error);
+
+/* The sysctl kernel.NAME, or `otherwise`. */
+int64_t perf_sysctl(const struct platform *platform, const char *name, int64_t otherwise);

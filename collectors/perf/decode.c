@@ -1,0 +1,105 @@
+#include "collectors/perf/decode.h"
+
+#include "collectors/bytes.h"
+#include "collectors/ibs/registers.h"
+
+/* The raw payload of an IBS sample is the capability word, then the registers. */
+#define CAPS_SIZE 4
+#define OP_REGISTER_COUNT 7
+#define FETCH_REGISTER_COUNT 3
+
+static bool has_registers(const struct sample_fields *fields, size_t count)
+{
+    return fields->raw_size >= CAPS_SIZE + 8 * count;
+}
+
+static uint64_t raw_register(const struct sample_fields *fields, size_t index)
+{
+    return load_u64(fields->raw + CAPS_SIZE + 8 * index);
+}
+
+static bool decode_ibs_op(const struct sample_fields *fields, const struct ibs_quirks *quirks,
+                          struct sample *sample)
+{
+    if (!has_registers(fields, OP_REGISTER_COUNT))
+        return false;
+
+    uint32_t caps = load_u32(fields->raw);
+    size_t optional = (size_t) !!(caps & CAPS_BRANCH_TARGET) + !!(caps & CAPS_DATA4);
+    struct ibs_op_registers registers = {
+        .ctl = raw_register(fields, 0),
+        .rip = raw_register(fields, 1),
+        .data = raw_register(fields, 2),
+        .data2 = raw_register(fields, 3),
+        .data3 = raw_register(fields, 4),
+        .physical = raw_register(fields, 6),
+    };
+
+    return has_registers(fields, OP_REGISTER_COUNT + optional) &&
+           ibs_decode_op(&registers, caps, quirks, sample);
+}
+
+static bool decode_ibs_fetch(const struct sample_fields *fields, const struct ibs_quirks *quirks,
+                             struct sample *sample)
+{
+    if (!has_registers(fields, FETCH_REGISTER_COUNT))
+        return false;
+
+    uint32_t caps = load_u32(fields->raw);
+    struct ibs_fetch_registers registers = {
+        .ctl = raw_register(fields, 0),
+        .linear = raw_register(fields, 1),
+    };
+
+    if (caps & CAPS_FETCH_EXTENDED) {
+        if (!has_registers(fields, FETCH_REGISTER_COUNT + 1))
+            return false;
+        /* Before Linux 5.10 op registers stood in its place, and made the payload longer. */
+        if (!has_registers(fields, FETCH_REGISTER_COUNT + 2))
+            registers.extended = raw_register(fields, FETCH_REGISTER_COUNT);
+    }
+    return ibs_decode_fetch(&registers, caps, quirks, sample);
+}
+
+static uint8_t mode_of(const uint8_t *record)
+{
+    static const uint8_t modes[PERF_RECORD_MISC_CPUMODE_MASK + 1] = {
+        [PERF_RECORD_MISC_KERNEL] = MODE_KERNEL,
+        [PERF_RECORD_MISC_USER] = MODE_USER,
+        [PERF_RECORD_MISC_GUEST_KERNEL] = MODE_KERNEL,
+        [PERF_RECORD_MISC_GUEST_USER] = MODE_USER,
+    };
+
+    return modes[load_u16(record + offsetof(struct perf_event_header, misc)) &
+                 PERF_RECORD_MISC_CPUMODE_MASK];
+}
+
+bool perf_decode_sample(const struct perf_decoder *decoder, const uint8_t *record, size_t size,
+                        uint32_t cpu, struct sample *sample)
+{
+    const struct sample_layout *layout = &decoder->layout;
+    struct sample_fields fields;
+
+    *sample = (struct sample){.period = decoder->period, .cpu = cpu};
+    if (size < layout->head_size)
+        return false;
+    if (layout->sample_type & PERF_SAMPLE_CPU)
+        sample->cpu = load_u32(record + layout->cpu_at);
+    if (layout->sample_type & PERF_SAMPLE_PERIOD)
+        sample->period = load_u64(record + layout->period_at);
+    if (!sample_layout_locate(layout, record, size, &fields))
+        return false;
+    if (layout->sample_type & PERF_SAMPLE_PHYS_ADDR)
+        sample->physical_address = load_u64(fields.tail);
+
+    switch (decoder->payload) {
+    case PAYLOAD_IBS_OP:
+        return decode_ibs_op(&fields, &decoder->quirks, sample);
+    case PAYLOAD_IBS_FETCH:
+        return decode_ibs_fetch(&fields, &decoder->quirks, sample);
+    case PAYLOAD_NONE:
+        break;
+    }
+    sample->mode = mode_of(record);
+    return true;
+}

@@ -1,0 +1,44 @@
+#include "collectors/perf/ring.h"
+
+#include "collectors/bytes.h"
+
+#define HEADER_SIZE sizeof(struct perf_event_header)
+
+void ring_begin(struct ring_pass *pass, const struct ring *ring)
+{
+    pass->ring = ring;
+    pass->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    pass->tail = __atomic_load_n(&ring->control->data_tail, __ATOMIC_RELAXED);
+    pass->corrupt = false;
+}
+
+const uint8_t *ring_next(struct ring_pass *pass, size_t *size)
+{
+    const struct ring *ring = pass->ring;
+    uint64_t waiting = pass->head - pass->tail;
+    size_t offset = pass->tail & (ring->size - 1);
+    size_t before_end = ring->size - offset;
+
+    if (!waiting)
+        return NULL;
+
+    /* Records are multiples of 8 bytes, so a header never wraps. */
+    *size =
+        offset % 8 ? 0 : load_u16(ring->data + offset + offsetof(struct perf_event_header, size));
+    if (*size < HEADER_SIZE || *size % 8 || *size > waiting || waiting > ring->size) {
+        pass->corrupt = true;
+        pass->tail = pass->head;
+        return NULL;
+    }
+    pass->tail += *size;
+    if (*size <= before_end)
+        return ring->data + offset;
+    memcpy(pass->wrapped, ring->data + offset, before_end);
+    memcpy(pass->wrapped + before_end, ring->data, *size - before_end);
+    return pass->wrapped;
+}
+
+void ring_end(struct ring_pass *pass)
+{
+    __atomic_store_n(&pass->ring->control->data_tail, pass->tail, __ATOMIC_RELEASE);
+}

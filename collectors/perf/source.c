@@ -1,0 +1,188 @@
+#include "collectors/perf/source.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "collectors/perf/access.h"
+#include "collectors/perf/reader.h"
+
+/*
+ * We are woken at half full, and the other half is our time to answer: 200 ms of the fastest CPU
+ * at the default period. Two of the large rings still fit in the kernel's default allowance of
+ * locked memory, 516 kB for each CPU.
+ */
+#define RING_BYTES ((size_t)64 * 1024)
+#define LARGE_RING_BYTES ((size_t)128 * 1024)
+#define LARGE_RING_BELOW_PERIOD 1000000
+
+#define READ_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+#define READ_LOST (UINT64_C(1) << 4) /* from Linux 6.0 */
+
+struct reading {
+    uint64_t value, enabled_ns, running_ns, lost;
+};
+
+struct perf_tap {
+    struct tap base;
+    size_t mapped_bytes;
+    struct ring_reader reader; /* the drainer's */
+    struct reading last;       /* the checker's */
+    int64_t checked_at_ns;
+};
+
+static void drain(struct tap *base, const struct sample_sink *sink)
+{
+    struct perf_tap *tap = (struct perf_tap *)base;
+
+    if (ring_reader_drain(&tap->reader, sink))
+        atomic_store(&base->delivered, true);
+}
+
+static uint64_t advance(uint64_t *last, uint64_t now)
+{
+    uint64_t change = now > *last ? now - *last : 0;
+
+    *last += change;
+    return change;
+}
+
+/* Adds what is new to `coverage`. False if the event's clock has not moved. */
+static bool take_reading(struct perf_tap *tap, struct coverage *coverage)
+{
+    struct reading now = {0};
+
+    if (read(tap->base.fd, &now, sizeof(now)) < (ssize_t)offsetof(struct reading, lost))
+        return false;
+
+    uint64_t enabled_ns = advance(&tap->last.enabled_ns, now.enabled_ns);
+
+    coverage->enabled_ns += enabled_ns;
+    coverage->running_ns += advance(&tap->last.running_ns, now.running_ns);
+    coverage->lost += advance(&tap->last.lost, now.lost);
+    return enabled_ns > 0;
+}
+
+/*
+ * Taking a CPU offline kills its events for good, and the only sign is that their clocks stop.
+ * A clock that has fallen behind gets a second look, which finds the death one check sooner.
+ */
+static bool check(struct tap *base, int64_t now_ns, struct coverage *coverage)
+{
+    struct perf_tap *tap = (struct perf_tap *)base;
+    int64_t elapsed_ns = now_ns - tap->checked_at_ns;
+
+    tap->checked_at_ns = now_ns;
+    if (!take_reading(tap, coverage))
+        return false;
+    return (int64_t)coverage->enabled_ns > elapsed_ns / 10 * 9 || take_reading(tap, coverage);
+}
+
+static void stop(struct tap *base)
+{
+    ioctl(base->fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+static void close_tap(struct tap *base)
+{
+    struct perf_tap *tap = (struct perf_tap *)base;
+
+    if (tap->reader.ring.control)
+        munmap(tap->reader.ring.control, tap->mapped_bytes);
+    if (base->fd >= 0)
+        close(base->fd);
+    free(tap);
+}
+
+static const struct tap_ops perf_tap_ops = {drain, check, stop, close_tap};
+
+static int open_event(struct perf_tap *tap, const struct perf_source *source)
+{
+    const struct platform *platform = source->platform;
+    struct perf_request request = source->request;
+
+    request.cpu = tap->base.cpu;
+
+    int fd = platform->open_event(platform->opener, &request);
+
+    if (fd == -EINVAL) {
+        request.read_format &= ~READ_LOST;
+        tap->reader.counts_losses = true;
+        fd = platform->open_event(platform->opener, &request);
+    }
+    tap->base.fd = fd;
+    return fd < 0 ? fd : 0;
+}
+
+static int map_ring(struct perf_tap *tap)
+{
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    uint8_t *pages =
+        mmap(NULL, tap->mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, tap->base.fd, 0);
+
+    if (pages == MAP_FAILED)
+        return -errno;
+    tap->reader.ring =
+        (struct ring){(void *)pages, pages + page_bytes, tap->mapped_bytes - page_bytes};
+    return 0;
+}
+
+static struct tap *open_tap(const struct source *base, uint32_t cpu, int64_t now_ns,
+                            struct health *why)
+{
+    const struct perf_source *source = (const struct perf_source *)base;
+    struct perf_tap *tap = malloc(sizeof(*tap));
+
+    if (!tap) {
+        *why = perf_explain_open(source->platform, base->info.name, cpu, ENOMEM);
+        return NULL;
+    }
+    *tap = (struct perf_tap){
+        .base = {.ops = &perf_tap_ops, .info = &base->info, .fd = -1, .cpu = cpu},
+        .mapped_bytes = base->locked_bytes,
+        .reader = {.decoder = &source->decoder, .cpu = cpu},
+        .checked_at_ns = now_ns,
+    };
+
+    int err = open_event(tap, source);
+    bool was_open = !err;
+
+    /* Enabled last: a sample that finds no ring is dropped without being counted. */
+    if (!err)
+        err = map_ring(tap);
+    if (!err && ioctl(tap->base.fd, PERF_EVENT_IOC_ENABLE, 0))
+        err = -errno;
+    if (!err)
+        return &tap->base;
+    close_tap(&tap->base);
+    *why = was_open && err == -EPERM
+               ? perf_explain_locked_memory(source->platform, base->locked_bytes)
+               : perf_explain_open(source->platform, base->info.name, cpu, -err);
+    return NULL;
+}
+
+void perf_source_init(struct perf_source *source, const struct sampler_info *info,
+                      const struct perf_request *request, const struct platform *platform)
+{
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    size_t ring_bytes = request->period < LARGE_RING_BELOW_PERIOD ? LARGE_RING_BYTES : RING_BYTES;
+    struct perf_event_attr attr = {.sample_type = request->sample_type};
+
+    if (ring_bytes < page_bytes)
+        ring_bytes = page_bytes;
+    *source = (struct perf_source){
+        .base = {.info = *info,
+                 .backend = "perf",
+                 .locked_bytes = page_bytes + ring_bytes,
+                 .obstacle = HEALTH_OK,
+                 .open = open_tap},
+        .platform = platform,
+        .request = *request,
+        .decoder = {.layout = sample_layout_of(&attr), .period = request->period},
+    };
+    source->base.info.measures |= BIT(MEASURES_RUN_TIME);
+    source->request.read_format = READ_TIMES | READ_LOST;
+    source->request.wakeup_bytes = (uint32_t)(ring_bytes / 2);
+}

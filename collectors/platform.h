@@ -1,0 +1,34 @@
+/* Everything that a live collector knows about the machine, and its one way to privileges. */
+#pragma once
+
+#include "collectors/host/cpu_model.h"
+#include "collectors/host/files.h"
+
+/* The part of perf_event_attr that can be asked for. The event covers one whole CPU. */
+struct perf_request {
+    uint64_t config;
+    uint64_t config1;
+    uint64_t period;
+    uint64_t sample_type;
+    uint64_t read_format;
+    uint32_t type;
+    uint32_t cpu;
+    uint32_t wakeup_bytes;
+    uint32_t exclude_idle;
+};
+
+/* What the process that opens events is allowed. */
+struct privileges {
+    bool sys_admin;
+    bool perfmon;
+    bool under_seccomp;
+};
+
+struct platform {
+    struct roots roots;
+    struct cpu_model cpu;
+    struct privileges privileges;
+    /* Returns the descriptor of a disabled event, or a negative errno. */
+    int (*open_event)(void *opener, const struct perf_request *request);
+    void *opener;
+};

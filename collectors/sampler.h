@@ -1,0 +1,46 @@
+/* Keeps one source open on every wanted CPU, through failures and hotplug. One thread only. */
+#pragma once
+
+#include "collectors/host/cpu_busy.h"
+#include "collectors/host/cpuset.h"
+#include "collectors/tap.h"
+
+struct sampler_cpus {
+    uint32_t wanted;
+    uint32_t attached;
+    uint32_t excluded; /* online but not wanted */
+    uint32_t silent;   /* attached and busy, yet delivering nothing */
+};
+
+struct sampler_slot;
+
+struct sampler {
+    const struct source *source;
+    const struct tap_host *host;
+    struct sampler_slot *slots; /* by CPU number */
+    uint32_t slot_count;
+    struct sampler_cpus cpus;
+    struct health failure; /* of the latest open that failed */
+    struct health health;
+};
+
+/* What a sweep needs to know about the machine. */
+struct sweep {
+    int64_t now_ns; /* monotonic */
+    const struct cpuset *wanted;
+    uint32_t online_count;
+    const struct cpu_busy *busy;
+};
+
+/* `source` and `host` must outlive the sampler. */
+void sampler_init(struct sampler *sampler, const struct source *source,
+                  const struct tap_host *host);
+
+/*
+ * Reports each tap's coverage, replaces dead taps, opens missing ones and closes unwanted ones,
+ * then updates `cpus` and `health`. It interrupts every attached CPU: call it once a second.
+ */
+void sampler_sweep(struct sampler *sampler, const struct sweep *sweep);
+
+/* Closes every tap without losing a sample, and frees all. A later sweep starts afresh. */
+void sampler_detach(struct sampler *sampler, int64_t now_ns);
