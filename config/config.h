@@ -1,0 +1,86 @@
+/* The configuration, checked and in plain form. docs/configuration.md describes each key. */
+#pragma once
+
+#include <stdio.h>
+
+#include "collectors/host/cpuset.h"
+#include "config/error.h"
+
+struct string_list {
+    char **items;
+    size_t count;
+};
+
+struct constant_label {
+    char *name;
+    char *value;
+};
+
+#define CONFIG_MAX_LABELS 32 /* every series repeats them */
+
+struct constant_labels {
+    struct constant_label *items; /* sorted by name */
+    size_t count;
+};
+
+struct cpu_choice {
+    enum {
+        CPUS_AUTO,
+        CPUS_ALL,
+        CPUS_LISTED
+    } rule;
+    struct cpuset listed;
+};
+
+struct event_choice {
+    bool automatic;
+    struct string_list listed; /* empty and not automatic means off */
+};
+
+enum ibs_backend {
+    BACKEND_AUTO,
+    BACKEND_PERF,
+    BACKEND_OFF
+};
+
+enum op_count {
+    COUNT_OPS,
+    COUNT_CYCLES
+};
+
+struct unit_config {
+    bool enabled;
+    uint64_t period;
+    unsigned count; /* enum op_count */
+    bool l3_miss_only;
+    uint64_t min_load_latency;
+};
+
+struct config {
+    uint64_t window_ns;
+    uint64_t history_ns;
+    uint64_t history_bytes;
+    struct constant_labels labels;
+    struct cpu_choice cpus;
+    struct string_list web_listen;
+    struct string_list metrics_exclude;
+    unsigned backend; /* enum ibs_backend */
+    struct unit_config op;
+    struct unit_config fetch;
+    struct event_choice samplers;
+};
+
+/* The defaults, overlaid with a file's bytes. The caller frees `config`, even after a failure. */
+bool config_load(struct config *config, const char *bytes, size_t size, struct config_error *error);
+/* Replaces the value of one key, such as "web.listen", with a list from the command line. */
+bool config_override(struct config *config, const char *key, const struct string_list *values,
+                     struct config_error *error);
+void config_free(struct config *config);
+
+/* Every key, in one canonical form that loads to the same configuration. False on failure. */
+bool config_print(const struct config *config, FILE *out);
+/* Writes the keys whose values differ, separated by commas. False on failure. */
+bool config_print_changes(const struct config *before, const struct config *after, FILE *out);
+
+/* True for the names that our own metrics use, which a constant label may not take. */
+bool config_label_is_reserved(const char *name);

@@ -1,0 +1,46 @@
+# Configuration of ibs_exporter. Every key is optional, and these are the defaults.
+# Check a file with `ibs_exporter check-config FILE`.
+
+# Samples are added up in windows of this length: 100ms to 1m.
+window: 1s
+
+# Closed windows are held so that a stream can resume. The first limit reached applies.
+history:
+  duration: 10m
+  max_size: 4MiB
+
+# Constant labels on everything exported, such as {rack: r12}.
+labels: {}
+
+# auto (online and not isolated), all, or a list such as 0-63,128.
+cpus: auto
+
+web:
+  # Quote each address. ":19742" is every interface, and [] is none.
+  listen: ["127.0.0.1:19742"]
+
+metrics:
+  # Families to leave out, such as ["ibs_branch*", "process_*"].
+  exclude: []
+
+collectors:
+  ibs:
+    # auto, perf or off. A named backend that cannot start is exit 1.
+    backend: auto
+    op:
+      enabled: true
+      # A shorter period gives finer estimates and costs more. At least 10000.
+      period: 10000000
+      # ops or cycles. Only ops gives unbiased counts and ratios.
+      count: ops
+      # From Zen 4: keep only the ops that miss L3.
+      l3_miss_only: false
+      # From Zen 5: keep only the loads slower than 128 to 2048 cycles. 0 is off.
+      min_load_latency: 0
+    fetch:
+      enabled: false
+      period: 1048560
+      l3_miss_only: false
+
+  # What to sample without IBS: auto (cycles, or else cpu-clock), off, or a list of events.
+  samplers: auto

@@ -1,0 +1,100 @@
+#include "config/keys.h"
+
+#include <string.h>
+
+#include "collectors/samplers/events.h"
+#include "config/address.h"
+#include "config/nearest.h"
+#include "config/types.h"
+
+/* Below this, the interrupts slow a busy machine badly. */
+#define MIN_PERIOD 10000
+#define MAX_PERIOD 2000000000
+
+static bool check_address(const struct key *key, const struct tree_node *item,
+                          struct config_error *error)
+{
+    struct address address;
+
+    return address_parse(&address, item->text) ||
+           type_mismatch(key, item,
+                         "HOST:PORT such as \"127.0.0.1:19742\", \"[::1]:19742\" or "
+                         "\":19742\"",
+                         error);
+}
+
+static bool check_sampler(const struct key *key, const struct tree_node *item,
+                          struct config_error *error)
+{
+    struct nearest nearest = {.typed = item->text};
+
+    if (generic_event_find(item->text))
+        return true;
+    for (size_t i = 0; i < generic_event_count; i++)
+        nearest_offer(&nearest, generic_events[i].name, strlen(generic_events[i].name));
+    return config_fail(error, item->at, "%s: unknown event \"%.60s\"; the nearest is \"%s\"",
+                       key->path, item->text, nearest.best);
+}
+
+#define FIELD(member) offsetof(struct config, member)
+
+/* clang-format off */
+static const struct key keys[] = {
+    {"window", &type_quantity, FIELD(window_ns), "1s",
+     "Length of a window. Windows end on wall-clock multiples of it, so hosts line up.",
+     .quantity = &quantity_duration, .min = 100 * NS_PER_MS, .max = 60 * NS_PER_SECOND},
+    {"history.duration", &type_quantity, FIELD(history_ns), "10m",
+     "How long closed windows are held for streams that resume. The newest is always held.",
+     .quantity = &quantity_duration, .max = 24 * 3600 * NS_PER_SECOND},
+    {"history.max_size", &type_quantity, FIELD(history_bytes), "4MiB",
+     "The most memory that held windows may take. The oldest give way first.",
+     .quantity = &quantity_size, .max = 1 << 30},
+    {"labels", &type_labels, FIELD(labels), NULL,
+     .help = "Constant labels on everything exported, such as `{rack: r12}`. At most 32, and none "
+     "that a metric or Prometheus itself uses."},
+    {"cpus", &type_cpus, FIELD(cpus), "auto",
+     .help = "CPUs to sample: `auto` (online, and in neither `isolcpus` nor `nohz_full`), `all`, "
+     "or a list such as `0-63,128`."},
+    {"web.listen", &type_strings, FIELD(web_listen), "127.0.0.1:19742",
+     "Addresses for HTTP. `:PORT` is every interface, IPv4 and IPv6. `[]` is none.",
+     .check = check_address},
+    {"metrics.exclude", &type_strings, FIELD(metrics_exclude), NULL,
+     .help = "Shell patterns over the names of families to leave out, such as `ibs_branch*`."},
+    {"collectors.ibs.backend", &type_choice, FIELD(backend), "auto",
+     "How to reach IBS. With `auto` the agent runs even without IBS; a named backend that cannot "
+     "start is exit 1.",
+     .choices = (const char *const[]){"auto", "perf", "off", NULL}},
+    {"collectors.ibs.op.enabled", &type_bool, FIELD(op.enabled), "true",
+     .help = "Sample micro-ops: memory, TLB and branch metrics."},
+    {"collectors.ibs.op.period", &type_quantity, FIELD(op.period), "10000000",
+     "Ops, or cycles, between samples on each CPU. Rounded down to a multiple of 16.",
+     .quantity = &quantity_count, .min = MIN_PERIOD, .max = MAX_PERIOD},
+    {"collectors.ibs.op.count", &type_choice, FIELD(op.count), "ops",
+     "What the period counts. Only `ops` gives unbiased counts and ratios; `cycles` favours the op "
+     "after a stall, and adds `_cycles` to the `sampler` label.",
+     .choices = (const char *const[]){"ops", "cycles", NULL}},
+    {"collectors.ibs.op.l3_miss_only", &type_bool, FIELD(op.l3_miss_only), "false",
+     .help = "Keep only ops that miss L3 (Zen 4, Linux 5.19). Adds `_l3miss` to the `sampler` "
+     "label."},
+    {"collectors.ibs.op.min_load_latency", &type_quantity, FIELD(op.min_load_latency), "0",
+     "Keep only loads slower than this many cycles (Zen 5, Linux 6.15). Adds `_ldlat` to the "
+     "`sampler` label, in place of `_l3miss`.",
+     .quantity = &quantity_count, .min = 128, .max = 2048, .zero_is_off = true},
+    {"collectors.ibs.fetch.enabled", &type_bool, FIELD(fetch.enabled), "false",
+     .help = "Sample instruction fetches: instruction cache and TLB metrics."},
+    {"collectors.ibs.fetch.period", &type_quantity, FIELD(fetch.period), "1048560",
+     "Fetches between samples on each CPU. The default is the hardware's most: a longer one takes "
+     "as many interrupts for fewer samples.",
+     .quantity = &quantity_count, .min = MIN_PERIOD, .max = MAX_PERIOD},
+    {"collectors.ibs.fetch.l3_miss_only", &type_bool, FIELD(fetch.l3_miss_only), "false",
+     .help = "Keep only fetches that miss L3 (Zen 4, Linux 5.19). Adds `_l3miss` to the `sampler` "
+     "label."},
+    {"collectors.samplers", &type_events, FIELD(samplers), "auto",
+     "Other events to sample. `auto` runs `cycles`, or else `cpu-clock`, while IBS does not run. "
+     "Also `off`, or a list from `cycles`, `instructions`, `cache-misses`, `branch-misses`, "
+     "`cpu-clock`, `page-faults` and `context-switches`.",
+     .check = check_sampler},
+};
+/* clang-format on */
+
+const struct key_table config_keys = {keys, ARRAY_LENGTH(keys)};

@@ -1,0 +1,6 @@
+/* The one table of configuration keys. It also generates docs/configuration.md. */
+#pragma once
+
+#include "config/key.h"
+
+extern const struct key_table config_keys;
