@@ -1,0 +1,63 @@
+cmake_minimum_required(VERSION 3.18)
+project(ibs_exporter VERSION 0.1.0 LANGUAGES C)
+
+option(IBS_TESTS "Build the tests, benchmarks and tools" OFF)
+option(IBS_WERROR "Treat warnings in the product's source as errors" OFF)
+set(IBS_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
+pkg_check_modules(AGENT REQUIRED IMPORTED_TARGET jansson libcap libmicrohttpd zlib)
+find_program(PROTOC protoc REQUIRED)
+
+add_compile_definitions(_GNU_SOURCE IBS_VERSION="${PROJECT_VERSION}")
+add_compile_options(-fstack-protector-strong -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.)
+add_link_options(LINKER:-z,relro,-z,now LINKER:--as-needed)
+if(IBS_SANITIZE)
+  add_compile_options(-g -fsanitize=${IBS_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${IBS_SANITIZE})
+else()
+  add_compile_options($<$<CONFIG:Release>:-U_FORTIFY_SOURCE> $<$<CONFIG:Release>:-D_FORTIFY_SOURCE=2>)
+endif()
+include_directories(${PROJECT_SOURCE_DIR})
+
+set(WARNINGS -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wundef -Wvla -Wfloat-equal
+  -Wformat-security -Wstrict-prototypes -Wmissing-prototypes -Wimplicit-fallthrough
+  $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation> $<$<BOOL:${IBS_WERROR}>:-Werror>)
+
+# A library of all the C in one top folder. Each may use only those defined before it.
+function(add_folder name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
+  list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+  add_library(${name} STATIC ${sources})
+  target_compile_options(${name} PRIVATE ${WARNINGS})
+  target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+add_subdirectory(proto)
+add_folder(collectors)
+add_folder(config collectors PkgConfig::YAML m)
+add_folder(agent config proto PkgConfig::AGENT Threads::Threads)
+
+add_executable(ibs_exporter agent/main.c)
+target_compile_options(ibs_exporter PRIVATE ${WARNINGS})
+target_link_libraries(ibs_exporter PRIVATE agent)
+
+if(IBS_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_executable(reference tools/reference.c)
+  target_compile_options(reference PRIVATE ${WARNINGS})
+  target_link_libraries(reference PRIVATE agent)
+endif()

@@ -1,0 +1,20 @@
+/* The only place that reads the time. Logic takes an instant as an argument. */
+#pragma once
+
+#include <stdint.h>
+
+struct instant {
+    int64_t monotonic_ns;
+    int64_t wall_ns;
+    int64_t suspended_ns; /* since boot, give or take the time between two clock reads */
+};
+
+struct instant clock_now(void);
+
+/* For poll(): the milliseconds from now to a monotonic deadline, rounded up; 0 if it has passed. */
+int clock_ms_until(int64_t deadline_ns);
+
+#define CLOCK_TEXT_SIZE 40
+
+/* RFC 3339, in UTC, to the millisecond. Returns `text`. */
+const char *clock_format(int64_t wall_ns, char text[CLOCK_TEXT_SIZE]);

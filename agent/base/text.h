@@ -1,0 +1,15 @@
+/* Makes text from outside safe to show. */
+#pragma once
+
+#include <stdio.h>
+
+#include "agent/base/buffer.h"
+
+/* Call once, before any thread. */
+void text_init(void);
+
+/* Appends `text` as printable UTF-8: each byte of anything else becomes \xNN. */
+void text_add_printable(struct buffer *buffer, const char *text);
+
+/* Prints one line, made printable, so that nothing in it can drive a terminal. */
+__attribute__((format(printf, 2, 3))) void text_print_line(FILE *out, const char *format, ...);

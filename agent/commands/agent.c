@@ -1,0 +1,204 @@
+/* The agent itself: starts everything in order, runs the main thread, and stops in reverse. */
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <sys/signalfd.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "agent/base/log.h"
+#include "agent/base/text.h"
+#include "agent/commands/reload.h"
+#include "agent/commands/setup.h"
+#include "agent/core/live.h"
+#include "agent/http/server.h"
+
+struct agent {
+    const struct options *options;
+    int signals;
+    struct setup setup;
+    struct buffer host_name;
+    struct outlook outlook;
+    struct listeners web_listeners;
+    struct live live;
+    struct http_server *http;
+};
+
+static int fail(const char *message, int err)
+{
+    log_at(LOG_ERROR, message, "cause", strerror(-err));
+    return EXIT_FAILURE;
+}
+
+/* Before any thread, so that all of them inherit the mask. */
+static int take_signals(void)
+{
+    sigset_t signals;
+
+    signal(SIGPIPE, SIG_IGN);
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGHUP);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    return signalfd(-1, &signals, SFD_CLOEXEC);
+}
+
+static int describe_run(struct agent *agent)
+{
+    struct outlook *outlook = &agent->outlook;
+    const char *name = agent->options->host_name;
+    struct utsname system;
+    uint64_t random[2];
+
+    if (uname(&system) || getrandom(random, sizeof(random), 0) != sizeof(random))
+        return -errno;
+    snprintf(outlook->run_id, sizeof(outlook->run_id), "%016" PRIx64 "%016" PRIx64, random[0],
+             random[1]);
+    text_add_printable(&agent->host_name, name && *name ? name : system.nodename);
+    outlook->host_name = buffer_text(&agent->host_name);
+    outlook->config = &agent->setup.config;
+    outlook->cpu = agent->setup.platform.cpu;
+    outlook->start_wall_ns = clock_now().wall_ns;
+    return agent->host_name.failed ? -ENOMEM : 0;
+}
+
+static bool named_backend_failed(const struct agent *agent)
+{
+    const struct health *ibs = &agent->live.status.collectors[COLLECTOR_IBS].health;
+
+    if (agent->setup.config.backend == BACKEND_AUTO || ibs->state == HEALTH_OFF ||
+        health_is_up(ibs))
+        return false;
+    log_at(LOG_ERROR,
+           "the configured collectors.ibs.backend cannot start; with auto the agent "
+           "would run without it",
+           "cause", ibs->cause, "fix", ibs->fix);
+    return true;
+}
+
+static int start(struct agent *agent)
+{
+    const struct config *config = &agent->setup.config;
+    int err = describe_run(agent);
+
+    if (err)
+        return fail("cannot start", err);
+    log_at(LOG_INFO, "starting", "version", IBS_VERSION, "host", agent->outlook.host_name, "run_id",
+           agent->outlook.run_id);
+    /* Before the hardware: a second agent must fail without disturbing the first. */
+    if (!listeners_open(&agent->web_listeners, &config->web_listen, "http"))
+        return EXIT_FAILURE;
+    err = live_start(&agent->live, config, &agent->setup.platform, &agent->outlook.board);
+    if (err)
+        return fail("cannot start collecting", err);
+    if (named_backend_failed(agent))
+        return EXIT_FAILURE;
+    err = http_server_start(&agent->http, &agent->outlook, &agent->web_listeners,
+                            connection_limits_now(1));
+    return err ? fail("cannot start the HTTP server", err) : EXIT_SUCCESS;
+}
+
+/* Returns false if the signal asks us to stop. */
+static bool take_signal(struct agent *agent)
+{
+    struct signalfd_siginfo info;
+
+    if (read(agent->signals, &info, sizeof(info)) != sizeof(info))
+        return true;
+    if (info.ssi_signo == SIGHUP) {
+        agent->outlook.counters.reload_failed = !reload_check(&agent->setup.config, agent->options);
+        return true;
+    }
+    log_at(LOG_INFO, "stopping", "signal", strsignal((int)info.ssi_signo));
+    return false;
+}
+
+static int serve(struct agent *agent)
+{
+    int64_t sweep_at_ns = clock_now().monotonic_ns + LIVE_SWEEP_NS;
+
+    for (;;) {
+        struct pollfd waits[] = {{.fd = agent->signals, .events = POLLIN},
+                                 {.fd = agent->setup.opener.socket, .events = POLLIN}};
+
+        poll(waits, ARRAY_LENGTH(waits), clock_ms_until(sweep_at_ns));
+        if (waits[0].revents && !take_signal(agent))
+            return EXIT_SUCCESS;
+        if (waits[1].revents) {
+            log_at(LOG_ERROR, "the opener has died, and no event can be opened without it");
+            return EXIT_FAILURE;
+        }
+
+        struct instant now = clock_now();
+
+        if (now.monotonic_ns >= sweep_at_ns) {
+            live_sweep(&agent->live, now);
+            sweep_at_ns = now.monotonic_ns + LIVE_SWEEP_NS;
+        }
+    }
+}
+
+static int run(struct agent *agent)
+{
+    const struct config *config = &agent->setup.config;
+
+    board_init(&agent->outlook.board, (int64_t)config->history_ns, config->history_bytes);
+
+    int status = start(agent);
+
+    if (status == EXIT_SUCCESS)
+        status = serve(agent);
+    live_stop(&agent->live);
+    board_end(&agent->outlook.board);
+    http_server_stop(agent->http);
+    listeners_close(&agent->web_listeners);
+    board_free(&agent->outlook.board);
+    buffer_free(&agent->host_name);
+    return status;
+}
+
+static int run_agent(const struct options *options)
+{
+    struct agent agent = {.options = options};
+
+    if (options->version) {
+        puts("ibs_exporter " IBS_VERSION);
+        return EXIT_SUCCESS;
+    }
+
+    int status = setup_begin(&agent.setup, options);
+
+    if (status == EXIT_SUCCESS) {
+        agent.signals = take_signals();
+        status = agent.signals < 0 ? fail("cannot start", -errno) : run(&agent);
+        close(agent.signals);
+    }
+    setup_end(&agent.setup);
+    return status;
+}
+
+/* clang-format off */
+const struct command agent_command = {
+    .name = "",
+    .operands = "",
+    .summary = "Sample memory accesses with AMD IBS, and serve them to Prometheus and as streams",
+    .flags = (const struct flag *const[]){
+        &flag_config_file,
+        &(const struct flag){"web.listen-address", FLAG_LIST, OPTION(web_listen), "HOST:PORT",
+                             "where to serve HTTP; repeatable (127.0.0.1:19742)"},
+        &(const struct flag){"host.name", FLAG_VALUE, OPTION(host_name), "NAME",
+                             "the name that streams carry (the host name)"},
+        &flag_sysfs, &flag_procfs, &flag_devfs,
+        &(const struct flag){"log.level", FLAG_VALUE, OPTION(log_level), "debug|info|warn|error",
+                             "the least that is logged (info)"},
+        &(const struct flag){"log.format", FLAG_VALUE, OPTION(log_format), "logfmt|json",
+                             "how it is logged (logfmt)"},
+        &(const struct flag){"version", FLAG_SWITCH, OPTION(version), NULL, "show the version"},
+        NULL},
+    .run = run_agent,
+};
+/* clang-format on */

@@ -1,0 +1,67 @@
+/* The commands, and the flags that they take. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "collectors/host/files.h"
+#include "config/config.h"
+
+/* Beside EXIT_SUCCESS and EXIT_FAILURE. */
+#define EXIT_USAGE 2
+
+/* Every value points into argv. */
+struct options {
+    bool help;
+    bool version;
+    const char *config_file;
+    struct string_list web_listen;
+    const char *host_name;
+    struct roots roots;
+    const char *log_level;
+    const char *log_format;
+    const char *format;
+    struct string_list require;
+    struct string_list operands;
+};
+
+enum flag_kind {
+    FLAG_SWITCH, /* bool */
+    FLAG_VALUE,  /* const char *; the last one wins */
+    FLAG_LIST,   /* struct string_list */
+};
+
+struct flag {
+    const char *name;
+    enum flag_kind kind;
+    size_t offset;          /* in struct options */
+    const char *value_name; /* "a|b" allows only those */
+    const char *help;
+};
+
+#define OPTION(member) offsetof(struct options, member)
+
+struct command {
+    const char *name; /* "" for the agent */
+    const char *operands;
+    size_t min_operands, max_operands;
+    const char *summary;
+    const struct flag *const *flags; /* ends with NULL */
+    int (*run)(const struct options *options);
+};
+
+extern const struct command agent_command;
+extern const struct command check_config_command;
+extern const struct command doctor_command;
+
+/* Flags that several commands take. */
+extern const struct flag flag_config_file, flag_sysfs, flag_procfs, flag_devfs;
+
+/* Parses the arguments after the command's name, or says what is wrong. Free `options` either way.
+ */
+bool options_parse(struct options *options, const struct command *command, char **arguments);
+void options_free(struct options *options);
+void command_print_help(const struct command *command);
+
+/* Prints one line on standard error, behind the program's name, and returns `status`. */
+__attribute__((format(printf, 2, 3))) int command_fail(int status, const char *format, ...);

@@ -1,0 +1,33 @@
+#include "agent/commands/config_file.h"
+
+#include "config/tree.h"
+
+bool config_file_read(struct buffer *bytes, const char *path, struct buffer *problem)
+{
+    /* One byte more than the limit is enough to know that a file is past it. */
+    int err = path ? buffer_add_file(bytes, strcmp(path, "-") == 0 ? "/dev/stdin" : path,
+                                     TREE_MAX_BYTES + 1)
+                   : 0;
+
+    if (err)
+        buffer_printf(problem, "%s: cannot read the file: %s", path, strerror(-err));
+    return !err;
+}
+
+bool config_file_parse(struct config *config, const struct buffer *bytes, const char *path,
+                       const struct options *options, struct buffer *problem)
+{
+    struct config_error error;
+
+    if (!config_load(config, bytes->bytes ? bytes->bytes : "", bytes->size, &error)) {
+        buffer_printf(problem, "%s:%zu:%zu: %s", path ? path : "defaults", error.at.line,
+                      error.at.column, error.message);
+        return false;
+    }
+    if (options->web_listen.count &&
+        !config_override(config, "web.listen", &options->web_listen, &error)) {
+        buffer_printf(problem, "--web.listen-address: %s", error.message);
+        return false;
+    }
+    return true;
+}

@@ -1,0 +1,15 @@
+/* How every command that samples begins: shed privileges first, and only then parse. */
+#pragma once
+
+#include "agent/commands/command.h"
+#include "agent/opener/opener.h"
+
+struct setup {
+    struct platform platform;
+    struct opener opener;
+    struct config config;
+};
+
+/* Returns an exit status, having logged any failure. Call setup_end() either way. */
+int setup_begin(struct setup *setup, const struct options *options);
+void setup_end(struct setup *setup);

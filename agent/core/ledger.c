@@ -1,0 +1,151 @@
+#include "agent/core/ledger.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+void ledger_init(struct ledger *ledger, struct topology *topology)
+{
+    *ledger = (struct ledger){.topology = topology_ref(topology)};
+}
+
+static void free_tables(struct account *account)
+{
+    free(account->window);
+    free(account->totals);
+    free(account->peaks);
+}
+
+void ledger_free(struct ledger *ledger)
+{
+    for (size_t i = 0; i < ledger->account_count; i++) {
+        free_tables(ledger->accounts[i]);
+        free(ledger->accounts[i]);
+    }
+    free(ledger->accounts);
+    topology_unref(ledger->topology);
+    *ledger = (struct ledger){0};
+}
+
+static int make_room(struct account *account, uint16_t node_count)
+{
+    uint16_t old_count = account->window ? account->window->node_count : 0;
+
+    if (old_count >= node_count)
+        return 0;
+
+    struct account grown = *account;
+
+    grown.window = tally_new(node_count);
+    grown.totals = tally_new(node_count);
+    grown.peaks = calloc(node_count, sizeof(*grown.peaks));
+    if (!grown.window || !grown.totals || !grown.peaks) {
+        free_tables(&grown);
+        return -ENOMEM;
+    }
+    if (old_count) {
+        tally_add(grown.window, account->window);
+        tally_add(grown.totals, account->totals);
+        memcpy(grown.peaks, account->peaks, old_count * sizeof(*grown.peaks));
+    }
+    free_tables(account);
+    *account = grown;
+    return 0;
+}
+
+int ledger_set_topology(struct ledger *ledger, struct topology *topology)
+{
+    for (size_t i = 0; i < ledger->account_count; i++)
+        if (make_room(ledger->accounts[i], topology->node_count))
+            return -ENOMEM;
+    topology_ref(topology);
+    topology_unref(ledger->topology);
+    ledger->topology = topology;
+    return 0;
+}
+
+struct account *ledger_find(const struct ledger *ledger, const char *name)
+{
+    for (size_t i = 0; i < ledger->account_count; i++)
+        if (strcmp(ledger->accounts[i]->info.name, name) == 0)
+            return ledger->accounts[i];
+    return NULL;
+}
+
+static struct account *open_account(struct ledger *ledger, const struct sampler_info *info)
+{
+    void *accounts =
+        reallocarray(ledger->accounts, ledger->account_count + 1, sizeof(struct account *));
+
+    if (!accounts)
+        return NULL;
+    ledger->accounts = accounts;
+
+    struct account *account = malloc(sizeof(*account));
+
+    if (!account)
+        return NULL;
+    *account = (struct account){.ledger = ledger, .info = *info};
+    if (make_room(account, ledger->topology->node_count)) {
+        free(account);
+        return NULL;
+    }
+    ledger->accounts[ledger->account_count++] = account;
+    return account;
+}
+
+struct account *ledger_account(struct ledger *ledger, const struct sampler_info *info)
+{
+    struct account *account = ledger_find(ledger, info->name);
+
+    if (!account)
+        return open_account(ledger, info);
+    account->info.period = info->period;
+    account->info.measures |= info->measures;
+    account->info.sources |= info->sources;
+    account->info.traits |= info->traits;
+    account->info.page_sizes |= info->page_sizes;
+    return account;
+}
+
+static void take_samples(void *context, const struct sample *samples, size_t count)
+{
+    struct account *account = context;
+
+    tally_count(account->window, account->ledger->topology, samples, count);
+}
+
+static void take_coverage(void *context, uint32_t cpu, const struct coverage *coverage)
+{
+    struct account *account = context;
+
+    tally_cover(account->window, topology_cpu_node(account->ledger->topology, cpu), coverage);
+}
+
+struct sample_sink account_sink(struct account *account)
+{
+    return (struct sample_sink){take_samples, take_coverage, account};
+}
+
+void account_note_tap(struct account *account, uint32_t cpu)
+{
+    /* Straight into the totals, so that a scrape sees the zeros before the first window. */
+    tally_edit_row(account->totals,
+                   topology_cpu_node(account->ledger->topology, cpu))[CELL_TAPS_OPENED]++;
+}
+
+void ledger_close_window(struct ledger *ledger, const struct window_time *time)
+{
+    for (size_t i = 0; i < ledger->account_count; i++) {
+        struct account *account = ledger->accounts[i];
+
+        for (uint16_t node = 0; node < account->window->node_count; node++)
+            if (tally_row_is_used(tally_row(account->window, node)))
+                peaks_note(&account->peaks[node], tally_row(account->window, node), time->end_ns,
+                           time->duration_ns);
+        tally_add(account->totals, account->window);
+        tally_clear(account->window);
+    }
+    ledger->sequence++;
+    ledger->last_window = *time;
+}

@@ -1,0 +1,47 @@
+/* The open window and the totals of every sampler that has run. Not thread-safe. */
+#pragma once
+
+#include "agent/core/peaks.h"
+#include "agent/core/schedule.h"
+#include "agent/core/status.h"
+#include "agent/core/tally.h"
+#include "collectors/sampler.h"
+
+struct ledger;
+
+struct account {
+    const struct ledger *ledger;
+    struct sampler_info info;
+    struct sampler_cpus cpus;
+    struct tally *window;
+    struct tally *totals; /* of the closed windows */
+    struct peaks *peaks;  /* by node */
+};
+
+struct ledger {
+    struct topology *topology;
+    struct account **accounts; /* none is ever removed or moved */
+    size_t account_count;
+    struct status status;
+    uint64_t sequence; /* of the last closed window */
+    struct window_time last_window;
+};
+
+/* Takes a reference to the topology. */
+void ledger_init(struct ledger *ledger, struct topology *topology);
+void ledger_free(struct ledger *ledger);
+
+/* `topology` must descend from the current one. Returns 0, or -ENOMEM and keeps the current one. */
+int ledger_set_topology(struct ledger *ledger, struct topology *topology);
+
+struct account *ledger_find(const struct ledger *ledger, const char *name);
+/* The account of this name, made or widened to cover `info`. NULL if there is no memory. */
+struct account *ledger_account(struct ledger *ledger, const struct sampler_info *info);
+
+/* Counts into the account's open window. */
+struct sample_sink account_sink(struct account *account);
+/* From now on, the series of this CPU's node exist, even while they are 0. */
+void account_note_tap(struct account *account, uint32_t cpu);
+
+/* Adds the open window to the totals, and opens an empty one. Cannot fail. */
+void ledger_close_window(struct ledger *ledger, const struct window_time *time);

@@ -1,0 +1,26 @@
+/*
+ * The collection thread. It drains taps into the ledger, and at each tick closes the window and
+ * posts it on the board. It does nothing that can block: taps are opened, checked and closed by
+ * the main thread, which makes all of the calls below.
+ */
+#pragma once
+
+#include "agent/core/board.h"
+
+struct loop;
+
+/* Opens the first window and starts the thread. Returns 0 or a negative errno. */
+int loop_start(struct loop **out, struct board *board, int64_t window_ns,
+               struct topology *topology);
+/* Posts the last window, and frees the loop. Its taps must have been released. Takes NULL. */
+void loop_stop(struct loop *loop);
+
+/* Valid until the loop stops. */
+const struct tap_host *loop_tap_host(struct loop *loop);
+
+/* Returns 0 or -ENOMEM. */
+int loop_set_topology(struct loop *loop, struct topology *topology);
+/* Does nothing for a sampler that has never had a tap. */
+void loop_set_cpus(struct loop *loop, const char *sampler, const struct sampler_cpus *cpus);
+/* A change shows at once, however long the window. The first call makes the first post. */
+void loop_set_status(struct loop *loop, const struct status *status);

@@ -1,0 +1,164 @@
+#include "agent/core/roster.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "collectors/ibs/pmu.h"
+#include "collectors/samplers/events.h"
+
+/* On a large machine /proc/stat is slow to read, and silence takes seconds to tell anyway. */
+#define SWEEPS_PER_BUSY_READ 2
+#define LEAST_SUSPEND_NS (100 * NS_PER_MS)
+
+static struct roster_entry *add_entry(struct roster *roster, enum collector collector,
+                                      enum roster_rule rule, const struct tap_host *host)
+{
+    struct roster_entry *entry = &roster->entries[roster->count++];
+
+    entry->collector = collector;
+    entry->rule = rule;
+    sampler_init(&entry->sampler, &entry->perf.base, host);
+    return entry;
+}
+
+static void add_ibs(struct roster *roster, enum ibs_unit unit, const struct unit_config *config,
+                    const struct tap_host *host)
+{
+    struct ibs_settings settings = {
+        .unit = unit,
+        .period = config->period,
+        .count_cycles = config->count == COUNT_CYCLES,
+        .l3_miss_only = config->l3_miss_only,
+        .min_load_latency = (uint32_t)config->min_load_latency,
+    };
+
+    if (config->enabled && roster->config->backend != BACKEND_OFF)
+        ibs_pmu_source(&add_entry(roster, COLLECTOR_IBS, RUN_ALWAYS, host)->perf, &settings,
+                       roster->platform);
+}
+
+static void add_event(struct roster *roster, const char *name, enum roster_rule rule,
+                      const struct tap_host *host)
+{
+    generic_event_source(&add_entry(roster, COLLECTOR_SAMPLERS, rule, host)->perf,
+                         generic_event_find(name), roster->platform);
+}
+
+int roster_init(struct roster *roster, const struct config *config, const struct platform *platform,
+                const struct tap_host *host)
+{
+    const struct string_list *listed = &config->samplers.listed;
+
+    *roster = (struct roster){.config = config, .platform = platform};
+    roster->entries = calloc(IBS_UNIT_COUNT + 2 + listed->count, sizeof(*roster->entries));
+    if (!roster->entries)
+        return -ENOMEM;
+    add_ibs(roster, IBS_OP, &config->op, host);
+    add_ibs(roster, IBS_FETCH, &config->fetch, host);
+    if (config->samplers.automatic) {
+        add_event(roster, "cycles", RUN_WITHOUT_IBS, host);
+        add_event(roster, "cpu-clock", RUN_IF_PREVIOUS_UNSUPPORTED, host);
+    }
+    for (size_t i = 0; i < listed->count; i++)
+        add_event(roster, listed->items[i], RUN_ALWAYS, host);
+    return 0;
+}
+
+static void choose_cpus(struct cpuset *wanted, const struct cpu_choice *choice,
+                        const struct topology *topology)
+{
+    *wanted = topology->online;
+    if (choice->rule == CPUS_AUTO)
+        cpuset_subtract(wanted, &topology->isolated);
+    else if (choice->rule == CPUS_LISTED)
+        cpuset_intersect(wanted, &choice->listed);
+}
+
+static bool should_run(const struct roster_entry *entry, bool has_ibs)
+{
+    switch (entry->rule) {
+    case RUN_WITHOUT_IBS:
+        return !has_ibs;
+    case RUN_IF_PREVIOUS_UNSUPPORTED:
+        return entry[-1].active && entry[-1].sampler.health.state == HEALTH_UNSUPPORTED;
+    case RUN_ALWAYS:
+        break;
+    }
+    return true;
+}
+
+static bool has_stand_in(const struct roster *roster, size_t index)
+{
+    const struct roster_entry *next = &roster->entries[index + 1];
+
+    return index + 1 < roster->count && next->rule == RUN_IF_PREVIOUS_UNSUPPORTED && next->active;
+}
+
+/* The first trouble speaks for the collector, which is partial if anything still measures. */
+static struct collector_status sum_up(const struct roster *roster, enum collector collector)
+{
+    struct collector_status status = {"none", {HEALTH_OFF, "disabled", "", ""}};
+    bool any_up = false;
+
+    for (size_t i = 0; i < roster->count; i++) {
+        const struct roster_entry *entry = &roster->entries[i];
+        const struct health *health = &entry->sampler.health;
+
+        if (entry->collector != collector || has_stand_in(roster, i))
+            continue;
+        if (!entry->active && status.health.state == HEALTH_OFF)
+            status.health = health_make(HEALTH_OFF, "not_needed", "", "IBS runs in its place");
+        if (!entry->active)
+            continue;
+        any_up |= health_is_up(health);
+        if (status.health.state == HEALTH_OFF || status.health.state == HEALTH_RUNNING)
+            status = (struct collector_status){entry->sampler.source->backend, *health};
+    }
+    if (any_up && status.health.state != HEALTH_RUNNING)
+        status.health.state = HEALTH_PARTIAL;
+    return status;
+}
+
+static void detach_all(struct roster *roster, struct instant now)
+{
+    for (size_t i = 0; i < roster->count; i++)
+        sampler_detach(&roster->entries[i].sampler, now.monotonic_ns);
+}
+
+void roster_sweep(struct roster *roster, const struct topology *topology, struct instant now,
+                  struct status *status)
+{
+    struct cpuset wanted;
+    struct sweep sweep = {now.monotonic_ns, &wanted, cpuset_count(&topology->online),
+                          &roster->busy};
+    bool has_ibs = false;
+
+    /* After a suspend, even the boot CPU's events may look alive and deliver nothing. */
+    if (now.suspended_ns - roster->suspended_ns >= LEAST_SUSPEND_NS)
+        detach_all(roster, now);
+    roster->suspended_ns = now.suspended_ns;
+    if (roster->sweeps++ % SWEEPS_PER_BUSY_READ == 0)
+        cpu_busy_read(&roster->busy, roster->platform->roots.procfs, topology->cpu_end);
+    choose_cpus(&wanted, &roster->config->cpus, topology);
+
+    for (size_t i = 0; i < roster->count; i++) {
+        struct roster_entry *entry = &roster->entries[i];
+
+        entry->active = should_run(entry, has_ibs);
+        if (entry->active)
+            sampler_sweep(&entry->sampler, &sweep);
+        else
+            sampler_detach(&entry->sampler, now.monotonic_ns);
+        has_ibs |= entry->collector == COLLECTOR_IBS && entry->sampler.cpus.attached;
+    }
+    status->collectors[COLLECTOR_IBS] = sum_up(roster, COLLECTOR_IBS);
+    status->collectors[COLLECTOR_SAMPLERS] = sum_up(roster, COLLECTOR_SAMPLERS);
+}
+
+void roster_free(struct roster *roster, struct instant now)
+{
+    detach_all(roster, now);
+    cpu_busy_free(&roster->busy);
+    free(roster->entries);
+    *roster = (struct roster){0};
+}

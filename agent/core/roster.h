@@ -1,0 +1,42 @@
+/* Decides which samplers run, keeps them running, and sums up their health. One thread only. */
+#pragma once
+
+#include "agent/base/clock.h"
+#include "agent/core/status.h"
+#include "collectors/perf/source.h"
+#include "collectors/sampler.h"
+#include "collectors/topology/topology.h"
+#include "config/config.h"
+
+enum roster_rule {
+    RUN_ALWAYS,
+    RUN_WITHOUT_IBS,
+    RUN_IF_PREVIOUS_UNSUPPORTED
+};
+
+struct roster_entry {
+    enum collector collector;
+    enum roster_rule rule;
+    bool active;
+    struct perf_source perf;
+    struct sampler sampler;
+};
+
+struct roster {
+    const struct config *config;
+    const struct platform *platform;
+    struct roster_entry *entries;
+    size_t count;
+    struct cpu_busy busy;
+    unsigned sweeps;
+    int64_t suspended_ns;
+};
+
+/* Opens nothing yet. The arguments must outlive the roster. Returns 0 or -ENOMEM. */
+int roster_init(struct roster *roster, const struct config *config, const struct platform *platform,
+                const struct tap_host *host);
+/* Call it once a second. Fills in the status of the collectors that sample. */
+void roster_sweep(struct roster *roster, const struct topology *topology, struct instant now,
+                  struct status *status);
+/* Releases every tap to its host. Takes a zeroed roster. */
+void roster_free(struct roster *roster, struct instant now);

@@ -1,0 +1,58 @@
+#include "agent/core/snapshot.h"
+
+#include <stdlib.h>
+
+static bool copy_account(struct sampler_totals *copy, const struct account *account, int64_t now_ns)
+{
+    uint16_t node_count = account->totals->node_count;
+
+    *copy = (struct sampler_totals){account->info, account->cpus, tally_new(node_count),
+                                    calloc(node_count, sizeof(*copy->peaks))};
+    if (!copy->tally || !copy->peaks)
+        return false;
+    tally_add(copy->tally, account->totals);
+    for (uint16_t node = 0; node < node_count; node++)
+        copy->peaks[node] = peaks_worst(&account->peaks[node], now_ns);
+    return true;
+}
+
+struct snapshot *snapshot_take(const struct ledger *ledger)
+{
+    struct snapshot *snapshot =
+        calloc(1, sizeof(*snapshot) + ledger->account_count * sizeof(snapshot->samplers[0]));
+
+    if (!snapshot)
+        return NULL;
+    snapshot->references = 1;
+    snapshot->topology = topology_ref(ledger->topology);
+    snapshot->status = ledger->status;
+    snapshot->sequence = ledger->sequence;
+    snapshot->last_window = ledger->last_window;
+    snapshot->sampler_count = ledger->account_count;
+    for (size_t i = 0; i < ledger->account_count; i++) {
+        if (!copy_account(&snapshot->samplers[i], ledger->accounts[i],
+                          ledger->last_window.end_ns)) {
+            snapshot_unref(snapshot);
+            return NULL;
+        }
+    }
+    return snapshot;
+}
+
+struct snapshot *snapshot_ref(struct snapshot *snapshot)
+{
+    atomic_fetch_add(&snapshot->references, 1);
+    return snapshot;
+}
+
+void snapshot_unref(struct snapshot *snapshot)
+{
+    if (!snapshot || atomic_fetch_sub(&snapshot->references, 1) > 1)
+        return;
+    for (size_t i = 0; i < snapshot->sampler_count; i++) {
+        free(snapshot->samplers[i].tally);
+        free(snapshot->samplers[i].peaks);
+    }
+    topology_unref(snapshot->topology);
+    free(snapshot);
+}

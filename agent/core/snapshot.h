@@ -1,0 +1,26 @@
+/* The totals and health at one tick. Immutable, and shared between threads by reference count. */
+#pragma once
+
+#include "agent/core/ledger.h"
+
+struct sampler_totals {
+    struct sampler_info info;
+    struct sampler_cpus cpus;
+    struct tally *tally;
+    struct peak *peaks; /* by node */
+};
+
+struct snapshot {
+    atomic_uint references;
+    struct topology *topology;
+    struct status status;
+    uint64_t sequence; /* the totals are the sum of the windows up to this one */
+    struct window_time last_window;
+    size_t sampler_count;
+    struct sampler_totals samplers[];
+};
+
+/* NULL if there is no memory. */
+struct snapshot *snapshot_take(const struct ledger *ledger);
+struct snapshot *snapshot_ref(struct snapshot *snapshot);
+void snapshot_unref(struct snapshot *snapshot);

@@ -1,0 +1,108 @@
+#include "agent/core/tally.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct tally *tally_new(uint16_t node_count)
+{
+    size_t row_length = numa_cell(node_count, 0);
+    struct tally *tally = calloc(1, sizeof(*tally) + node_count * row_length * sizeof(count_t));
+
+    if (tally) {
+        tally->node_count = node_count;
+        tally->row_length = row_length;
+    }
+    return tally;
+}
+
+bool tally_row_is_used(const count_t *row)
+{
+    /* Whatever else is counted comes with a sample. */
+    for (unsigned cell = 0; cell <= CELL_THROTTLED_NS; cell++)
+        if (row[cell])
+            return true;
+    return false;
+}
+
+/* Rows of nodes without CPUs are never touched, and so cost neither time nor memory. */
+void tally_clear(struct tally *tally)
+{
+    for (uint16_t node = 0; node < tally->node_count; node++)
+        if (tally_row_is_used(tally_row(tally, node)))
+            memset(tally_edit_row(tally, node), 0, tally->row_length * sizeof(count_t));
+}
+
+void tally_add(struct tally *sum, const struct tally *part)
+{
+    for (uint16_t node = 0; node < part->node_count; node++) {
+        const count_t *from = tally_row(part, node);
+        count_t *to = tally_edit_row(sum, node);
+        size_t length = tally_row_is_used(from) ? part->row_length : 0;
+
+        for (size_t cell = 0; cell < length; cell++)
+            to[cell] += from[cell];
+    }
+}
+
+static void count_load(count_t *row, uint16_t cpu_node, const struct topology *topology,
+                       const struct sample *sample)
+{
+    if (sample->hitm)
+        row[CELL_HITM + sample->source] += sample->period;
+    if (sample->has_latency)
+        histogram_add(row + latency_cell(sample->source), sample->latency_cycles, sample->period);
+    if (BIT(sample->source) & (SOURCES_DRAM | SOURCES_FAR_MEMORY)) {
+        uint16_t mem_node = memory_map_node(&topology->memory, sample->physical_address);
+        count_t *numa = row + numa_cell(mem_node, topology_locality(topology, cpu_node, mem_node));
+
+        numa[NUMA_LOADS] += sample->period;
+        numa[NUMA_CYCLES] += (count_t)sample->period * sample->latency_cycles;
+    }
+}
+
+static void count_translation(count_t *row, const struct sample *sample)
+{
+    row[CELL_PAGES + sample->page_size] += sample->period;
+    row[CELL_TLB_REFILL_CYCLES] += (count_t)sample->period * sample->tlb_refill_cycles;
+}
+
+void tally_count(struct tally *tally, const struct topology *topology, const struct sample *samples,
+                 size_t count)
+{
+    for (const struct sample *sample = samples; sample < samples + count; sample++) {
+        uint16_t cpu_node = topology_cpu_node(topology, sample->cpu);
+        count_t *row = tally_edit_row(tally, cpu_node);
+        uint64_t period = sample->period;
+
+        row[CELL_SAMPLES]++;
+        row[CELL_EVENTS + sample->mode] += period;
+        row[CELL_RETIRE_CYCLES] += (count_t)period * sample->retire_cycles;
+        for (unsigned traits = sample->traits; traits; traits &= traits - 1)
+            row[CELL_TRAITS + __builtin_ctz(traits)] += period;
+
+        if (sample->op != OP_NONE) {
+            row[memory_cell(CELL_MEMORY_OPS, sample->op, sample->source)] += period;
+            row[memory_cell(CELL_MEMORY_SAMPLES, sample->op, sample->source)]++;
+            row[CELL_DTLB + sample->dtlb] += period;
+            count_translation(row, sample);
+            if (sample->op == OP_LOAD)
+                count_load(row, cpu_node, topology, sample);
+        } else if (sample->fetch_result != FETCH_NONE) {
+            row[CELL_FETCHES + sample->fetch_result] += period;
+            count_translation(row, sample);
+            if (sample->has_latency)
+                histogram_add(row + CELL_FETCH_LATENCY, sample->latency_cycles, period);
+        }
+    }
+}
+
+void tally_cover(struct tally *tally, uint16_t node, const struct coverage *coverage)
+{
+    count_t *row = tally_edit_row(tally, node);
+
+    row[CELL_LOST_SAMPLES] += coverage->lost;
+    row[CELL_INVALID_SAMPLES] += coverage->invalid;
+    row[CELL_ENABLED_NS] += coverage->enabled_ns;
+    row[CELL_RUNNING_NS] += coverage->running_ns;
+    row[CELL_THROTTLED_NS] += coverage->throttled_ns;
+}

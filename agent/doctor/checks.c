@@ -1,0 +1,134 @@
+#include "agent/doctor/checks.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "agent/opener/opener.h"
+#include "collectors/perf/access.h"
+
+/* Standard streams, the opener's socket, timers and the like. */
+#define OWN_DESCRIPTORS 10
+/* Fewer memory samples than this prove nothing about their addresses. */
+#define LEAST_EVIDENCE 3
+
+#define FINE(...) ((struct finding){VERDICT_OK, health_make(HEALTH_RUNNING, "ok", "", __VA_ARGS__)})
+
+static const struct health *failure_for(const struct trial *trial, const char *reason)
+{
+    for (unsigned i = 0; i < COLLECTOR_COUNT; i++) {
+        const struct collector_status *status = &trial->status.collectors[i];
+
+        if (status->backend && strcmp(status->health.reason, reason) == 0)
+            return &status->health;
+    }
+    return NULL;
+}
+
+static struct finding judge_paranoid(const struct platform *platform, const struct trial *trial)
+{
+    struct health health = perf_explain_paranoid(platform);
+
+    (void)trial;
+    if (health.state != HEALTH_RUNNING)
+        return (struct finding){VERDICT_PROBLEM, health};
+    return FINE("level %" PRId64 " lets us sample",
+                perf_sysctl(platform, "perf_event_paranoid", 2));
+}
+
+static struct finding judge_seccomp(const struct platform *platform, const struct trial *trial)
+{
+    if (failure_for(trial, "seccomp"))
+        return (struct finding){VERDICT_PROBLEM, perf_explain_seccomp()};
+    return FINE(platform->privileges.under_seccomp ? "a filter is on, and refused nothing"
+                                                   : "no filter");
+}
+
+static struct finding judge_locked_memory(const struct platform *platform,
+                                          const struct trial *trial)
+{
+    uint64_t allowed = (uint64_t)perf_sysctl(platform, "perf_event_mlock_kb", 516) * 1024 *
+                       cpuset_count(&trial->topology->online);
+    struct rlimit limit = {0};
+
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+
+    bool fits = trial->locked_bytes <= allowed || trial->locked_bytes - allowed <= limit.rlim_cur ||
+                perf_sysctl(platform, "perf_event_paranoid", 2) < 0;
+
+    if (!fits || failure_for(trial, "locked_memory"))
+        return (struct finding){VERDICT_PROBLEM,
+                                perf_explain_locked_memory(platform, trial->ring_bytes)};
+    return FINE("the rings need %" PRIu64 " kB", trial->locked_bytes / 1024);
+}
+
+static struct finding judge_descriptors(const struct platform *platform, const struct trial *trial)
+{
+    uint64_t needed = trial->descriptors + OWN_DESCRIPTORS + OPENER_SPARE_DESCRIPTORS;
+    struct rlimit limit = {0};
+
+    (void)platform;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    if (needed > limit.rlim_cur || failure_for(trial, "descriptors"))
+        return (struct finding){VERDICT_PROBLEM, perf_explain_descriptors()};
+    return FINE("%" PRIu64 " needed, %" PRIu64 " allowed", needed, (uint64_t)limit.rlim_cur);
+}
+
+/* The fault came with the swfilt term, in 6.14. Nothing in sysfs marks its fix, in 7.1. */
+static bool may_blank_addresses(const struct platform *platform)
+{
+    char *release = file_read("%s/sys/kernel/osrelease", platform->roots.procfs), *rest = release;
+    unsigned long version = 0;
+
+    if (release) {
+        version = 1000 * strtoul(rest, &rest, 10);
+        version += *rest == '.' ? strtoul(rest + 1, NULL, 10) : 0;
+    }
+    free(release);
+    return platform->cpu.has_ibs && version < 7001 &&
+           perf_sysctl(platform, "perf_event_paranoid", 2) >= 2 &&
+           (version >= 6014 ||
+            file_exists("%s/bus/event_source/devices/ibs_op/format/swfilt", platform->roots.sysfs));
+}
+
+static struct finding judge_addresses(const struct platform *platform, const struct trial *trial)
+{
+    static const char fix[] = "use Linux 7.1, or a stable kernel with commit b0a09142622a; or set "
+                              "kernel.perf_event_paranoid=1";
+    uint64_t seen = trial->with_address + trial->without_address;
+
+    /* Privileged tasks keep their addresses even on such a kernel, so most is enough. */
+    if (seen >= LEAST_EVIDENCE && trial->without_address > trial->with_address)
+        return (struct finding){
+            VERDICT_WARNING,
+            health_make(HEALTH_PARTIAL, "blanked", fix,
+                        "this kernel blanked the physical address of %" PRIu64 " of %" PRIu64
+                        " samples, so mem_node may be unknown; its check for that is also unsafe",
+                        trial->without_address, seen)};
+    if (seen >= LEAST_EVIDENCE && !trial->without_address)
+        return FINE("present in all %" PRIu64 " memory samples", seen);
+    if (may_blank_addresses(platform))
+        return (struct finding){
+            VERDICT_WARNING,
+            health_make(HEALTH_PARTIAL, "blanked", fix,
+                        "kernels from 6.14 to 7.0 can blank physical addresses, so mem_node may be "
+                        "unknown; their check for that is also unsafe")};
+    return FINE("no sign that this kernel blanks them");
+}
+
+const struct check checks[] = {
+    {"perf_event_paranoid", judge_paranoid}, {"seccomp", judge_seccomp},
+    {"locked_memory", judge_locked_memory},  {"descriptors", judge_descriptors},
+    {"physical_addresses", judge_addresses},
+};
+
+const size_t check_count = ARRAY_LENGTH(checks);
+
+const char *verdict_name(enum verdict verdict)
+{
+    static const char *const names[] = {
+        [VERDICT_OK] = "ok", [VERDICT_WARNING] = "warning", [VERDICT_PROBLEM] = "problem"};
+
+    return names[verdict];
+}

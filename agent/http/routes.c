@@ -1,0 +1,121 @@
+#include "agent/http/routes.h"
+
+#include "agent/base/gzip.h"
+#include "agent/http/negotiate.h"
+#include "agent/http/reply.h"
+#include "agent/http/status_json.h"
+
+static const char index_page[] =
+    "<!DOCTYPE html>\n<html lang=\"en\"><title>ibs_exporter</title>\n"
+    "<h1>ibs_exporter " IBS_VERSION "</h1>\n<ul>\n"
+    "<li><a href=\"metrics\">Metrics</a>\n"
+    "<li><a href=\"v1/status\">Status</a>: what is measured, what is not, and why\n"
+    "<li><code>/v1/stream</code>: every window, in protobuf\n</ul>\n";
+
+static const char *header(const struct http_request *request, const char *name)
+{
+    return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
+}
+
+static enum MHD_Result serve_index(const struct http_request *request,
+                                   const struct snapshot *snapshot)
+{
+    struct buffer body = {0};
+
+    (void)snapshot;
+    buffer_add_text(&body, index_page);
+    return reply_with_body(request->connection, MHD_HTTP_OK, &body,
+                           HEADERS("Content-Type", "text/html; charset=utf-8"));
+}
+
+static enum MHD_Result serve_metrics(const struct http_request *request,
+                                     const struct snapshot *snapshot)
+{
+    enum metrics_format format = negotiate_format(header(request, "Accept"));
+    bool gzip = negotiate_gzip(header(request, "Accept-Encoding"));
+    struct agent_figures figures;
+    struct metrics_input input = metrics_input_of(request->outlook, snapshot, &figures);
+    struct buffer body = {0};
+
+    metrics_encode(&input, format, &body);
+    if (gzip)
+        gzip_in_place(&body);
+    return reply_with_body(request->connection, MHD_HTTP_OK, &body,
+                           HEADERS("Content-Type", negotiate_content_type(format), "Vary",
+                                   "Accept, Accept-Encoding", gzip ? "Content-Encoding" : NULL,
+                                   "gzip"));
+}
+
+static enum MHD_Result serve_status(const struct http_request *request,
+                                    const struct snapshot *snapshot)
+{
+    struct buffer body = {0};
+
+    json_add_to(&body, status_json(request->outlook, snapshot));
+    return reply_with_body(request->connection, MHD_HTTP_OK, &body,
+                           HEADERS("Content-Type", "application/json"));
+}
+
+static enum MHD_Result serve_stream(const struct http_request *request,
+                                    const struct snapshot *snapshot)
+{
+    (void)snapshot;
+    return http_streams_serve(request->streams, request->connection);
+}
+
+/* A machine without IBS is healthy: a restart would not change it. Windows that stop are not. */
+static enum MHD_Result serve_healthy(const struct http_request *request,
+                                     const struct snapshot *snapshot)
+{
+    const int64_t grace_ns = 30 * NS_PER_SECOND;
+    int64_t window_ns = (int64_t)request->outlook->config->window_ns;
+
+    if (snapshot->sequence &&
+        clock_now().monotonic_ns - snapshot->last_window.end_ns > 2 * window_ns + grace_ns)
+        return reply_with_text(request->connection, MHD_HTTP_SERVICE_UNAVAILABLE,
+                               "windows have stopped closing\n");
+    return reply_with_text(request->connection, MHD_HTTP_OK, "healthy\n");
+}
+
+static enum MHD_Result serve_ready(const struct http_request *request,
+                                   const struct snapshot *snapshot)
+{
+    (void)snapshot;
+    if (board_range(&request->outlook->board).ended)
+        return reply_with_text(request->connection, MHD_HTTP_SERVICE_UNAVAILABLE, "stopping\n");
+    return reply_with_text(request->connection, MHD_HTTP_OK, "ready\n");
+}
+
+static const struct route {
+    const char *path;
+    enum MHD_Result (*serve)(const struct http_request *request, const struct snapshot *snapshot);
+} routes[] = {
+    {"/", serve_index},        {"/metrics", serve_metrics},  {"/-/healthy", serve_healthy},
+    {"/-/ready", serve_ready}, {"/v1/status", serve_status}, {"/v1/stream", serve_stream},
+};
+
+static const struct route *find_route(const char *path)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(routes); i++)
+        if (strcmp(path, routes[i].path) == 0)
+            return &routes[i];
+    return NULL;
+}
+
+enum MHD_Result routes_serve(const struct http_request *request)
+{
+    const struct route *route = find_route(request->path);
+
+    if (!route)
+        return reply_with_text(request->connection, MHD_HTTP_NOT_FOUND, "not found; see /\n");
+
+    struct snapshot *snapshot = board_snapshot(&request->outlook->board);
+
+    if (!snapshot)
+        return reply_with_text(request->connection, MHD_HTTP_SERVICE_UNAVAILABLE, "starting\n");
+
+    enum MHD_Result result = route->serve(request, snapshot);
+
+    snapshot_unref(snapshot);
+    return result;
+}

@@ -1,0 +1,13 @@
+/* What each path answers. No route changes any state. */
+#pragma once
+
+#include "agent/http/streams.h"
+
+struct http_request {
+    struct outlook *outlook;
+    struct http_streams *streams;
+    struct MHD_Connection *connection;
+    const char *path;
+};
+
+enum MHD_Result routes_serve(const struct http_request *request);

@@ -1,0 +1,69 @@
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/base/log.h"
+#include "agent/base/text.h"
+#include "agent/commands/command.h"
+#include "collectors/sample.h"
+#include "config/nearest.h"
+
+static const struct command *const commands[] = {&doctor_command, &check_config_command};
+
+static const struct command *find_command(const char *name)
+{
+    struct nearest nearest = {.typed = name};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {
+        if (strcmp(commands[i]->name, name) == 0)
+            return commands[i];
+        nearest_offer(&nearest, commands[i]->name, strlen(commands[i]->name));
+    }
+    if (nearest_is_close(&nearest))
+        command_fail(0, "unknown command \"%s\"; did you mean %s?", name, nearest.best);
+    else
+        command_fail(0, "unknown command \"%s\"; see --help", name);
+    return NULL;
+}
+
+static void print_help(const struct command *command)
+{
+    command_print_help(command);
+    if (command != &agent_command)
+        return;
+    puts("\nOther commands, each with its own --help:");
+    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
+        printf("  %-14s%s\n", commands[i]->name, commands[i]->summary);
+    puts("\nExit status: 0 success, 1 failure, 2 bad usage or configuration.");
+}
+
+static int run(const struct command *command, char **arguments)
+{
+    struct options options;
+    int status = EXIT_SUCCESS;
+
+    if (!options_parse(&options, command, arguments)) {
+        status = EXIT_USAGE;
+    } else if (options.help) {
+        print_help(command);
+    } else {
+        log_configure(options.log_level, options.log_format);
+        status = command->run(&options);
+    }
+    options_free(&options);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    bool is_agent = argc < 2 || argv[1][0] == '-';
+
+    text_init();
+
+    const struct command *command = is_agent ? &agent_command : find_command(argv[1]);
+    int status = command ? run(command, argv + (is_agent ? argc > 0 : 2)) : EXIT_USAGE;
+
+    if ((fflush(stdout) || ferror(stdout)) && status == EXIT_SUCCESS)
+        status = command_fail(EXIT_FAILURE, "cannot write the output: %s", strerror(errno));
+    return status;
+}

@@ -1,0 +1,122 @@
+#include "agent/opener/opener.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "agent/opener/privileges.h"
+#include "agent/opener/serve.h"
+
+static uint64_t raise_soft_limit(__rlimit_resource_t resource)
+{
+    struct rlimit limit = {0};
+
+    getrlimit(resource, &limit);
+
+    struct rlimit raised = {limit.rlim_max, limit.rlim_max};
+
+    return setrlimit(resource, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
+}
+
+static int receive_descriptor(int socket)
+{
+    int32_t error;
+    struct iovec data = {&error, sizeof(error)};
+    int fd;
+    union {
+        struct cmsghdr header;
+        char bytes[CMSG_SPACE(sizeof(fd))];
+    } control;
+    struct msghdr message = {.msg_iov = &data,
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof(control)};
+
+    if (TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC)) != sizeof(error))
+        return -EPIPE;
+    if (error)
+        return -error;
+    /* With our table full, the kernel delivers the message without its descriptor. */
+    if (!CMSG_FIRSTHDR(&message))
+        return -EMFILE;
+    memcpy(&fd, CMSG_DATA(&control.header), sizeof(fd));
+    return fd;
+}
+
+static int open_event(void *context, const struct perf_request *request)
+{
+    const struct opener *opener = context;
+
+    if (TEMP_FAILURE_RETRY(send(opener->socket, request, sizeof(*request), MSG_NOSIGNAL)) < 0)
+        return -errno;
+
+    int fd = receive_descriptor(opener->socket);
+
+    /* A new descriptor takes the lowest free number, so the number says how many are in use. */
+    if (fd >= 0 && (uint64_t)fd + OPENER_SPARE_DESCRIPTORS >= opener->descriptor_limit) {
+        close(fd);
+        return -EMFILE;
+    }
+    return fd;
+}
+
+static _Noreturn void become_opener(int socket, const struct roots *roots)
+{
+    /* These often go to the whole process group, and the main process decides when we end. */
+    signal(SIGINT, SIG_IGN);
+    signal(SIGTERM, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
+    prctl(PR_SET_NAME, "ibs_opener");
+    if (privileges_keep_perf())
+        _exit(EXIT_FAILURE);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    _exit(opener_serve(socket, roots));
+}
+
+int opener_start(struct opener *opener, struct platform *platform)
+{
+    int pair[2];
+
+    *opener = (struct opener){.socket = -1, .descriptor_limit = raise_soft_limit(RLIMIT_NOFILE)};
+    raise_soft_limit(RLIMIT_MEMLOCK);
+    platform->privileges = privileges_read();
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
+        return -errno;
+
+    opener->socket = pair[0];
+    opener->pid = fork();
+    if (opener->pid == 0) {
+        close(pair[0]);
+        become_opener(pair[1], &platform->roots);
+    }
+
+    int err = opener->pid < 0 ? -errno : privileges_drop_all();
+
+    close(pair[1]);
+    if (err) {
+        opener_stop(opener);
+        return err;
+    }
+    platform->cpu = cpu_model_read(platform->roots.procfs);
+    platform->open_event = open_event;
+    platform->opener = opener;
+    return 0;
+}
+
+void opener_stop(struct opener *opener)
+{
+    if (opener->socket >= 0)
+        close(opener->socket);
+    if (opener->pid > 0) {
+        /* It holds no state, and a stopped opener would keep us waiting for ever. */
+        kill(opener->pid, SIGKILL);
+        TEMP_FAILURE_RETRY(waitpid(opener->pid, NULL, 0));
+    }
+    *opener = (struct opener){.socket = -1};
+}

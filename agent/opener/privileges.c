@@ -1,0 +1,61 @@
+#include "agent/opener/privileges.h"
+
+#include <errno.h>
+#include <sys/capability.h>
+#include <sys/prctl.h>
+
+#include "collectors/sample.h"
+
+static const cap_value_t perf_capabilities[] = {CAP_SYS_ADMIN, CAP_PERFMON};
+
+static bool holds(cap_t set, cap_value_t capability)
+{
+    cap_flag_value_t value = CAP_CLEAR;
+
+    return set && cap_get_flag(set, capability, CAP_PERMITTED, &value) == 0 && value == CAP_SET;
+}
+
+struct privileges privileges_read(void)
+{
+    cap_t set = cap_get_proc();
+    struct privileges privileges = {
+        .sys_admin = holds(set, CAP_SYS_ADMIN),
+        .perfmon = holds(set, CAP_PERFMON),
+        .under_seccomp = prctl(PR_GET_SECCOMP) != 0,
+    };
+
+    cap_free(set);
+    return privileges;
+}
+
+static int keep_only(const cap_value_t *kept, size_t count)
+{
+    cap_t before = cap_get_proc(), after = cap_init();
+    int err = before && after ? 0 : -ENOMEM;
+
+    for (size_t i = 0; i < count && !err; i++) {
+        if (holds(before, kept[i])) {
+            cap_set_flag(after, CAP_PERMITTED, 1, &kept[i], CAP_SET);
+            cap_set_flag(after, CAP_EFFECTIVE, 1, &kept[i], CAP_SET);
+        }
+    }
+    /* This needs CAP_SETPCAP. Without it, no-new-privs keeps the bounding set out of reach. */
+    for (cap_value_t capability = 0; capability < (cap_value_t)cap_max_bits(); capability++)
+        cap_drop_bound(capability);
+    /* An empty inheritable set empties the ambient one too. */
+    if (!err && (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || cap_set_proc(after)))
+        err = -errno;
+    cap_free(before);
+    cap_free(after);
+    return err;
+}
+
+int privileges_drop_all(void)
+{
+    return keep_only(NULL, 0);
+}
+
+int privileges_keep_perf(void)
+{
+    return keep_only(perf_capabilities, ARRAY_LENGTH(perf_capabilities));
+}

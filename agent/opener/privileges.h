@@ -1,0 +1,11 @@
+/* Capabilities: what we were started with, and giving them up. */
+#pragma once
+
+#include "collectors/platform.h"
+
+struct privileges privileges_read(void);
+
+/* Each returns 0 or a negative errno, and cannot be undone. Call them before any thread. */
+int privileges_drop_all(void);
+/* Keeps only what perf_event_open asks for. */
+int privileges_keep_perf(void);

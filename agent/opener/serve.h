@@ -1,0 +1,17 @@
+/* The opener's side: the only code that runs with privileges. */
+#pragma once
+
+#include "collectors/platform.h"
+
+/* What may be opened, fixed before the first request. */
+struct opener_policy {
+    int64_t ibs_types[2]; /* -1 where the PMU is missing */
+};
+
+bool opener_allows(const struct opener_policy *policy, const struct perf_request *request);
+
+/*
+ * Answers each struct perf_request on `socket` with an int32_t errno and, if that is 0, a
+ * descriptor. Returns an exit status once the other end has closed.
+ */
+int opener_serve(int socket, const struct roots *roots);

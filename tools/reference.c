@@ -1,0 +1,93 @@
+/* Prints a page of docs/ with its generated part made anew from the table that it describes. */
+#include <stdlib.h>
+
+#include "agent/metrics/family.h"
+#include "config/keys.h"
+#include "config/types.h"
+
+#define BEGIN_MARK "<!-- begin generated: ./dev docs -->\n"
+#define END_MARK "<!-- end generated -->\n"
+
+static void print_allowed(const struct key *key)
+{
+    char min[UNITS_TEXT_SIZE], max[UNITS_TEXT_SIZE];
+
+    if (key->quantity)
+        printf(" %s %s to %s.", key->zero_is_off ? "0 (off), or" : "From",
+               key->quantity->format(key->min, min), key->quantity->format(key->max, max));
+    for (size_t i = 0; key->choices && key->choices[i]; i++)
+        printf("%s `%s`%s", i ? "," : " One of", key->choices[i], key->choices[i + 1] ? "" : ".");
+}
+
+static bool print_keys(void)
+{
+    struct config defaults;
+    struct config_error error;
+    bool printed = config_load(&defaults, "", 0, &error);
+
+    puts("| Key | Default | Meaning |\n|---|---|---|");
+    for (size_t i = 0; printed && i < config_keys.count; i++) {
+        const struct key *key = &config_keys.keys[i];
+        char *value = key_format(key, &defaults);
+
+        printed = value != NULL;
+        printf("| `%s` | `%s` | %s", key->path, value ? value : "", key->help);
+        print_allowed(key);
+        puts(" |");
+        free(value);
+    }
+    config_free(&defaults);
+    return printed;
+}
+
+static void print_values(const struct words *words)
+{
+    const char *separator = " (";
+
+    for (size_t i = 0; i < words->count; i++) {
+        if (words->names[i]) {
+            printf("%s%s", separator, words->names[i]);
+            separator = ", ";
+        }
+    }
+    putchar(')');
+}
+
+static bool print_families(void)
+{
+    const size_t first_axis = 2; /* after sampler and cpu_node */
+
+    puts("| Family | Type | Labels | Meaning |\n|---|---|---|---|");
+    for (const struct family *family = families; family < families + family_count; family++) {
+        printf("| `%s` | %s | ", family->name, family_type_name(family->type));
+        for (size_t i = 0; family->labels[i]; i++) {
+            const struct words *axis =
+                i - first_axis < ARRAY_LENGTH(family->axes) ? family->axes[i - first_axis] : NULL;
+
+            printf("%s`%s`", i ? ", " : "", family->labels[i]);
+            if (axis && axis != &source_words)
+                print_values(axis);
+        }
+        printf(" | %s |\n", family->help);
+    }
+    return true;
+}
+
+int main(int argc, char **argv)
+{
+    struct buffer page = {0};
+    bool was_read = argc == 3 && buffer_add_file(&page, argv[2], SIZE_MAX) == 0;
+    const char *text = buffer_text(&page);
+    const char *begin = strstr(text, BEGIN_MARK), *end = strstr(text, END_MARK);
+    bool printed = was_read && begin && end;
+
+    if (printed) {
+        printf("%.*s" BEGIN_MARK, (int)(begin - text), text);
+        printed = strcmp(argv[1], "metrics") == 0 ? print_families() : print_keys();
+        fputs(end, stdout);
+    } else {
+        fputs("usage: reference configuration|metrics PAGE (which must have its marks)\n", stderr);
+    }
+    buffer_free(&page);
+    return printed ? EXIT_SUCCESS : EXIT_FAILURE;
+}
