@@ -1,0 +1,18 @@
+import pytest
+
+from tests.support.agent import Agent
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts agents. Each must end with status 0, which a sanitizer's finding would change."""
+    agents = []
+
+    def start_agent(*arguments, **options):
+        agents.append(Agent(tmp_path / f"agent{len(agents)}", *arguments, **options))
+        return agents[-1].wait_until_ready()
+
+    yield start_agent
+    running = [agent for agent in agents if agent.process.poll() is None]
+    statuses = [agent.stop() for agent in running]
+    assert not any(statuses), [agent.log for agent in running]

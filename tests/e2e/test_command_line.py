@@ -1,0 +1,113 @@
+import json
+import os
+import pathlib
+import re
+import signal
+import socket
+import subprocess
+
+import pytest
+
+from tests.support.agent import BINARY, BUILD, ROOT, needs_root, run, wait_for
+
+
+def test_version_and_help():
+    assert re.fullmatch(r"ibs_exporter \d+\.\d+\.\d+\n", run("--version").stdout)
+    assert "check-config" in run("--help").stdout
+    assert "--require" in run("doctor", "-h").stdout
+
+
+@pytest.mark.parametrize("arguments, message", [
+    (["--web.listen-adress=:1"], "did you mean --web.listen-address?"),
+    (["docter"], "did you mean doctor?"),
+    (["--log.level", "loud"], "expected debug|info|warn|error"),
+    (["--config.file"], "needs a value"),
+    (["--config.file=/nonexistent"], "No such file"),
+    (["--web.listen-address=19742"], "expected HOST:PORT"),
+    (["--version", "extra"], "unexpected argument"),
+    (["check-config"], "needs FILE"),
+    (["check-config", "/"], "Is a directory"),
+    (["\x1b[2J"], "\\x1b[2J"),
+])
+def test_bad_usage_is_exit_2_with_the_cause(arguments, message):
+    result = run(*arguments)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+def test_output_that_cannot_be_written_is_a_failure():
+    with open("/dev/full", "w") as full:
+        assert subprocess.run([BINARY, "--help"], stdout=full, stderr=full).returncode == 1
+
+
+def test_a_taken_port_is_exit_1_and_is_named():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"127.0.0.1:{server.getsockname()[1]}"
+        result = run(f"--web.listen-address={address}")
+    assert result.returncode == 1
+    assert f"address={address}" in result.stderr and "in use" in result.stderr
+
+
+def test_json_logs_keep_outside_text_inert(start):
+    agent = start("--log.format=json", "--host.name", os.fsdecode(b'a"\n\x1b\xff' + "é".encode()))
+    lines = [json.loads(line) for line in agent.log.splitlines()]
+    assert lines[0]["host"] == agent.status()["host"]["name"] == 'a"\\x0a\\x1b\\xffé'
+    assert all({"time", "level", "msg"} <= set(line) for line in lines)
+
+
+def test_the_log_level_hides_what_is_below_it(tmp_path):
+    result = run("--log.level=error", "--web.listen-address=[::ffff:ffff]:1")
+    assert re.fullmatch(r'time=\S+ level=error msg="cannot listen" .*\n', result.stderr)
+
+
+def proc_status(pid):
+    lines = pathlib.Path(f"/proc/{pid}/status").read_text().splitlines()
+    return {name: value.strip() for name, value in (line.split(":", 1) for line in lines)}
+
+
+@needs_root
+def test_only_the_opener_has_capabilities_and_it_has_two(start):
+    agent = start()
+    for thread in os.listdir(f"/proc/{agent.process.pid}/task"):
+        status = proc_status(thread)
+        assert status["NoNewPrivs"] == "1"
+        assert not any(int(status[f"Cap{kind}"], 16) for kind in "Inh Prm Eff Bnd Amb".split())
+    assert int(proc_status(agent.opener_pid())["CapPrm"], 16) == 1 << 21 | 1 << 38
+
+
+def test_the_agent_ends_when_the_opener_dies(start):
+    agent = start()
+    os.kill(agent.opener_pid(), signal.SIGKILL)
+    assert agent.process.wait(20) == 1
+    assert "the opener has died" in agent.log
+
+
+def test_the_opener_ends_when_the_agent_is_killed(start):
+    agent = start()
+    opener = agent.opener_pid()
+    agent.process.kill()
+    agent.process.wait()
+
+    def has_ended():
+        try:
+            return proc_status(opener)["State"].startswith("Z")
+        except OSError:
+            return True
+
+    assert wait_for(has_ended)
+
+
+def test_sighup_names_the_keys_that_need_a_restart(start):
+    agent = start()
+    for text, successful, message in (("window: 2s", 0, "keys=window"), ("windo: 1", 0, ":1:1: "),
+                                      ("window: 0.1s", 1, "unchanged")):
+        agent.config.write_text(text)
+        agent.process.send_signal(signal.SIGHUP)
+        wait_for(lambda: message in agent.log)
+        wait_for(lambda: agent.metrics().sum("ibs_config_last_reload_successful") == successful)
+
+
+@pytest.mark.parametrize("page", ["configuration", "metrics"])
+def test_the_references_are_up_to_date(page):
+    path = ROOT / f"docs/{page}.md"
+    assert subprocess.check_output([BUILD / "reference", page, path], text=True) == path.read_text()

@@ -1,0 +1,147 @@
+import re
+
+import pytest
+
+from tests.support.agent import BINARY, ROOT, run
+
+CLEAN = """\
+window: 2s
+labels:
+  rack: r12
+  zone: "Zürich"
+cpus: 0-3,8
+collectors:
+  ibs:
+    backend: off
+    op:
+      period: 2000000
+    fetch:
+      enabled: true
+      period: 2000000
+"""
+ANCHORS = """\
+x-unit: &unit {period: 2000000, enabled: false}
+window: 2s
+labels: {zone: Zürich, rack: r12}
+cpus: 0-3,8
+collectors:
+  ibs:
+    backend: off
+    op: &op {<<: *unit, enabled: true}
+    fetch: {<<: [*op, *unit]}
+"""
+SAME_AS_CLEAN = {
+    "crlf": CLEAN.replace("\n", "\r\n").encode(),
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "utf-16-be": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "document marks": f"%YAML 1.1\n---\n{CLEAN}...\n---\n".encode(),
+    "no final newline": CLEAN.strip().encode(),
+    "anchors": ANCHORS.encode(),
+    "empty sections": (CLEAN + "  samplers:\nweb:\nhistory: {}\nmetrics: ~\n").encode(),
+    **{new: CLEAN.replace(old, new).encode() for old, new in (
+        ("true", "Yes"), ("true", "'ON'"), ("2s", "2000ms"), ("2s", "1s 1000ms"), ("2s", "2.0 s"),
+        ("2000000", "2_000_000"), ("2000000", '"2000000"'), ("2000000", "2e+06"),
+        ("2000000", "!!int 0x1e8480"), ("off", "false"), ("off", "Off"), ("0-3,8", "[8, 0-2, 3]"),
+        ("0-3,8", "0-3, 8  # fast ones"))},
+}
+
+
+@pytest.fixture
+def check(tmp_path):
+    def check_config(content):
+        path = tmp_path / "a.yaml"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return run("check-config", "a.yaml", cwd=tmp_path)
+    return check_config
+
+
+def test_the_canonical_form_has_the_values_and_loads_to_itself(check):
+    result = check(CLEAN)
+    assert result.returncode == 0
+    for line in ("window: 2s", 'labels: {rack: "r12", zone: "Zürich"}', 'cpus: "0-3,8"',
+                 "    backend: off", "      period: 2000000", "  max_size: 4MiB"):
+        assert line in result.stdout.splitlines()
+    assert check(result.stdout).stdout == result.stdout
+
+
+def test_the_example_has_every_key_at_its_default(check):
+    example = (ROOT / "config/ibs_exporter.yaml").read_text()
+    defaults = check("").stdout
+    assert check(example).stdout == defaults
+    assert re.findall(r"(?m)^ *\w+:", example) == re.findall(r"(?m)^ *\w+:", defaults)
+
+
+@pytest.mark.parametrize("name", SAME_AS_CLEAN)
+def test_files_as_people_write_them(check, name):
+    assert check(SAME_AS_CLEAN[name]).stdout == check(CLEAN).stdout
+
+
+@pytest.mark.parametrize("content, line, cause", [
+    ("\nwindw: 1s", 2, 'did you mean "window"?'),
+    ("collectors:\n  ibs:\n    op:\n      perod: 1", 4, 'did you mean "period"?'),
+    ("collectors:\n  ibs:\n  backend: off", 3, "collectors.ibs.backend? Check the indentation"),
+    ("web.listen: []", 1, "its own line"),
+    ("window: 1s\ncpus: all\nwindow: 2s", 3, 'repeated key "window", first on line 1'),
+    ("history:\n\tduration: 1m", 2, "tab"),
+    ("collectors:\n  ibs:\n    op: {period: 9999}", 3, "too small; use 10000 to"),
+    ("collectors: {ibs: {op: {period: -20000}}}", 1, "whole number"),
+    ("collectors: {ibs: {op: {period: 20000.5}}}", 1, "whole number"),
+    ("collectors: {ibs: {op: {period: 18446744073709571616}}}", 1, "whole number"),
+    ("collectors: {ibs: {op: {min_load_latency: 100}}}", 1, "use 0, or 128 to 2048"),
+    ("collectors: {ibs: {op: {enabled: maybe}}}", 1, "true or false"),
+    ("collectors: {ibs: off}", 1, 'collectors.ibs: expected keys with values, such as "backend'),
+    ("collectors: {samplers: [cycels]}", 1, 'the nearest is "cycles"'),
+    ("collectors: {samplers: [cycles, cycles]}", 1, "twice"),
+    ("window: 5", 1, "with its unit"),
+    ("window: 2m", 1, "use 100ms to 1m"),
+    ("window:1s", 1, "expected keys with values"),
+    ("cpus: 3-1", 1, "0-63,128"),
+    ("labels: {cpu_node: a}", 1, "reserved"),
+    ("labels: {my-label: a}", 1, "letters, digits"),
+    ("labels: {a: {{ rack }}}", 1, "template"),
+    ('labels: {a: "x\\0y"}', 1, "NUL"),
+    ("web: {listen: [localhost]}", 1, "HOST:PORT"),
+    ("web:\n  listen: [::1]:9100", 2, "quotes"),
+    ("window: !vault x", 1, "unknown tag"),
+    ("window: 1s\n---\ncpus: all", 3, "second document"),
+    ("window: *nowhere", 1, "no anchor"),
+    (b"window: 1s\nlabels: {a: Z\xfcrich}", 2, "UTF-8"),
+])
+def test_a_bad_file_is_exit_2_with_the_line_and_the_cause(check, content, line, cause):
+    result = check(content)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert re.fullmatch(rf"a\.yaml:{line}:\d+: .*{re.escape(cause)}.*\n", result.stderr)
+
+
+HOSTILE = {
+    "large": ("#" * 1024 * 1024 + "\n", "1 MiB"),
+    "brackets": ("[" * 1000000, "32 levels"),
+    "indented": ("- " * 500000, "32 levels"),
+    "deep aliases": ("x-0: &a0 []\n" + "".join(
+        f"x-{i + 1}: &a{i + 1} [*a{i}]\n" for i in range(40)), "32 levels"),
+    "loop": ("labels: &x {<<: *x}", "loop"),
+    "explosion": ("x-0: &a0 [a, a]\n" + "".join(
+        f"x-{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for i in range(12)), "aliases expanded"),
+    "many keys": ("".join(f"x-{i:06}: 1\n" for i in range(80000)), "limit of"),
+    "directives": ("".join(f"%TAG !{i}! a\n" for i in range(60000)) + "---\n", "directives"),
+}
+
+
+@pytest.mark.parametrize("name", HOSTILE)
+def test_a_file_past_a_limit_is_refused_within_a_second_of_cpu(tmp_path, name):
+    (tmp_path / "a.yaml").write_text(HOSTILE[name][0])
+    seconds = 1 if BINARY.parent.name == "build" else 20  # sanitizers are slow
+    result = run("check-config", tmp_path / "a.yaml", prefix=["prlimit", f"--cpu={seconds}"])
+    assert result.returncode == 2 and HOSTILE[name][1] in result.stderr
+
+
+def test_an_endless_file_is_refused():
+    assert "1 MiB" in run("check-config", "/dev/zero").stderr
+
+
+def test_the_agent_refuses_a_bad_file_and_flags_beat_a_good_one(tmp_path, start):
+    (tmp_path / "a.yaml").write_text("\nwindw: 1s")
+    result = run(f"--config.file={tmp_path}/a.yaml")
+    assert result.returncode == 2 and "a.yaml:2:1: unknown key" in result.stderr
+    assert len(start(config='web: {listen: ["127.0.0.1:1", "127.0.0.1:2"]}').addresses()) == 1

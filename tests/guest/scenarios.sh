@@ -1,0 +1,141 @@
+#!/bin/bash
+# Runs inside the guest, as: scenarios.sh BINARY SCENARIO. Saves what it sees in the share.
+# shellcheck disable=SC2317 # Scenarios are called by name.
+set -euo pipefail
+
+binary=$1
+url=http://127.0.0.1:19742
+cpus=/sys/devices/system/cpu
+burners=()
+cd "$IBS_GUEST_SHARE"
+ln -s /usr/bin/sha1sum /tmp/burn
+
+start_agent() {
+    "$binary" --config.file=config.yaml "$@" 2>> log &
+    agent=$!
+    curl -sS --retry 60 --retry-connrefused --retry-delay 1 -o /dev/null $url/-/ready 2> /dev/null
+    curl -sS -o stream "$url/v1/stream?after=0" &
+    reader=$!
+}
+
+scrape() { curl -sSf -o "$1.prom" $url/metrics; }
+
+stop_agent() {
+    sleep 2 # Losses are read once a second.
+    scrape last
+    kill "$agent"
+    wait "$agent"
+    wait "$reader"
+}
+
+burn() {
+    for cpu; do
+        taskset -c "$cpu" /tmp/burn /dev/zero &
+        burners+=($!)
+    done
+}
+
+stop_burning() {
+    kill "${burners[@]}"
+    wait "${burners[@]}" || true
+    burners=()
+}
+
+burn_for() {
+    burn "${@:2}"
+    sleep "$1"
+    stop_burning
+}
+
+steady() {
+    start_agent "$@"
+    burn_for 3 0 1 2 3
+    stop_agent
+}
+
+# CPU 1 is away for a while. CPU 3 is away for a moment, and then is its node's only busy CPU.
+hotplug() {
+    start_agent
+    burn 0 1 2 3
+    sleep 1
+    scrape 0
+    echo 0 > $cpus/cpu1/online
+    sleep 2.5
+    scrape 1
+    echo 1 > $cpus/cpu1/online
+    stop_burning
+    sleep 0.5
+    echo 0 > $cpus/cpu3/online
+    echo 1 > $cpus/cpu3/online
+    date +%s%N > returned
+    burn 1 3
+    sleep 4
+    stop_burning
+    stop_agent
+}
+
+overflow() {
+    start_agent
+    kill -STOP "$agent"
+    burn_for 4 0 2
+    kill -CONT "$agent"
+    stop_agent
+}
+
+throttle() {
+    echo 25 > /proc/sys/kernel/perf_cpu_time_max_percent
+    echo 250 > /proc/sys/kernel/perf_event_max_sample_rate
+    echo 0 > /proc/sys/kernel/perf_cpu_time_max_percent
+    steady
+}
+
+# A busy CPU that draws no row of the table gives no sample.
+silence() {
+    start_agent
+    burn 0
+    taskset -c 2 timeout 9 sha1sum /dev/zero || true
+    scrape silent
+    stop_burning
+    burn_for 2 2
+    stop_agent
+}
+
+# The same machine, told as one socket, and by its zones because it lists no memory blocks.
+one_socket() {
+    mkdir -p /tmp/sys/devices/system/{cpu/cpu{0,1,2,3}/topology,node/node{0,1}}
+    ln -s /sys/bus /tmp/sys/bus
+    ln -s $cpus/online /tmp/$cpus/online
+    echo 0 | tee /tmp/$cpus/cpu{0,1,2,3}/topology/physical_package_id > /dev/null
+    for node in /sys/devices/system/node/node{0,1}; do
+        ln -s "$node"/{cpumap,meminfo} "/tmp/$node/"
+    done
+    steady --path.sysfs=/tmp/sys
+}
+
+# Takes memory out of node 1, and gives it back.
+memory_hotplug() {
+    local block
+    start_agent
+    for block in /sys/devices/system/node/node1/memory[0-9]*; do
+        ! echo offline 2> /dev/null > "$block/state" || break
+    done
+    burn_for 2.5 0 2
+    scrape less
+    echo online > "$block/state"
+    burn_for 2.5 0 2
+    stop_agent
+}
+
+doctors() {
+    local as_user=(setpriv --reuid=1000 --regid=1000 --clear-groups)
+    local doctor=(/tmp/ibs_exporter doctor --format=json --config.file=/tmp/config.yaml)
+    install "$binary" config.yaml /tmp
+    "${doctor[@]}" --require=ibs > root.json
+    for capability in perfmon sys_admin; do
+        "${as_user[@]}" --{inh,ambient}-caps=+$capability "${doctor[@]}" > $capability.json
+    done
+    echo 'op blanked data3=0x20001 lin=0x1000' > /sys/kernel/debug/ibs_model/table
+    "${doctor[@]}" > blanked.json
+}
+
+"$2"

@@ -1,0 +1,120 @@
+"""The agent against the kernel's own IBS driver, over modelled registers."""
+
+import itertools
+
+import pytest
+
+from tests.guest.guest import HERE, Guest
+from tests.guest.truth import expected_counts
+from tests.support.prometheus import assert_promtool_is_silent
+from tests.support.stream import add_up, windows_of
+
+KERNELS = ("6.1", "6.12")
+
+
+def assert_equals_truth(guest, generation="zen4", **how):
+    expected = expected_counts(guest.truth, generation, **how)
+    assert guest.samples("op") > 100
+    assert guest.metrics().counts() == expected
+    assert add_up(windows_of(guest.stream())) == expected
+
+
+def assert_hotplug_was_followed(guest):
+    scrapes = [guest.metrics(name) for name in (0, 1, "last")]
+    assert [scrape.sum("ibs_sampler_cpus", sampler="ibs_op", state="attached")
+            for scrape in scrapes] == [4, 3, 4]
+    for earlier, later in itertools.pairwise(scrapes):
+        assert all(later.series[series] >= value for series, value in earlier.counts().items())
+
+    returned = int(guest.text("returned"))
+    resumed = min(window.start_unix_nano for window in windows_of(guest.stream())
+                  for node in window.samplers[0].nodes
+                  if window.start_unix_nano > returned and node.cpu_node == 1 and node.samples)
+    assert resumed - returned < 3e9
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("generation", ["zen2", "zen3", "zen4", "zen5"])
+def test_every_total_equals_the_truth_through_hotplug(tmp_path, generation, kernel):
+    guest = Guest(tmp_path, "hotplug", gen=generation, kernel=kernel)
+    assert_equals_truth(guest, generation)
+    assert_hotplug_was_followed(guest)
+    metrics = guest.metrics()
+    assert guest.samples("fetch") > 100
+    assert metrics.state("ibs") == ("running", "ok")
+    assert metrics.sum("ibs_host_info", microarch=generation, sockets=2) == 1
+    assert ("ibs_hitm_loads_total" in metrics.text) == (generation != "zen3")
+    assert_promtool_is_silent(metrics.text)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_accepted_plus_lost_equals_the_truth_after_an_overflow(tmp_path, kernel):
+    config = "collectors: {ibs: {op: {period: 32768}, fetch: {enabled: true, period: 32768}}}"
+    guest = Guest(tmp_path, "overflow", config, kernel=kernel)
+    metrics = guest.metrics()
+    for unit in ("op", "fetch"):
+        accepted, lost = (metrics.sum(name, sampler=f"ibs_{unit}")
+                          for name in ("ibs_samples_total", "ibs_samples_lost_total"))
+        assert lost > 0 and accepted + lost == guest.samples(unit)
+    assert metrics.state("samplers") == ("off", "not_needed")
+
+
+def test_the_l3_filter_has_its_own_name_and_only_misses(tmp_path):
+    config = ("collectors: {ibs: {op: {period: 20000, l3_miss_only: true},"
+              " fetch: {enabled: true, period: 20000, l3_miss_only: true}}}")
+    guest = Guest(tmp_path, "steady", config)
+    assert_equals_truth(guest, suffix="_l3miss")
+    assert sum(line["filtered"] for line in guest.truth) > guest.samples("op")
+    assert 'source="l1"' not in guest.metrics().text
+    assert 300 < guest.metrics().sum("ibs_window_peak_dram_latency_cycles", cpu_node=0) < 700
+
+
+@pytest.mark.parametrize("generation, setting", [("zen3", "l3_miss_only: true"),
+                                                 ("zen5", "min_load_latency: 256")])
+def test_a_missing_filter_never_gives_unfiltered_numbers(tmp_path, generation, setting):
+    guest = Guest(tmp_path, "steady", f"collectors: {{ibs: {{op: {{{setting}}}}}}}", gen=generation)
+    assert guest.metrics().state("ibs") == ("unsupported", "filter")
+    assert not guest.truth and "ibs_op" not in guest.metrics().text
+    assert guest.metrics().sum("ibs_samples_total", sampler="cpu-clock") > 0
+
+
+def test_two_nodes_of_one_socket_and_counting_cycles(tmp_path):
+    guest = Guest(tmp_path, "one_socket", "collectors: {ibs: {op: {period: 131080, count: cycles}}}")
+    assert_equals_truth(guest, suffix="_cycles", across="same_socket")
+    assert guest.metrics().sum("ibs_numa_loads_total", cpu_node=0, mem_node=1,
+                               locality="same_socket") > 0
+    assert guest.metrics().sum("ibs_sampler_period") == 131072
+
+
+def test_memory_hotplug(tmp_path):
+    guest = Guest(tmp_path, "memory_hotplug")
+    less, more = (guest.metrics(name).sum("ibs_node_memory_bytes", mem_node=1, kind="total")
+                  for name in ("less", "last"))
+    assert more - less >= 100 * 2 ** 20
+    assert_equals_truth(guest)
+
+
+def test_throttled_time_is_measured_and_is_no_loss(tmp_path):
+    guest = Guest(tmp_path, "throttle", "collectors: {ibs: {op: {period: 20000}}}")
+    metrics = guest.metrics()
+    assert 1 < metrics.sum("ibs_sampler_throttled_seconds_total") \
+        < metrics.sum("ibs_sampler_running_seconds_total")
+    assert_equals_truth(guest)
+
+
+def test_a_busy_cpu_without_samples_is_silent_until_it_delivers(tmp_path):
+    guest = Guest(tmp_path, "silence", "cpus: 0,2\ncollectors: {ibs: {op: {period: 131072}}}")
+    assert guest.metrics("silent").by("ibs_sampler_cpus", "state") == {
+        "wanted": 2, "attached": 2, "excluded": 2, "silent": 1}
+    assert guest.metrics("silent").state("ibs") == ("partial", "silent")
+    assert guest.metrics().state("ibs") == ("running", "ok")
+
+
+def test_doctor(tmp_path):
+    guest = Guest(tmp_path, "doctors", table=(HERE / "rig/default.table").read_text())
+    for name in ("root.json", "sys_admin.json"):
+        assert guest.json(name)["collectors"]["ibs"]["state"] == "running"
+        assert {check["verdict"] for check in guest.json(name)["checks"].values()} == {"ok"}
+    denied = guest.json("perfmon.json")["collectors"]["ibs"]
+    assert denied["state"] == "denied" and "CAP_SYS_ADMIN" in denied["fix"]
+    assert guest.json("blanked.json")["checks"]["physical_addresses"]["verdict"] == "warning"

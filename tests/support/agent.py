@@ -1,0 +1,127 @@
+"""Runs the real binary."""
+
+import contextlib
+import json
+import os
+import pathlib
+import re
+import shutil
+import signal
+import subprocess
+import time
+import urllib.error
+import urllib.request
+
+import pytest
+
+from tests.support.metrics import Metrics
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+BUILD = pathlib.Path(os.environ.get("IBS_BUILD", ROOT / "build"))
+BINARY = BUILD / "ibs_exporter"
+HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+WITHOUT_CAPABILITIES = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
+
+
+def sysctl(name):
+    return int(pathlib.Path("/proc/sys/kernel", name).read_text())
+
+
+needs_perf = pytest.mark.skipif(
+    os.geteuid() != 0 and sysctl("perf_event_paranoid") > 0,
+    reason="sampling needs root, or perf_event_paranoid 0")
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+
+
+def tool(name):
+    return shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+def data_file(name):
+    path = pathlib.Path(os.environ.get("IBS_TEST_DATA", "/nonexistent"), name)
+    return path if path.exists() else pytest.skip(f"IBS_TEST_DATA has no {name}")
+
+
+def run(*arguments, prefix=(), **options):
+    options.setdefault("text", True)
+    return subprocess.run([*prefix, BINARY, *map(str, arguments)], capture_output=True, timeout=60,
+                          **options)
+
+
+def wait_for(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return result
+
+
+@contextlib.contextmanager
+def burning(*cpus):
+    """Keeps these CPUs busy in user mode."""
+    loop = ["timeout", "120", "sh", "-c", "while :; do :; done"]
+    burners = [subprocess.Popen(["taskset", "-c", str(cpu), *loop]) for cpu in cpus]
+    try:
+        yield
+    finally:
+        for burner in burners:
+            burner.terminate()
+            burner.wait()
+
+
+class Agent:
+    def __init__(self, folder, *arguments, config="", listen=("127.0.0.1:0",), prefix=(), env=None):
+        folder.mkdir()
+        self.config = folder / "config.yaml"
+        self.config.write_text(config if "window:" in config else "window: 100ms\n" + config)
+        self.log_file = folder / "log"
+        with self.log_file.open("w") as log:
+            self.process = subprocess.Popen(
+                [*prefix, BINARY, f"--config.file={self.config}",
+                 *(f"--web.listen-address={address}" for address in listen), *map(str, arguments)],
+                stdin=subprocess.DEVNULL, stdout=log, stderr=log, env={**os.environ, **(env or {})})
+
+    @property
+    def log(self):
+        return self.log_file.read_text()
+
+    def addresses(self, protocol="http"):
+        return re.findall(rf'protocol\W+{protocol}\W+address[=":]+([^\s"]+)', self.log)
+
+    def wait_until_ready(self):
+        wait_for(lambda: self.addresses() or self.process.poll() is not None)
+        assert self.process.poll() is None, self.log
+        self.address = self.addresses()[0]
+        self.port = int(self.address.rsplit(":", 1)[1])
+        self.url = f"http://127.0.0.1:{self.port}"
+        assert self.request("/-/ready").status == 200
+        return self
+
+    def request(self, path, method="GET", **headers):
+        headers = {name.replace("_", "-"): value for name, value in headers.items()}
+        try:
+            return HTTP.open(urllib.request.Request(self.url + path, None, headers, method=method),
+                             timeout=20)
+        except urllib.error.HTTPError as error:
+            return error
+
+    def metrics(self):
+        return Metrics(self.request("/metrics").read().decode())
+
+    def status(self):
+        return json.load(self.request("/v1/status"))
+
+    def wait_for_windows(self, count):
+        target = self.status()["sequence"] + count
+        wait_for(lambda: self.status()["history"]["newest_sequence"] >= target)
+
+    def opener_pid(self):
+        pid = self.process.pid
+        return int(pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text())
+
+    def stop(self):
+        self.process.send_signal(signal.SIGTERM)
+        try:
+            return self.process.wait(20)
+        finally:
+            self.process.kill()
