@@ -6,6 +6,21 @@
 #include "config/keys.h"
 #include "config/types.h"
 
+/* It looks like a space, comes with text copied from a page, and causes errors far from itself. */
+static void point_out_no_break_space(const char *bytes, size_t size, struct config_error *error)
+{
+    const char *found = memmem(bytes, size, "\xc2\xa0", 2);
+    size_t length = strlen(error->message), line = 1;
+
+    if (!found)
+        return;
+    for (const char *at = bytes; at < found; at++)
+        line += *at == '\n';
+    if (line <= error->at.line + 1)
+        snprintf(error->message + length, sizeof(error->message) - length,
+                 " (line %zu has a no-break space; retype it as a plain one)", line);
+}
+
 bool config_load(struct config *config, const char *bytes, size_t size, struct config_error *error)
 {
     struct tree tree;
@@ -15,6 +30,8 @@ bool config_load(struct config *config, const char *bytes, size_t size, struct c
     bool loaded =
         tree_parse(&tree, bytes, size, error) && keys_load(&config_keys, tree.root, config, error);
 
+    if (!loaded)
+        point_out_no_break_space(bytes, size, error);
     tree_free(&tree);
     return loaded;
 }

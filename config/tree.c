@@ -45,6 +45,8 @@ static bool fail_syntax(const yaml_parser_t *parser, const char *bytes, struct c
     }
     if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '\t')
         return config_fail(error, at, "found a tab; YAML is indented with spaces");
+    if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '`')
+        return config_fail(error, at, "found a backtick; remove the Markdown fence");
     if (!parser->problem)
         return config_fail(error, at, "out of memory");
     if (!parser->context)

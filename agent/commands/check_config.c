@@ -2,6 +2,7 @@
 
 #include "agent/base/text.h"
 #include "agent/commands/config_file.h"
+#include "agent/opener/privileges.h"
 
 static int check_config(const struct options *options)
 {
@@ -10,8 +11,11 @@ static int check_config(const struct options *options)
     struct config config = {0};
     int status = EXIT_SUCCESS;
 
-    if (!config_file_read(&bytes, path, &problem) ||
-        !config_file_parse(&config, &bytes, path, options, &problem)) {
+    bool was_read = config_file_read(&bytes, path, &problem);
+
+    if (privileges_drop_all()) {
+        status = command_fail(EXIT_FAILURE, "cannot drop our capabilities");
+    } else if (!was_read || !config_file_parse(&config, &bytes, path, options, &problem)) {
         text_print_line(stderr, "%s", buffer_text(&problem));
         status = EXIT_USAGE;
     } else if (!config_print(&config, stdout)) {

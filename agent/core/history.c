@@ -31,7 +31,7 @@ int history_reserve(struct history *history)
 
     if (!entries)
         return -ENOMEM;
-    for (size_t age = 0; age < history->count; age++)
+    for (size_t age = 0; age < history->capacity; age++)
         entries[(history->newest - age) % capacity] = *entry_of(history, history->newest - age);
     free(history->entries);
     history->entries = entries;

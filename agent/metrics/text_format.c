@@ -54,7 +54,7 @@ static void add_label(struct buffer *out, const char *name, const char *value)
         value += plain;
         if (!*value)
             break;
-        buffer_add(out, (char[]){'\\', *value == '\n' ? (char)'n' : *value}, 2);
+        buffer_add(out, *value == '\n' ? "\\n" : (char[]){'\\', *value}, 2);
     }
     buffer_add_text(out, "\"");
 }

@@ -13,7 +13,7 @@ int memory_map_add(struct memory_map *map, uint64_t start, uint64_t end, uint16_
         last->end = end;
         return 0;
     }
-    if (map->count == map->capacity) {
+    if (!map->ranges || map->count == map->capacity) {
         size_t capacity = 2 * map->capacity + 8;
         struct memory_range *ranges = reallocarray(map->ranges, capacity, sizeof(*ranges));
 

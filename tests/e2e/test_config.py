@@ -105,6 +105,8 @@ def test_files_as_people_write_them(check, name):
     ("web:\n  listen: [::1]:9100", 2, "quotes"),
     ("window: !vault x", 1, "unknown tag"),
     ("window: 1s\n---\ncpus: all", 3, "second document"),
+    ("```yaml\nwindow: 1s\n```", 1, "Markdown"),
+    ("window:\u00a01s\ncpus: all".encode(), 2, "line 1 has a no-break space"),
     ("window: *nowhere", 1, "no anchor"),
     (b"window: 1s\nlabels: {a: Z\xfcrich}", 2, "UTF-8"),
 ])

@@ -90,7 +90,8 @@ def test_too_little_locked_memory(machine):
 @needs_perf
 def test_too_few_descriptors(machine):
     machine.set_online("0-63")
-    assert "limit of 64" in troubles(doctor(machine, prefix=["prlimit", "--nofile=64"]))["descriptors"]
+    report = doctor(machine, prefix=["prlimit", "--nofile=64"])
+    assert "limit of 64" in troubles(report)["descriptors"]
 
 
 @pytest.mark.parametrize("release, terms, level, warned", [

@@ -94,8 +94,8 @@ def relay(agent, accept, types):
 def test_prometheus_scrapes_each_format(start, tmp_path, accept, native, content_type):
     agent = start(config=ODD_LABEL)
     types = set()
-    with relay(agent, accept, types) as address, \
-            prometheus(tmp_path / "p", {"direct": agent.address, "relayed": address}, native) as ask:
+    with relay(agent, accept, types) as via, \
+            prometheus(tmp_path / "p", {"direct": agent.address, "relayed": via}, native) as ask:
         wait_for(lambda: len(ask("up == 1")) == 2, 60)
         for job in ("direct", "relayed"):
             stored = ask(f'{{job="{job}", __name__=~"ibs_.*|process_.*"}}')

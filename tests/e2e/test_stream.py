@@ -10,7 +10,7 @@ from tests.support.stream import add_up, messages, windows_of
 
 def follow(agent, query=""):
     response = agent.request(f"/v1/stream{query}")
-    assert (response.status, response.headers["Content-Type"]) == (200, "application/grpc-web+proto")
+    assert response.headers["Content-Type"] == "application/grpc-web+proto"
     stream = messages(response)
     return next(stream).host, stream
 

@@ -79,7 +79,8 @@ def test_a_missing_filter_never_gives_unfiltered_numbers(tmp_path, generation, s
 
 
 def test_two_nodes_of_one_socket_and_counting_cycles(tmp_path):
-    guest = Guest(tmp_path, "one_socket", "collectors: {ibs: {op: {period: 131080, count: cycles}}}")
+    config = "collectors: {ibs: {op: {period: 131080, count: cycles}}}"
+    guest = Guest(tmp_path, "one_socket", config)
     assert_equals_truth(guest, suffix="_cycles", across="same_socket")
     assert guest.metrics().sum("ibs_numa_loads_total", cpu_node=0, mem_node=1,
                                locality="same_socket") > 0

@@ -22,7 +22,7 @@ def assert_promtool_is_silent(text):
 
 @contextlib.contextmanager
 def prometheus(folder, jobs, native=False):
-    """Yields a function from PromQL to its result. `jobs` maps names to addresses or to settings."""
+    """Yields a function from PromQL to its result. `jobs` maps names to addresses or settings."""
     folder.mkdir()
     configs = [{"job_name": name, **(job if isinstance(job, dict) else
                                      {"static_configs": [{"targets": [job]}]})}
