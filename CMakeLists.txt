@@ -16,6 +16,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
 pkg_check_modules(AGENT REQUIRED IMPORTED_TARGET jansson libcap libmicrohttpd zlib)
@@ -46,7 +47,7 @@ function(add_folder name)
 endfunction()
 
 add_subdirectory(proto)
-add_folder(collectors)
+add_folder(collectors PkgConfig::ZSTD)
 add_folder(config collectors PkgConfig::YAML m)
 add_folder(agent config proto PkgConfig::AGENT Threads::Threads)
 

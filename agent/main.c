@@ -8,7 +8,8 @@
 #include "collectors/sample.h"
 #include "config/nearest.h"
 
-static const struct command *const commands[] = {&doctor_command, &check_config_command};
+static const struct command *const commands[] = {&doctor_command, &check_config_command,
+                                                 &report_command};
 
 static const struct command *find_command(const char *name)
 {

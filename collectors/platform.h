@@ -3,6 +3,7 @@
 
 #include "collectors/host/cpu_model.h"
 #include "collectors/host/files.h"
+#include "collectors/ibs/unit.h"
 
 /* The part of perf_event_attr that can be asked for. The event covers one whole CPU. */
 struct perf_request {
@@ -30,5 +31,7 @@ struct platform {
     struct privileges privileges;
     /* Returns the descriptor of a disabled event, or a negative errno. */
     int (*open_event)(void *opener, const struct perf_request *request);
+    /* The same, for a device of the Toolkit's driver. */
+    int (*open_device)(void *opener, uint32_t cpu, enum ibs_unit unit);
     void *opener;
 };

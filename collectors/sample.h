@@ -55,6 +55,7 @@ enum dtlb_result {
     DTLB_L1_HIT,
     DTLB_L2_HIT,
     DTLB_MISS,
+    DTLB_HIT, /* in L1 or L2: Intel does not say which */
     DTLB_COUNT
 };
 
@@ -98,6 +99,7 @@ enum trait {
 struct sample {
     uint64_t period;           /* how many events this sample stands for */
     uint64_t physical_address; /* of the data; 0 if not known */
+    uint64_t time_ns;          /* on the clock of its recording; 0 if it has none */
     uint32_t cpu;
     uint32_t latency_cycles; /* of a load or a fetch; only with has_latency */
     uint16_t tlb_refill_cycles;
@@ -126,14 +128,16 @@ struct coverage {
 /* Groups of facts that a sampler can report, as bit numbers in its `measures`. */
 enum measure {
     MEASURES_SAMPLES,    /* every sampler */
-    MEASURES_RUN_TIME,   /* time enabled, running and throttled */
-    MEASURES_MEMORY,     /* memory ops, their sources and load latency */
+    MEASURES_RUN_TIME,   /* time enabled and running */
+    MEASURES_MEMORY,     /* memory ops and their sources */
     MEASURES_PREFETCHES, /* tells software prefetches from loads */
     MEASURES_HITM,
     MEASURES_DTLB,
     MEASURES_LOCKS,
     MEASURES_OP_DETAIL, /* branches, page sizes, TLB refills, alignment, microcode, retirement */
     MEASURES_FETCHES,
+    MEASURES_THROTTLING,
+    MEASURES_LATENCY, /* of loads */
     MEASURE_COUNT
 };
 
@@ -142,11 +146,12 @@ enum measure {
 /* A sampler's name and abilities. The masks say which zeros are measurements. */
 struct sampler_info {
     char name[SAMPLER_NAME_SIZE];
-    uint64_t period;     /* 0 if it varies */
-    uint32_t measures;   /* bits of enum measure */
-    uint32_t sources;    /* bits of enum memory_source */
-    uint32_t traits;     /* bits of enum trait */
-    uint32_t page_sizes; /* bits of enum page_size */
+    uint64_t period;       /* 0 if it varies */
+    uint32_t measures;     /* bits of enum measure */
+    uint32_t sources;      /* bits of enum memory_source */
+    uint32_t traits;       /* bits of enum trait */
+    uint32_t page_sizes;   /* bits of enum page_size */
+    uint32_t dtlb_results; /* bits of enum dtlb_result */
 };
 
 /* Where a collector delivers. The arguments are valid only during the call. */

@@ -16,7 +16,7 @@ struct sampler_slot {
     unsigned retry_in;
     uint64_t busy_mark_ns; /* the CPU's busy time when it last showed life */
     bool has_busy_mark;
-    bool has_delivered;
+    bool has_delivered; /* and has had the hardware since */
     bool silent;
 };
 
@@ -107,13 +107,15 @@ static void judge_silence(const struct source *source, struct sampler_slot *slot
     uint64_t busy_ns = 0;
     bool busy_known = cpu_busy_get(busy, slot->tap->cpu, &busy_ns);
 
-    slot->has_delivered |= delivered;
+    slot->has_delivered = delivered || (slot->has_delivered && coverage->running_ns);
     if (alive || !busy_known || !slot->has_busy_mark || busy_ns < slot->busy_mark_ns) {
         slot->busy_mark_ns = busy_ns;
         slot->has_busy_mark = busy_known;
         slot->silent = false;
     } else {
         slot->silent = busy_ns - slot->busy_mark_ns > silence_limit_ns(source);
+        if (slot->silent && slot->tap->ops->revive)
+            slot->tap->ops->revive(slot->tap);
     }
 }
 
@@ -130,20 +132,29 @@ static void check_slot(struct sampler *sampler, struct sampler_slot *slot,
         close_slot(sampler, slot, sweep->now_ns);
 }
 
+struct health sampler_silence(enum health_state state, uint32_t cpu_count)
+{
+    return health_make(state, "silent",
+                       "stop whatever else holds the hardware, such as a pinned perf event or the "
+                       "AMD IBS Toolkit's module",
+                       "no samples come from %u busy CPU%s", cpu_count, cpu_count == 1 ? "" : "s");
+}
+
 static struct health judge(const struct sampler *sampler, bool any_delivers)
 {
     const struct sampler_cpus *cpus = &sampler->cpus;
     const struct health *failure = &sampler->failure;
 
+    if (!cpus->wanted && !cpus->excluded)
+        return health_make(HEALTH_FAILED, "no_cpus", "mend the topology collector first",
+                           "no CPU is known to be online");
     if (!cpus->wanted)
         return health_make(HEALTH_FAILED, "no_cpus", "set `cpus` to CPUs that are online",
                            "none of the %u online CPUs is wanted", cpus->excluded);
     if (!cpus->attached)
         return *failure;
     if (cpus->silent && (!any_delivers || cpus->attached == cpus->wanted))
-        return health_make(any_delivers ? HEALTH_PARTIAL : HEALTH_FAILED, "silent",
-                           "stop whatever else holds the hardware, such as a pinned perf event",
-                           "%u busy CPUs deliver no samples", cpus->silent);
+        return sampler_silence(any_delivers ? HEALTH_PARTIAL : HEALTH_FAILED, cpus->silent);
     if (cpus->attached < cpus->wanted)
         return health_make(HEALTH_PARTIAL, failure->reason, failure->fix,
                            "attached to %u of %u CPUs: %s", cpus->attached, cpus->wanted,

@@ -44,3 +44,5 @@ void sampler_sweep(struct sampler *sampler, const struct sweep *sweep);
 
 /* Closes every tap without losing a sample, and frees all. A later sweep starts afresh. */
 void sampler_detach(struct sampler *sampler, int64_t now_ns);
+
+struct health sampler_silence(enum health_state state, uint32_t cpu_count);

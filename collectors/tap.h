@@ -14,13 +14,15 @@
 struct tap;
 
 struct tap_ops {
-    /* Delivers what is waiting, and at most one buffer's worth. Never blocks. */
+    /* Delivers what is waiting, and at most one buffer's worth. Never sleeps. */
     void (*drain)(struct tap *tap, const struct sample_sink *sink);
     /* Gives the coverage since the last check, and false if the tap has died. May block. */
     bool (*check)(struct tap *tap, int64_t now_ns, struct coverage *coverage);
     /* Ends sampling. What is buffered can still be drained. */
     void (*stop)(struct tap *tap);
     void (*close)(struct tap *tap);
+    /* Tries to restart a tap that has fallen silent. May be NULL. */
+    void (*revive)(struct tap *tap);
 };
 
 struct tap {

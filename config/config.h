@@ -40,6 +40,7 @@ struct event_choice {
 enum ibs_backend {
     BACKEND_AUTO,
     BACKEND_PERF,
+    BACKEND_DRIVER,
     BACKEND_OFF
 };
 

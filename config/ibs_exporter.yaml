@@ -25,7 +25,7 @@ metrics:
 
 collectors:
   ibs:
-    # auto, perf or off. A named backend that cannot start is exit 1.
+    # auto, perf, driver (the AMD IBS Toolkit's) or off. A named backend that cannot start is exit 1.
     backend: auto
     op:
       enabled: true

@@ -61,9 +61,9 @@ static const struct key keys[] = {
     {"metrics.exclude", &type_strings, FIELD(metrics_exclude), NULL,
      .help = "Shell patterns over the names of families to leave out, such as `ibs_branch*`."},
     {"collectors.ibs.backend", &type_choice, FIELD(backend), "auto",
-     "How to reach IBS. With `auto` the agent runs even without IBS; a named backend that cannot "
-     "start is exit 1.",
-     .choices = (const char *const[]){"auto", "perf", "off", NULL}},
+     "How to reach IBS. `auto` takes the AMD IBS Toolkit's driver while its devices exist, and "
+     "otherwise perf_event, and runs even without IBS. A named backend that cannot start is exit 1.",
+     .choices = (const char *const[]){"auto", "perf", "driver", "off", NULL}},
     {"collectors.ibs.op.enabled", &type_bool, FIELD(op.enabled), "true",
      .help = "Sample micro-ops: memory, TLB and branch metrics."},
     {"collectors.ibs.op.period", &type_quantity, FIELD(op.period), "10000000",

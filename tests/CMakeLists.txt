@@ -19,3 +19,18 @@ target_link_libraries(many_cpus PRIVATE ${CMAKE_DL_LIBS})
 
 add_executable(hot_path bench/hot_path.c)
 target_link_libraries(hot_path PRIVATE test_support)
+
+# Without libFuzzer these are only compiled, so that lint sees them.
+file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*_fuzz.c)
+add_library(fuzz_support STATIC fuzz/recording.c)
+target_link_libraries(fuzz_support PUBLIC agent)
+foreach(source ${fuzz_targets})
+  get_filename_component(name ${source} NAME_WE)
+  if(IBS_SANITIZE MATCHES fuzzer)
+    add_executable(${name} ${source})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT ${source})
+  endif()
+  target_link_libraries(${name} PRIVATE fuzz_support)
+endforeach()

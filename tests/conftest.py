@@ -2,6 +2,8 @@ import pytest
 
 from tests.support.agent import Agent
 
+pytest.register_assert_rewrite("tests.guest.guest")
+
 
 @pytest.fixture
 def start(tmp_path):

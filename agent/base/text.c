@@ -1,5 +1,6 @@
 #include "agent/base/text.h"
 
+#include <limits.h>
 #include <locale.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -11,19 +12,37 @@ void text_init(void)
     setlocale(LC_CTYPE, "C.UTF-8");
 }
 
+/* Writes the printable form of the next character, and moves past it. */
+static void take_character(const char **text, char printable[MB_LEN_MAX + 1])
+{
+    size_t left = strnlen(*text, MB_LEN_MAX);
+    mbstate_t state = {0};
+    wchar_t character;
+    size_t length = mbrtowc(&character, *text, left, &state);
+
+    if (length <= left && iswprint((wint_t)character)) {
+        *(char *)mempcpy(printable, *text, length) = '\0';
+        *text += length;
+    } else {
+        snprintf(printable, MB_LEN_MAX + 1, "\\x%02x", (unsigned char)*(*text)++);
+    }
+}
+
 void text_add_printable(struct buffer *buffer, const char *text)
 {
-    for (size_t left = strlen(text), length; left; text += length, left -= length) {
-        mbstate_t state = {0};
-        wchar_t character;
+    for (char printable[MB_LEN_MAX + 1]; *text; buffer_add_text(buffer, printable))
+        take_character(&text, printable);
+}
 
-        length = mbrtowc(&character, text, left, &state);
-        if (length <= left && iswprint((wint_t)character)) {
-            buffer_add(buffer, text, length);
-        } else {
-            buffer_printf(buffer, "\\x%02x", (unsigned char)*text);
-            length = 1;
-        }
+void text_copy_printable(char *to, size_t size, const char *text)
+{
+    const char *end = to + size;
+
+    *to = '\0';
+    for (char printable[MB_LEN_MAX + 1]; *text; to = stpcpy(to, printable)) {
+        take_character(&text, printable);
+        if (strlen(printable) >= (size_t)(end - to))
+            return;
     }
 }
 

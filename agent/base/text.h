@@ -11,5 +11,8 @@ void text_init(void);
 /* Appends `text` as printable UTF-8: each byte of anything else becomes \xNN. */
 void text_add_printable(struct buffer *buffer, const char *text);
 
+/* The same into an array, cut after the last character that fits. */
+void text_copy_printable(char *to, size_t size, const char *text);
+
 /* Prints one line, made printable, so that nothing in it can drive a terminal. */
 __attribute__((format(printf, 2, 3))) void text_print_line(FILE *out, const char *format, ...);

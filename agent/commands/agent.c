@@ -15,6 +15,7 @@
 #include "agent/commands/setup.h"
 #include "agent/core/live.h"
 #include "agent/http/server.h"
+#include "agent/replay/replay.h"
 
 struct agent {
     const struct options *options;
@@ -24,6 +25,7 @@ struct agent {
     struct outlook outlook;
     struct listeners web_listeners;
     struct live live;
+    struct replay replay;
     struct http_server *http;
 };
 
@@ -62,6 +64,7 @@ static int describe_run(struct agent *agent)
     outlook->host_name = buffer_text(&agent->host_name);
     outlook->config = &agent->setup.config;
     outlook->cpu = agent->setup.platform.cpu;
+    outlook->is_replay = agent->options->replay != NULL;
     outlook->start_wall_ns = clock_now().wall_ns;
     return agent->host_name.failed ? -ENOMEM : 0;
 }
@@ -80,6 +83,25 @@ static bool named_backend_failed(const struct agent *agent)
     return true;
 }
 
+static bool start_collecting(struct agent *agent)
+{
+    const struct config *config = &agent->setup.config;
+    struct outlook *outlook = &agent->outlook;
+
+    if (outlook->is_replay) {
+        bool started = replay_start(&agent->replay, &outlook->board, (int64_t)config->window_ns);
+
+        outlook->cpu = agent->replay.cpu;
+        return started;
+    }
+
+    int err = live_start(&agent->live, config, &agent->setup.platform, &outlook->board);
+
+    if (err)
+        fail("cannot start collecting", err);
+    return !err && !named_backend_failed(agent);
+}
+
 static int start(struct agent *agent)
 {
     const struct config *config = &agent->setup.config;
@@ -92,10 +114,7 @@ static int start(struct agent *agent)
     /* Before the hardware: a second agent must fail without disturbing the first. */
     if (!listeners_open(&agent->web_listeners, &config->web_listen, "http"))
         return EXIT_FAILURE;
-    err = live_start(&agent->live, config, &agent->setup.platform, &agent->outlook.board);
-    if (err)
-        return fail("cannot start collecting", err);
-    if (named_backend_failed(agent))
+    if (!start_collecting(agent))
         return EXIT_FAILURE;
     err = http_server_start(&agent->http, &agent->outlook, &agent->web_listeners,
                             connection_limits_now(1));
@@ -125,17 +144,18 @@ static int serve(struct agent *agent)
         struct pollfd waits[] = {{.fd = agent->signals, .events = POLLIN},
                                  {.fd = agent->setup.opener.socket, .events = POLLIN}};
 
-        poll(waits, ARRAY_LENGTH(waits), clock_ms_until(sweep_at_ns));
+        poll(waits, ARRAY_LENGTH(waits),
+             agent->outlook.is_replay ? -1 : clock_ms_until(sweep_at_ns));
         if (waits[0].revents && !take_signal(agent))
             return EXIT_SUCCESS;
         if (waits[1].revents) {
-            log_at(LOG_ERROR, "the opener has died, and no event can be opened without it");
+            log_at(LOG_ERROR, "the opener has died or hung, and no event can be opened without it");
             return EXIT_FAILURE;
         }
 
         struct instant now = clock_now();
 
-        if (now.monotonic_ns >= sweep_at_ns) {
+        if (!agent->outlook.is_replay && now.monotonic_ns >= sweep_at_ns) {
             live_sweep(&agent->live, now);
             sweep_at_ns = now.monotonic_ns + LIVE_SWEEP_NS;
         }
@@ -147,12 +167,15 @@ static int run(struct agent *agent)
     const struct config *config = &agent->setup.config;
 
     board_init(&agent->outlook.board, (int64_t)config->history_ns, config->history_bytes);
+    agent->replay = (struct replay){agent->options->replay, agent->setup.replay_fd,
+                                    agent->options->replay_loop, .stop_fd = -1};
 
     int status = start(agent);
 
     if (status == EXIT_SUCCESS)
         status = serve(agent);
     live_stop(&agent->live);
+    replay_stop(&agent->replay);
     board_end(&agent->outlook.board);
     http_server_stop(agent->http);
     listeners_close(&agent->web_listeners);
@@ -169,6 +192,8 @@ static int run_agent(const struct options *options)
         puts("ibs_exporter " IBS_VERSION);
         return EXIT_SUCCESS;
     }
+    if (options->replay_loop && !options->replay)
+        return command_fail(EXIT_USAGE, "--replay.loop needs --replay FILE");
 
     int status = setup_begin(&agent.setup, options);
 
@@ -192,6 +217,10 @@ const struct command agent_command = {
                              "where to serve HTTP; repeatable (127.0.0.1:19742)"},
         &(const struct flag){"host.name", FLAG_VALUE, OPTION(host_name), "NAME",
                              "the name that streams carry (the host name)"},
+        &(const struct flag){"replay", FLAG_VALUE, OPTION(replay), "FILE",
+                             "serve a perf.data file, and measure nothing"},
+        &(const struct flag){"replay.loop", FLAG_SWITCH, OPTION(replay_loop), NULL,
+                             "repeat that file for ever"},
         &flag_sysfs, &flag_procfs, &flag_devfs,
         &(const struct flag){"log.level", FLAG_VALUE, OPTION(log_level), "debug|info|warn|error",
                              "the least that is logged (info)"},

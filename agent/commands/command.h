@@ -17,6 +17,8 @@ struct options {
     const char *config_file;
     struct string_list web_listen;
     const char *host_name;
+    const char *replay;
+    bool replay_loop;
     struct roots roots;
     const char *log_level;
     const char *log_format;
@@ -53,6 +55,7 @@ struct command {
 extern const struct command agent_command;
 extern const struct command check_config_command;
 extern const struct command doctor_command;
+extern const struct command report_command;
 
 /* Flags that several commands take. */
 extern const struct flag flag_config_file, flag_sysfs, flag_procfs, flag_devfs;

@@ -15,15 +15,6 @@ static void print_row(const char *name, const char *state, const char *note,
         text_print_line(stdout, "  %-33s fix: %s", "", health->fix);
 }
 
-static unsigned count_nodes(const struct topology *topology)
-{
-    unsigned count = 0;
-
-    for (uint16_t i = 0; i < topology->node_count; i++)
-        count += node_type(&topology->nodes[i]) != NULL;
-    return count;
-}
-
 static void print_text(const struct platform *platform, const struct trial *trial)
 {
     const struct cpu_model *cpu = &platform->cpu;
@@ -32,7 +23,7 @@ static void print_text(const struct platform *platform, const struct trial *tria
            "%u\n\nCollectors\n",
            cpu_vendor_name(cpu->vendor), cpu_model_microarch(cpu),
            cpu->is_virtual ? ", virtual" : "", cpuset_count(&trial->topology->online),
-           count_nodes(trial->topology));
+           topology_count_nodes(trial->topology));
     for (unsigned i = 0; i < COLLECTOR_COUNT; i++) {
         const struct health *health = &trial->status.collectors[i].health;
 
@@ -66,7 +57,7 @@ static bool print_json(const struct platform *platform, const struct trial *tria
                                 cpu_vendor_name(cpu->vendor), "microarch", cpu_model_microarch(cpu),
                                 "virtual", cpu->is_virtual, "cpus",
                                 cpuset_count(&trial->topology->online), "nodes",
-                                count_nodes(trial->topology), "collectors",
+                                topology_count_nodes(trial->topology), "collectors",
                                 status_json_collectors(&trial->status), "checks", findings));
     fputs(buffer_text(&out), stdout);
 

@@ -1,22 +1,38 @@
 #include "agent/commands/setup.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "agent/base/log.h"
 #include "agent/commands/config_file.h"
+#include "agent/opener/privileges.h"
+
+static int shed_privileges(struct setup *setup, const struct options *options)
+{
+    return options->replay ? privileges_drop_all() : opener_start(&setup->opener, &setup->platform);
+}
 
 int setup_begin(struct setup *setup, const struct options *options)
 {
     struct buffer bytes = {0}, problem = {0};
     int status = EXIT_SUCCESS;
 
-    *setup = (struct setup){.platform.roots = options->roots, .opener.socket = -1};
+    *setup = (struct setup){.platform.roots = options->roots, .opener.socket = -1, .replay_fd = -1};
+    if (options->replay) {
+        setup->replay_fd = open(options->replay, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        if (setup->replay_fd < 0) {
+            log_at(LOG_ERROR, "cannot replay", "file", options->replay, "cause", strerror(errno));
+            return EXIT_FAILURE;
+        }
+    }
 
     bool was_read = config_file_read(&bytes, options->config_file, &problem);
-    int err = was_read ? opener_start(&setup->opener, &setup->platform) : 0;
+    int err = was_read ? shed_privileges(setup, options) : 0;
 
     if (err) {
-        log_at(LOG_ERROR, "cannot start the opener", "cause", strerror(-err));
+        log_at(LOG_ERROR, "cannot separate our privileges", "cause", strerror(-err));
         status = EXIT_FAILURE;
     } else if (!was_read || !config_file_parse(&setup->config, &bytes, options->config_file,
                                                options, &problem)) {
@@ -31,5 +47,7 @@ int setup_begin(struct setup *setup, const struct options *options)
 void setup_end(struct setup *setup)
 {
     config_free(&setup->config);
+    if (setup->replay_fd >= 0)
+        close(setup->replay_fd);
     opener_stop(&setup->opener);
 }

@@ -7,6 +7,7 @@
 struct setup {
     struct platform platform;
     struct opener opener;
+    int replay_fd; /* with --replay, which needs no opener; else -1 */
     struct config config;
 };
 

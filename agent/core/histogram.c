@@ -1,5 +1,7 @@
 #include "agent/core/histogram.h"
 
+#include <math.h>
+
 /* floor(2^(i/8)) */
 const uint32_t histogram_edges[HISTOGRAM_BUCKETS] = {
     1,     1,     1,     1,     1,     1,     1,     1,     2,     2,     2,     2,     2,
@@ -39,4 +41,22 @@ count_t histogram_cumulate(const count_t *histogram, count_t classic[HISTOGRAM_C
             classic[next++] = count;
     }
     return count;
+}
+
+double histogram_quantile(const count_t *histogram, double quantile)
+{
+    double rank = quantile * (double)histogram_count(histogram);
+
+    for (unsigned cell = HISTOGRAM_ZERO; cell < HISTOGRAM_CELLS; cell++) {
+        double count = (double)histogram[cell];
+
+        if (histogram[cell] && rank <= count) {
+            double upper = cell == HISTOGRAM_ZERO ? 0 : exp2((cell - HISTOGRAM_FIRST) / 8.0);
+            double lower = upper * exp2(-1 / 8.0);
+
+            return lower + (upper - lower) * rank / count;
+        }
+        rank -= count;
+    }
+    return NAN;
 }

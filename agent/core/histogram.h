@@ -52,5 +52,7 @@ static inline void histogram_add(count_t *histogram, uint32_t cycles, uint64_t w
 }
 
 count_t histogram_count(const count_t *histogram);
+/* Linear within a bucket, as Prometheus 2 does it. NaN if the histogram is empty. */
+double histogram_quantile(const count_t *histogram, double quantile);
 /* Fills in the cumulative count at each classic bound, and returns the whole count. */
 count_t histogram_cumulate(const count_t *histogram, count_t classic[HISTOGRAM_CLASSIC_COUNT]);

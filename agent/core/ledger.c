@@ -105,6 +105,7 @@ struct account *ledger_account(struct ledger *ledger, const struct sampler_info 
     account->info.sources |= info->sources;
     account->info.traits |= info->traits;
     account->info.page_sizes |= info->page_sizes;
+    account->info.dtlb_results |= info->dtlb_results;
     return account;
 }
 

@@ -24,8 +24,10 @@ static int refresh_topology(struct live *live)
     struct topology *next = NULL;
     int err = topology_scan(&next, live->platform, live->topology);
 
-    if (!err)
-        err = loop_set_topology(live->loop, next);
+    if (!err) {
+        err = ledger_set_topology(loop_lock(live->loop), next);
+        loop_unlock(live->loop);
+    }
     topology_unref(err ? next : live->topology);
     if (!err)
         live->topology = next;
@@ -51,8 +53,12 @@ void live_sweep(struct live *live, struct instant now)
     roster_sweep(&live->roster, live->topology, now, &status);
     for (size_t i = 0; i < live->roster.count; i++) {
         const struct sampler *sampler = &live->roster.entries[i].sampler;
+        struct account *account = ledger_find(loop_lock(live->loop), sampler->source->info.name);
 
-        loop_set_cpus(live->loop, sampler->source->info.name, &sampler->cpus);
+        /* A sampler that has never had a tap has no account, and no series. */
+        if (account)
+            account->cpus = sampler->cpus;
+        loop_unlock(live->loop);
     }
     loop_set_status(live->loop, &status);
 

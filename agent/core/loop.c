@@ -219,24 +219,14 @@ const struct tap_host *loop_tap_host(struct loop *loop)
     return &loop->host;
 }
 
-int loop_set_topology(struct loop *loop, struct topology *topology)
+struct ledger *loop_lock(struct loop *loop)
 {
     pthread_mutex_lock(&loop->lock);
-
-    int err = ledger_set_topology(&loop->ledger, topology);
-
-    pthread_mutex_unlock(&loop->lock);
-    return err;
+    return &loop->ledger;
 }
 
-void loop_set_cpus(struct loop *loop, const char *sampler, const struct sampler_cpus *cpus)
+void loop_unlock(struct loop *loop)
 {
-    pthread_mutex_lock(&loop->lock);
-
-    struct account *account = ledger_find(&loop->ledger, sampler);
-
-    if (account)
-        account->cpus = *cpus;
     pthread_mutex_unlock(&loop->lock);
 }
 

@@ -1,7 +1,7 @@
 /*
  * The collection thread. It drains taps into the ledger, and at each tick closes the window and
  * posts it on the board. It does nothing that can block: taps are opened, checked and closed by
- * the main thread, which makes all of the calls below.
+ * the main thread.
  */
 #pragma once
 
@@ -18,9 +18,9 @@ void loop_stop(struct loop *loop);
 /* Valid until the loop stops. */
 const struct tap_host *loop_tap_host(struct loop *loop);
 
-/* Returns 0 or -ENOMEM. */
-int loop_set_topology(struct loop *loop, struct topology *topology);
-/* Does nothing for a sampler that has never had a tap. */
-void loop_set_cpus(struct loop *loop, const char *sampler, const struct sampler_cpus *cpus);
+/* Lends the ledger, to any thread. Keep it briefly: the tick waits. */
+struct ledger *loop_lock(struct loop *loop);
+void loop_unlock(struct loop *loop);
+
 /* A change shows at once, however long the window. The first call makes the first post. */
 void loop_set_status(struct loop *loop, const struct status *status);

@@ -23,7 +23,8 @@ struct outlook {
     const char *host_name; /* printable UTF-8 */
     char run_id[RUN_ID_SIZE];
     int64_t start_wall_ns;
-    struct cpu_model cpu;
+    struct cpu_model cpu; /* of the recording, in a replay */
+    bool is_replay;
 
     struct board board;
     struct agent_counters counters;

@@ -32,9 +32,15 @@ static void add_ibs(struct roster *roster, enum ibs_unit unit, const struct unit
         .min_load_latency = (uint32_t)config->min_load_latency,
     };
 
-    if (config->enabled && roster->config->backend != BACKEND_OFF)
-        ibs_pmu_source(&add_entry(roster, COLLECTOR_IBS, RUN_ALWAYS, host)->perf, &settings,
-                       roster->platform);
+    if (!config->enabled || roster->config->backend == BACKEND_OFF)
+        return;
+
+    struct roster_entry *entry = add_entry(roster, COLLECTOR_IBS, RUN_ALWAYS, host);
+
+    ibs_pmu_source(&entry->perf, &settings, roster->platform);
+    ibs_driver_source(&entry->driver, &settings, roster->platform);
+    if (roster->config->backend == BACKEND_DRIVER)
+        sampler_init(&entry->sampler, &entry->driver.base, host);
 }
 
 static void add_event(struct roster *roster, const char *name, enum roster_rule rule,
@@ -119,6 +125,18 @@ static struct collector_status sum_up(const struct roster *roster, enum collecto
     return status;
 }
 
+/* The Toolkit's module silences perf's IBS merely by being loaded, which it may be at any time. */
+static void follow_module(struct roster_entry *entry, bool has_devices, struct instant now)
+{
+    const struct source *source = has_devices ? &entry->driver.base : &entry->perf.base;
+
+    if (entry->sampler.source == source || (!has_devices && entry->sampler.cpus.attached &&
+                                            entry->sampler.source == &entry->driver.base))
+        return;
+    sampler_detach(&entry->sampler, now.monotonic_ns);
+    sampler_init(&entry->sampler, source, entry->sampler.host);
+}
+
 static void detach_all(struct roster *roster, struct instant now)
 {
     for (size_t i = 0; i < roster->count; i++)
@@ -131,6 +149,8 @@ void roster_sweep(struct roster *roster, const struct topology *topology, struct
     struct cpuset wanted;
     struct sweep sweep = {now.monotonic_ns, &wanted, cpuset_count(&topology->online),
                           &roster->busy};
+    bool has_devices =
+        ibs_driver_has_devices(&roster->platform->roots, cpuset_next(&topology->online, 0));
     bool has_ibs = false;
 
     /* After a suspend, even the boot CPU's events may look alive and deliver nothing. */
@@ -144,12 +164,14 @@ void roster_sweep(struct roster *roster, const struct topology *topology, struct
     for (size_t i = 0; i < roster->count; i++) {
         struct roster_entry *entry = &roster->entries[i];
 
+        if (entry->collector == COLLECTOR_IBS && roster->config->backend == BACKEND_AUTO)
+            follow_module(entry, has_devices, now);
         entry->active = should_run(entry, has_ibs);
         if (entry->active)
             sampler_sweep(&entry->sampler, &sweep);
         else
             sampler_detach(&entry->sampler, now.monotonic_ns);
-        has_ibs |= entry->collector == COLLECTOR_IBS && entry->sampler.cpus.attached;
+        has_ibs |= entry->collector == COLLECTOR_IBS && health_is_up(&entry->sampler.health);
     }
     status->collectors[COLLECTOR_IBS] = sum_up(roster, COLLECTOR_IBS);
     status->collectors[COLLECTOR_SAMPLERS] = sum_up(roster, COLLECTOR_SAMPLERS);

@@ -3,6 +3,7 @@
 
 #include "agent/base/clock.h"
 #include "agent/core/status.h"
+#include "collectors/ibs/driver.h"
 #include "collectors/perf/source.h"
 #include "collectors/sampler.h"
 #include "collectors/topology/topology.h"
@@ -19,6 +20,7 @@ struct roster_entry {
     enum roster_rule rule;
     bool active;
     struct perf_source perf;
+    struct driver_source driver; /* only for IBS */
     struct sampler sampler;
 };
 

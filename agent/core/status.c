@@ -8,6 +8,7 @@ const char *collector_name(enum collector collector)
         [COLLECTOR_IBS] = "ibs",
         [COLLECTOR_SAMPLERS] = "samplers",
         [COLLECTOR_TOPOLOGY] = "topology",
+        [COLLECTOR_REPLAY] = "replay",
     };
 
     return names[collector];

@@ -8,7 +8,7 @@
 /* Our enums go on the wire as they are. */
 static_assert(IBS__V1__SOURCE__SOURCE_MISS_BUFFER + 1 == SOURCE_COUNT, "sources differ");
 static_assert(IBS__V1__LOCALITY__LOCALITY_CROSS_SOCKET + 1 == LOCALITY_COUNT, "localities differ");
-static_assert(IBS__V1__MEASURE__MEASURE_FETCHES + 1 == MEASURE_COUNT, "measures differ");
+static_assert(IBS__V1__MEASURE__MEASURE_LATENCY + 1 == MEASURE_COUNT, "measures differ");
 
 #define NODE(field) offsetof(Ibs__V1__NodeWindow, field)
 #define SOURCE(field) offsetof(Ibs__V1__SourceCounts, field)
@@ -27,6 +27,7 @@ static const struct window_field node_fields[] = {
     {NODE(dtlb_l1_hits), CELL_DTLB + DTLB_L1_HIT},
     {NODE(dtlb_l2_hits), CELL_DTLB + DTLB_L2_HIT},
     {NODE(dtlb_misses), CELL_DTLB + DTLB_MISS},
+    {NODE(dtlb_hits), CELL_DTLB + DTLB_HIT},
     {NODE(locked_ops), CELL_TRAITS + TRAIT_LOCKED},
     {NODE(accesses_4k), CELL_PAGES + PAGE_4K},
     {NODE(accesses_16k), CELL_PAGES + PAGE_16K},

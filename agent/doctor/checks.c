@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "agent/opener/opener.h"
 #include "collectors/perf/access.h"
@@ -14,6 +15,9 @@
 #define LEAST_EVIDENCE 3
 
 #define FINE(...) ((struct finding){VERDICT_OK, health_make(HEALTH_RUNNING, "ok", "", __VA_ARGS__)})
+
+#define FAULT(verdict, fix, ...)                                                                   \
+    ((struct finding){verdict, health_make(HEALTH_FAILED, "", fix, __VA_ARGS__)})
 
 static const struct health *failure_for(const struct trial *trial, const char *reason)
 {
@@ -30,7 +34,8 @@ static struct finding judge_paranoid(const struct platform *platform, const stru
 {
     struct health health = perf_explain_paranoid(platform);
 
-    (void)trial;
+    if (strcmp(trial->status.collectors[COLLECTOR_IBS].backend, "driver") == 0)
+        return FINE("the Toolkit's driver does not depend on it");
     if (health.state != HEALTH_RUNNING)
         return (struct finding){VERDICT_PROBLEM, health};
     return FINE("level %" PRId64 " lets us sample",
@@ -100,27 +105,47 @@ static struct finding judge_addresses(const struct platform *platform, const str
 
     /* Privileged tasks keep their addresses even on such a kernel, so most is enough. */
     if (seen >= LEAST_EVIDENCE && trial->without_address > trial->with_address)
-        return (struct finding){
-            VERDICT_WARNING,
-            health_make(HEALTH_PARTIAL, "blanked", fix,
-                        "this kernel blanked the physical address of %" PRIu64 " of %" PRIu64
-                        " samples, so mem_node may be unknown; its check for that is also unsafe",
-                        trial->without_address, seen)};
+        return FAULT(VERDICT_WARNING, fix,
+                     "this kernel blanked the physical address of %" PRIu64 " of %" PRIu64
+                     " samples, so mem_node may be unknown; its check for that is also unsafe",
+                     trial->without_address, seen);
     if (seen >= LEAST_EVIDENCE && !trial->without_address)
         return FINE("present in all %" PRIu64 " memory samples", seen);
     if (may_blank_addresses(platform))
-        return (struct finding){
-            VERDICT_WARNING,
-            health_make(HEALTH_PARTIAL, "blanked", fix,
-                        "kernels from 6.14 to 7.0 can blank physical addresses, so mem_node may be "
-                        "unknown; their check for that is also unsafe")};
+        return FAULT(VERDICT_WARNING, fix,
+                     "kernels from 6.14 to 7.0 can blank physical addresses, so mem_node may be "
+                     "unknown; their check for that is also unsafe");
     return FINE("no sign that this kernel blanks them");
+}
+
+static struct finding judge_driver(const struct platform *platform, const struct trial *trial)
+{
+    const struct collector_status *ibs = &trial->status.collectors[COLLECTOR_IBS];
+    char path[DRIVER_PATH_SIZE];
+    struct stat file;
+    bool has_devices = stat(ibs_driver_path(path, &platform->roots,
+                                            cpuset_next(&trial->topology->online, 0), IBS_OP),
+                            &file) == 0;
+
+    if (!has_devices && !file_exists("%s/class/ibs", platform->roots.sysfs))
+        return FINE("the AMD IBS Toolkit's module is not loaded");
+    if (strcmp(ibs->backend, "perf") == 0)
+        return FAULT(VERDICT_PROBLEM,
+                     "unload it, or let the agent see /dev/cpu with the backend auto or driver",
+                     "the AMD IBS Toolkit's module is loaded, which silences IBS through perf");
+    if (has_devices && (file.st_mode & S_IROTH))
+        return FAULT(VERDICT_WARNING,
+                     "restrict them with a udev rule: SUBSYSTEM==\"ibs\", MODE=\"0600\"",
+                     "devices such as %s are readable by everyone, and give away kernel and "
+                     "physical addresses",
+                     path);
+    return FINE("the AMD IBS Toolkit's module is loaded");
 }
 
 const struct check checks[] = {
     {"perf_event_paranoid", judge_paranoid}, {"seccomp", judge_seccomp},
     {"locked_memory", judge_locked_memory},  {"descriptors", judge_descriptors},
-    {"physical_addresses", judge_addresses},
+    {"physical_addresses", judge_addresses}, {"toolkit_driver", judge_driver},
 };
 
 const size_t check_count = ARRAY_LENGTH(checks);

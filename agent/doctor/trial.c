@@ -10,11 +10,13 @@
 #define ROUND_NS (400 * NS_PER_MS)
 #define MAX_ROUNDS 5
 #define ENOUGH_SAMPLES 10
+#define LONGEST_CONCLUSIVE_PERIOD 50000000
 
 static void take_samples(void *context, const struct sample *samples, size_t count)
 {
     struct trial *trial = context;
 
+    trial->op_samples += count;
     for (size_t i = 0; i < count; i++) {
         trial->without_address += samples[i].address_withheld;
         trial->with_address += !samples[i].address_withheld && samples[i].physical_address;
@@ -32,14 +34,22 @@ static int adopt(void *context, struct tap *tap)
     return 0;
 }
 
+static bool is_op(const struct tap *tap)
+{
+    return tap->info->measures & BIT(MEASURES_MEMORY);
+}
+
 static void drain(void *context, struct tap *tap)
 {
-    tap->ops->drain(tap, &(struct sample_sink){take_samples, take_coverage, context});
+    if (is_op(tap))
+        tap->ops->drain(tap, &(struct sample_sink){take_samples, take_coverage, context});
 }
 
 static void cover(void *context, struct tap *tap, const struct coverage *coverage)
 {
-    (void)coverage;
+    struct trial *trial = context;
+
+    trial->op_running_ns += is_op(tap) ? coverage->running_ns : 0;
     drain(context, tap);
 }
 
@@ -57,6 +67,15 @@ static bool wants_more(const struct trial *trial, const struct config *config)
 {
     return config->op.enabled && health_is_up(&trial->status.collectors[COLLECTOR_IBS].health) &&
            trial->with_address + trial->without_address < ENOUGH_SAMPLES;
+}
+
+/* The trial is too short for a sampler's own verdict, but here we know that a CPU was busy. */
+static bool op_was_silent(const struct trial *trial, const struct sampler *op)
+{
+    bool must_deliver = op->source->slowest_rate && !op->cpus.excluded &&
+                        op->source->info.period <= LONGEST_CONCLUSIVE_PERIOD;
+
+    return op->cpus.attached && !trial->op_samples && (must_deliver || !trial->op_running_ns);
 }
 
 static void note_sampler(struct trial *trial, const struct roster_entry *entry)
@@ -100,6 +119,8 @@ int trial_run(struct trial *trial, const struct config *config, const struct pla
         touch_memory();
         roster_sweep(&roster, trial->topology, clock_now(), &trial->status);
     }
+    if (wants_more(trial, config) && op_was_silent(trial, &roster.entries[0].sampler))
+        trial->status.collectors[COLLECTOR_IBS].health = sampler_silence(HEALTH_FAILED, 1);
     for (size_t i = 0; i < roster.count; i++)
         note_sampler(trial, &roster.entries[i]);
     roster_free(&roster, clock_now());

@@ -10,6 +10,8 @@ struct trial {
     uint64_t descriptors;
     uint64_t locked_bytes;
     uint64_t ring_bytes; /* the largest on one CPU */
+    uint64_t op_samples;
+    uint64_t op_running_ns;
     /* Memory samples seen, by whether their registers had a physical address. */
     uint64_t with_address;
     uint64_t without_address;

@@ -93,11 +93,11 @@ json_t *status_json(struct outlook *outlook, const struct snapshot *snapshot)
 {
     char started[CLOCK_TEXT_SIZE];
 
-    return json_pack("{ss ss ss sf sI so so so so}", "version", IBS_VERSION, "run_id",
-                     outlook->run_id, "started", clock_format(outlook->start_wall_ns, started),
-                     "window_seconds", (double)outlook->config->window_ns / NS_PER_SECOND,
-                     "sequence", (json_int_t)snapshot->sequence, "history",
-                     history_json(&outlook->board), "host", host_json(outlook, snapshot->topology),
-                     "collectors", status_json_collectors(&snapshot->status), "samplers",
-                     samplers_json(snapshot));
+    return json_pack(
+        "{ss sb ss ss sf sI so so so so}", "version", IBS_VERSION, "replay", outlook->is_replay,
+        "run_id", outlook->run_id, "started", clock_format(outlook->start_wall_ns, started),
+        "window_seconds", (double)outlook->config->window_ns / NS_PER_SECOND, "sequence",
+        (json_int_t)snapshot->sequence, "history", history_json(&outlook->board), "host",
+        host_json(outlook, snapshot->topology), "collectors",
+        status_json_collectors(&snapshot->status), "samplers", samplers_json(snapshot));
 }

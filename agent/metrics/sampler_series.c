@@ -14,15 +14,13 @@ static const struct words no_axis = {(const char *const[]){""}, 1};
 static uint32_t sources_of_host(const struct topology *topology)
 {
     uint32_t sources = ~(BIT(SOURCE_REMOTE_CACHE) | BIT(SOURCE_REMOTE_DRAM) | SOURCES_FAR_MEMORY);
-    unsigned node_count = 0;
 
     for (uint16_t i = 1; i < topology->node_count; i++) {
-        node_count += node_type(&topology->nodes[i]) != NULL;
         if (topology->nodes[i].has_memory && topology->nodes[i].socket == ID_UNKNOWN &&
             !topology->nodes[i].cpu_count)
             sources |= SOURCES_FAR_MEMORY;
     }
-    if (node_count > 1 || topology->socket_count > 1)
+    if (topology_count_nodes(topology) != 1 || topology->socket_count > 1)
         sources |= BIT(SOURCE_REMOTE_CACHE) | BIT(SOURCE_REMOTE_DRAM);
     return sources;
 }
@@ -170,6 +168,12 @@ bool can_fill_hitm(const struct reach *reach, unsigned source, unsigned unused)
 {
     (void)unused;
     return reach->sources & BIT(source) & SOURCES_SHARED_CACHE;
+}
+
+bool can_fill_dtlb(const struct reach *reach, unsigned result, unsigned unused)
+{
+    (void)unused;
+    return reach->info->dtlb_results & BIT(result);
 }
 
 bool can_fill_page_size(const struct reach *reach, unsigned page_size, unsigned unused)

@@ -15,5 +15,6 @@ void emit_sampler_cpus(struct walk *walk);
 bool can_fill_memory_op(const struct reach *reach, unsigned op, unsigned source);
 bool can_fill_latency(const struct reach *reach, unsigned source, unsigned unused);
 bool can_fill_hitm(const struct reach *reach, unsigned source, unsigned unused);
+bool can_fill_dtlb(const struct reach *reach, unsigned result, unsigned unused);
 bool can_fill_page_size(const struct reach *reach, unsigned page_size, unsigned unused);
 bool can_fill_trait(const struct reach *reach, unsigned trait, unsigned unused);

@@ -22,7 +22,7 @@ const struct words source_words = WORDS(SOURCE_COUNT,
     [SOURCE_MISS_BUFFER] = "miss_buffer");
 
 const struct words dtlb_words = WORDS(DTLB_COUNT,
-    [DTLB_L1_HIT] = "l1_hit", [DTLB_L2_HIT] = "l2_hit", [DTLB_MISS] = "miss");
+    [DTLB_L1_HIT] = "l1_hit", [DTLB_L2_HIT] = "l2_hit", [DTLB_MISS] = "miss", [DTLB_HIT] = "hit");
 
 const struct words page_size_words = WORDS(PAGE_COUNT,
     [PAGE_4K] = "4K", [PAGE_16K] = "16K", [PAGE_2M] = "2M", [PAGE_1G] = "1G");

@@ -1,6 +1,7 @@
 #include "agent/opener/opener.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,9 @@
 #include "agent/opener/privileges.h"
 #include "agent/opener/serve.h"
 
+#define PATIENCE_STEPS 10
+#define PATIENCE_STEP_MS 1000
+
 static uint64_t raise_soft_limit(__rlimit_resource_t resource)
 {
     struct rlimit limit = {0};
@@ -22,6 +26,15 @@ static uint64_t raise_soft_limit(__rlimit_resource_t resource)
     struct rlimit raised = {limit.rlim_max, limit.rlim_max};
 
     return setrlimit(resource, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
+}
+
+/* In short steps, so that time in which we were stopped too does not count against it. */
+static bool answers_in_time(int socket)
+{
+    for (int step = 0; step < PATIENCE_STEPS; step++)
+        if (poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, PATIENCE_STEP_MS) > 0)
+            return true;
+    return false;
 }
 
 static int receive_descriptor(int socket)
@@ -49,12 +62,14 @@ static int receive_descriptor(int socket)
     return fd;
 }
 
-static int open_event(void *context, const struct perf_request *request)
+static int ask(const struct opener *opener, const struct opener_request *request)
 {
-    const struct opener *opener = context;
-
     if (TEMP_FAILURE_RETRY(send(opener->socket, request, sizeof(*request), MSG_NOSIGNAL)) < 0)
         return -errno;
+
+    /* Its death shows on the socket, and ends the agent. */
+    if (!answers_in_time(opener->socket))
+        kill(opener->pid, SIGKILL);
 
     int fd = receive_descriptor(opener->socket);
 
@@ -64,6 +79,17 @@ static int open_event(void *context, const struct perf_request *request)
         return -EMFILE;
     }
     return fd;
+}
+
+static int open_event(void *opener, const struct perf_request *request)
+{
+    return ask(opener, &(struct opener_request){OPEN_EVENT, *request});
+}
+
+static int open_device(void *opener, uint32_t cpu, enum ibs_unit unit)
+{
+    return ask(opener, &(struct opener_request){unit == IBS_OP ? OPEN_OP_DEVICE : OPEN_FETCH_DEVICE,
+                                                {.cpu = cpu}});
 }
 
 static _Noreturn void become_opener(int socket, const struct roots *roots)
@@ -105,6 +131,7 @@ int opener_start(struct opener *opener, struct platform *platform)
     }
     platform->cpu = cpu_model_read(platform->roots.procfs);
     platform->open_event = open_event;
+    platform->open_device = open_device;
     platform->opener = opener;
     return 0;
 }

@@ -1,15 +1,17 @@
 #include "agent/opener/serve.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "collectors/host/cpuset.h"
-#include "collectors/ibs/unit.h"
+#include "collectors/ibs/driver.h"
 
 /* No registers, stacks or call chains: they would hand over other processes' memory. */
 #define ALLOWED_FIELDS                                                                             \
@@ -52,6 +54,36 @@ static int open_event(const struct perf_request *request)
     return fd < 0 ? -errno : (int)fd;
 }
 
+static int open_device(const struct roots *roots, uint32_t cpu, enum ibs_unit unit)
+{
+    char path[DRIVER_PATH_SIZE];
+    struct stat file;
+    int fd =
+        open(ibs_driver_path(path, roots, cpu, unit), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+
+    if (fd < 0)
+        return -errno;
+    if (fstat(fd, &file) == 0 && S_ISCHR(file.st_mode))
+        return fd;
+    close(fd);
+    return -ENODEV;
+}
+
+static int open_target(const struct opener_policy *policy, const struct roots *roots,
+                       const struct opener_request *request)
+{
+    switch (request->target) {
+    case OPEN_EVENT:
+        return opener_allows(policy, &request->event) ? open_event(&request->event) : -EPROTO;
+    case OPEN_OP_DEVICE:
+        return open_device(roots, request->event.cpu, IBS_OP);
+    case OPEN_FETCH_DEVICE:
+        return open_device(roots, request->event.cpu, IBS_FETCH);
+    default:
+        return -EPROTO;
+    }
+}
+
 /* `fd` is a descriptor, which this closes, or a negative errno. */
 static bool answer(int socket, int fd)
 {
@@ -87,12 +119,12 @@ int opener_serve(int socket, const struct roots *roots)
         file_read_number(&policy.ibs_types[unit], 10, "%s/bus/event_source/devices/%s/type",
                          roots->sysfs, ibs_unit_name(unit));
     for (;;) {
-        struct perf_request request;
+        struct opener_request request;
         ssize_t size = TEMP_FAILURE_RETRY(recv(socket, &request, sizeof(request), MSG_TRUNC));
 
         if (size != sizeof(request))
             return size == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
-        if (!answer(socket, opener_allows(&policy, &request) ? open_event(&request) : -EPROTO))
+        if (!answer(socket, open_target(&policy, roots, &request)))
             return EXIT_FAILURE;
     }
 }

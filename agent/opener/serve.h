@@ -3,6 +3,17 @@
 
 #include "collectors/platform.h"
 
+enum opener_target {
+    OPEN_EVENT,
+    OPEN_OP_DEVICE,
+    OPEN_FETCH_DEVICE
+};
+
+struct opener_request {
+    uint64_t target;           /* enum opener_target */
+    struct perf_request event; /* for a device, only its CPU counts */
+};
+
 /* What may be opened, fixed before the first request. */
 struct opener_policy {
     int64_t ibs_types[2]; /* -1 where the PMU is missing */
@@ -11,7 +22,7 @@ struct opener_policy {
 bool opener_allows(const struct opener_policy *policy, const struct perf_request *request);
 
 /*
- * Answers each struct perf_request on `socket` with an int32_t errno and, if that is 0, a
+ * Answers each struct opener_request on `socket` with an int32_t errno and, if that is 0, a
  * descriptor. Returns an exit status once the other end has closed.
  */
 int opener_serve(int socket, const struct roots *roots);

@@ -54,6 +54,7 @@ struct frame *host_frame(struct outlook *outlook, const struct board_range *rang
     host.window_nano = outlook->config->window_ns;
     host.vendor = (char *)cpu_vendor_name(outlook->cpu.vendor);
     host.microarch = (char *)cpu_model_microarch(&outlook->cpu);
+    host.replay = outlook->is_replay;
     host.oldest_sequence = range->oldest;
     host.newest_sequence = range->newest;
     add_labels(&arena, &host, &outlook->config->labels);

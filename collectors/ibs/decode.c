@@ -47,6 +47,20 @@ struct ibs_quirks ibs_quirks_of(const struct cpu_model *cpu)
     return quirks;
 }
 
+struct ibs_quirks ibs_quirks_guess(uint32_t caps)
+{
+    bool to_zen3 = !(caps & CAPS_ZEN4);
+
+    return (struct ibs_quirks){
+        .usual_caps = caps,
+        .before_zen = to_zen3 && caps != 0x3ff,
+        .milan_errata = to_zen3,
+        .maybe_milan = to_zen3,
+        .no_line_state = to_zen3,
+        .fetch_needs_address = caps & CAPS_FETCH_FILTER,
+    };
+}
+
 static bool has_all(uint64_t value, uint64_t bits)
 {
     return (value & bits) == bits;
@@ -215,7 +229,7 @@ bool ibs_decode_fetch(const struct ibs_fetch_registers *registers, uint32_t caps
     sample->traits = misses;
     sample->has_latency = results_valid;
     sample->latency_cycles = results_valid ? FETCH_CTL_LATENCY(ctl) : 0;
-    if (translated)
+    if (translated && !quirks->maybe_milan)
         sample->page_size =
             (quirks->milan_errata ? page_sizes_erratum_1347 : page_sizes)[FETCH_CTL_PAGE_SIZE(ctl)];
     if (complete && (caps & CAPS_FETCH_EXTENDED) && (misses & BIT(TRAIT_MISS_ITLB_L1)))

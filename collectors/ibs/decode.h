@@ -12,11 +12,15 @@ struct ibs_quirks {
     uint32_t usual_caps;      /* of this generation, for when a sample carries none */
     bool before_zen;          /* the registers differ, and only the privilege mode is decoded */
     bool milan_errata;        /* 1197, 1238, 1293 and 1347 */
+    bool maybe_milan;         /* so nothing tells how to read the page size of a fetch */
     bool no_line_state;       /* Zen 3 cannot tell a modified line from an owned one */
     bool fetch_needs_address; /* from Zen 6, fetch results are valid only with PhyAddrValid */
 };
 
 struct ibs_quirks ibs_quirks_of(const struct cpu_model *cpu);
+/* For a recording that does not name its CPU. It trusts no field that such a CPU might get wrong.
+ */
+struct ibs_quirks ibs_quirks_guess(uint32_t caps);
 
 struct ibs_op_registers {
     uint64_t ctl, rip, data, data2, data3, physical;

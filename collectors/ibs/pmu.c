@@ -42,8 +42,7 @@ static struct health find_obstacle(const struct ibs_settings *settings,
     if (file_read_number(type, 10, PMU_FOLDER "/type", platform->roots.sysfs, name))
         return why_no_pmu(platform, name);
     if (ibs_quirks_of(&platform->cpu).before_zen)
-        return health_make(HEALTH_UNSUPPORTED, "old_cpu", "run on Zen 1 or later",
-                           "the IBS of AMD family %#x is not decoded", platform->cpu.family);
+        return ibs_too_old(&platform->cpu);
     if (settings->l3_miss_only && !has_term(platform, settings->unit, "l3missonly"))
         return health_make(HEALTH_UNSUPPORTED, "filter",
                            "turn l3_miss_only off, or use Zen 4 and Linux 5.19 or later",

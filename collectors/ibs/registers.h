@@ -6,17 +6,22 @@
 #define BIT64(n) (UINT64_C(1) << (n))
 
 /* The capability word, CPUID 8000_001B EAX. */
+#define CAPS_BOTH_UNITS 0x7U
 #define CAPS_BRANCH_TARGET (1U << 5)
 #define CAPS_RIP_INVALID (1U << 7)
 #define CAPS_FETCH_EXTENDED (1U << 9)
 #define CAPS_DATA4 (1U << 10)
 #define CAPS_ZEN4 (1U << 11)
+#define CAPS_FETCH_FILTER (1U << 14)
 #define CAPS_DTLB_PAGE_SIZE (1U << 19)
 
+#define OP_CTL_PERIOD(ctl) (((ctl)&0xffff) << 4 | ((ctl)&0x7f00000))
 #define OP_CTL_L3_MISS_ONLY BIT64(16)
 #define OP_CTL_ENABLED BIT64(17)
 #define OP_CTL_VALID BIT64(18)
 #define OP_CTL_COUNT_OPS BIT64(19)
+#define OP_CTL_LATENCY_THRESHOLD(ctl) ((uint32_t)((ctl) >> 59 & 15) * 128 + 128)
+#define OP_CTL_LATENCY_FILTER BIT64(63)
 
 #define OP_DATA_TAG_TO_RETIRE(data) ((uint16_t)((data) >> 16))
 #define OP_DATA_RETURN BIT64(34)
@@ -50,6 +55,7 @@
 #define DATA3_MISS_LATENCY(data3) ((uint16_t)((data3) >> 32))
 #define DATA3_TLB_REFILL_LATENCY(data3) ((uint16_t)((data3) >> 48))
 
+#define FETCH_CTL_PERIOD(ctl) (((ctl)&0xffff) << 4)
 #define FETCH_CTL_LATENCY(ctl) ((uint16_t)((ctl) >> 32))
 #define FETCH_CTL_ENABLED BIT64(48)
 #define FETCH_CTL_VALID BIT64(49)

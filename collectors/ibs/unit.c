@@ -14,6 +14,19 @@ const char *ibs_unit_name(enum ibs_unit unit)
     return unit == IBS_OP ? "ibs_op" : "ibs_fetch";
 }
 
+struct ibs_settings ibs_settings_of(enum ibs_unit unit, uint64_t ctl, uint64_t config1)
+{
+    if (unit == IBS_FETCH)
+        return (struct ibs_settings){.unit = unit, .l3_miss_only = ctl & FETCH_CTL_L3_MISS_ONLY};
+    return (struct ibs_settings){
+        .unit = unit,
+        .count_cycles = !(ctl & OP_CTL_COUNT_OPS),
+        .l3_miss_only = ctl & OP_CTL_L3_MISS_ONLY,
+        .min_load_latency =
+            ctl & OP_CTL_LATENCY_FILTER ? OP_CTL_LATENCY_THRESHOLD(ctl) : config1 & 0xfff,
+    };
+}
+
 static bool is_filtered(const struct ibs_settings *settings)
 {
     return settings->l3_miss_only || settings->min_load_latency;
@@ -23,7 +36,8 @@ static void describe_op(struct sampler_info *info, const struct ibs_settings *se
                         const struct ibs_quirks *quirks, uint32_t caps)
 {
     info->measures |= BIT(MEASURES_MEMORY) | BIT(MEASURES_PREFETCHES) | BIT(MEASURES_DTLB) |
-                      BIT(MEASURES_LOCKS) | BIT(MEASURES_OP_DETAIL);
+                      BIT(MEASURES_LOCKS) | BIT(MEASURES_OP_DETAIL) | BIT(MEASURES_LATENCY);
+    info->dtlb_results = BIT(DTLB_L1_HIT) | BIT(DTLB_L2_HIT) | BIT(DTLB_MISS);
     if (!quirks->no_line_state)
         info->measures |= BIT(MEASURES_HITM);
 
@@ -47,6 +61,8 @@ static void describe_fetch(struct sampler_info *info, const struct ibs_quirks *q
         info->page_sizes |= BIT(PAGE_16K);
     else
         info->traits |= BIT(TRAIT_MISS_L1);
+    if (quirks->maybe_milan)
+        info->page_sizes = 0;
     if (caps & CAPS_ZEN4)
         info->traits |= BIT(TRAIT_MISS_OP_CACHE) | BIT(TRAIT_MISS_L3);
 }
@@ -75,4 +91,10 @@ struct sampler_info ibs_sampler_info(const struct ibs_settings *settings,
 uint64_t ibs_slowest_rate(const struct ibs_settings *settings)
 {
     return is_filtered(settings) ? 0 : SLOWEST_RATE;
+}
+
+struct health ibs_too_old(const struct cpu_model *cpu)
+{
+    return health_make(HEALTH_UNSUPPORTED, "old_cpu", "run on Zen 1 or later",
+                       "the IBS of AMD family %#x is not decoded", cpu->family);
 }

@@ -2,6 +2,7 @@
 
 #include "collectors/bytes.h"
 #include "collectors/ibs/registers.h"
+#include "collectors/perf/data_source.h"
 
 /* The raw payload of an IBS sample is the capability word, then the registers. */
 #define CAPS_SIZE 4
@@ -74,6 +75,13 @@ static uint8_t mode_of(const uint8_t *record)
                  PERF_RECORD_MISC_CPUMODE_MASK];
 }
 
+static uint64_t weight_of(const struct sample_layout *layout, const struct sample_fields *fields)
+{
+    if (layout->sample_type & PERF_SAMPLE_WEIGHT_STRUCT)
+        return (uint32_t)load_u64(fields->middle);
+    return layout->sample_type & PERF_SAMPLE_WEIGHT ? load_u64(fields->middle) : 0;
+}
+
 bool perf_decode_sample(const struct perf_decoder *decoder, const uint8_t *record, size_t size,
                         uint32_t cpu, struct sample *sample)
 {
@@ -83,6 +91,8 @@ bool perf_decode_sample(const struct perf_decoder *decoder, const uint8_t *recor
     *sample = (struct sample){.period = decoder->period, .cpu = cpu};
     if (size < layout->head_size)
         return false;
+    if (layout->sample_type & PERF_SAMPLE_TIME)
+        sample->time_ns = load_u64(record + layout->time_at);
     if (layout->sample_type & PERF_SAMPLE_CPU)
         sample->cpu = load_u32(record + layout->cpu_at);
     if (layout->sample_type & PERF_SAMPLE_PERIOD)
@@ -97,6 +107,10 @@ bool perf_decode_sample(const struct perf_decoder *decoder, const uint8_t *recor
         return decode_ibs_op(&fields, &decoder->quirks, sample);
     case PAYLOAD_IBS_FETCH:
         return decode_ibs_fetch(&fields, &decoder->quirks, sample);
+    case PAYLOAD_DATA_SOURCE:
+        data_source_decode(load_u64(fields.middle + layout->data_source_at),
+                           weight_of(layout, &fields), decoder->from_ibs, sample);
+        break;
     case PAYLOAD_NONE:
         break;
     }

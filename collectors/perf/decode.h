@@ -8,12 +8,14 @@ enum perf_payload {
     PAYLOAD_NONE,
     PAYLOAD_IBS_OP, /* raw registers */
     PAYLOAD_IBS_FETCH,
+    PAYLOAD_DATA_SOURCE,
 };
 
 struct perf_decoder {
     struct sample_layout layout;
     enum perf_payload payload;
     struct ibs_quirks quirks;
+    bool from_ibs;   /* for PAYLOAD_DATA_SOURCE */
     uint64_t period; /* for samples that carry none */
 };
 

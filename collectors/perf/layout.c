@@ -36,6 +36,10 @@ struct sample_layout sample_layout_of(const struct perf_event_attr *attr)
                      words(type, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID);
     layout.cpu_at = layout.time_at + words(type, PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR |
                                                      PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID);
+    if (type & PERF_SAMPLE_IDENTIFIER)
+        layout.id_at = sizeof(struct perf_event_header);
+    else if (type & PERF_SAMPLE_ID)
+        layout.id_at = layout.time_at + words(type, PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR);
     layout.period_at = layout.cpu_at + words(type, PERF_SAMPLE_CPU);
     layout.head_size = layout.period_at + words(type, PERF_SAMPLE_PERIOD);
 

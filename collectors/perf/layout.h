@@ -12,6 +12,7 @@
  */
 struct sample_layout {
     uint64_t sample_type;
+    uint8_t id_at; /* 0 if there is no id */
     uint8_t time_at, cpu_at, period_at, head_size;
     uint8_t data_source_at, middle_size; /* the weight comes first */
     uint8_t tail_size;                   /* the physical address comes first */

@@ -57,6 +57,7 @@ bool ring_reader_drain(struct ring_reader *reader, const struct sample_sink *sin
     ring_end(&pass);
     sample_batch_flush(&batch);
 
+    reader->was_full = pass.was_full;
     coverage.invalid += pass.corrupt;
     if (coverage.lost || coverage.invalid || coverage.throttled_ns)
         sink->coverage(sink->context, reader->cpu, &coverage);

@@ -10,6 +10,7 @@ struct ring_reader {
     uint32_t cpu;
     /* Clear if losses come from read(), which reports the same ones sooner. */
     bool counts_losses;
+    bool was_full;               /* at the last drain */
     uint64_t throttled_since_ns; /* on perf's clock; 0 if not throttled */
 };
 

@@ -3,12 +3,14 @@
 #include "collectors/bytes.h"
 
 #define HEADER_SIZE sizeof(struct perf_event_header)
+#define LARGEST_SAMPLE 256
 
 void ring_begin(struct ring_pass *pass, const struct ring *ring)
 {
     pass->ring = ring;
     pass->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
     pass->tail = __atomic_load_n(&ring->control->data_tail, __ATOMIC_RELAXED);
+    pass->was_full = pass->head - pass->tail + LARGEST_SAMPLE > ring->size;
     pass->corrupt = false;
 }
 

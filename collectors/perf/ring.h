@@ -20,7 +20,8 @@ struct ring_pass {
     const struct ring *ring;
     uint64_t head;
     uint64_t tail;
-    bool corrupt; /* a size made no sense, and the rest of the pass was skipped */
+    bool was_full; /* too full for one more of our samples */
+    bool corrupt;  /* a size made no sense, and the rest of the pass was skipped */
     uint8_t wrapped[PERF_RECORD_LIMIT];
 };
 

@@ -31,14 +31,36 @@ struct perf_tap {
     struct ring_reader reader; /* the drainer's */
     struct reading last;       /* the checker's */
     int64_t checked_at_ns;
+    atomic_uint_fast64_t losses_reported; /* by either */
 };
+
+static bool read_event(const struct perf_tap *tap, struct reading *reading)
+{
+    *reading = (struct reading){0};
+    return read(tap->base.fd, reading, sizeof(*reading)) >= (ssize_t)offsetof(struct reading, lost);
+}
+
+static uint64_t claim_losses(struct perf_tap *tap, uint64_t total)
+{
+    uint_fast64_t reported = atomic_load(&tap->losses_reported);
+
+    while (total > reported &&
+           !atomic_compare_exchange_weak(&tap->losses_reported, &reported, total))
+        continue;
+    return total > reported ? total - reported : 0;
+}
 
 static void drain(struct tap *base, const struct sample_sink *sink)
 {
     struct perf_tap *tap = (struct perf_tap *)base;
+    struct reading now;
 
     if (ring_reader_drain(&tap->reader, sink))
         atomic_store(&base->delivered, true);
+    /* Worth an interrupt: otherwise the window that lost samples would look whole. */
+    if (tap->reader.was_full && read_event(tap, &now))
+        sink->coverage(sink->context, base->cpu,
+                       &(struct coverage){.lost = claim_losses(tap, now.lost)});
 }
 
 static uint64_t advance(uint64_t *last, uint64_t now)
@@ -52,16 +74,16 @@ static uint64_t advance(uint64_t *last, uint64_t now)
 /* Adds what is new to `coverage`. False if the event's clock has not moved. */
 static bool take_reading(struct perf_tap *tap, struct coverage *coverage)
 {
-    struct reading now = {0};
+    struct reading now;
 
-    if (read(tap->base.fd, &now, sizeof(now)) < (ssize_t)offsetof(struct reading, lost))
+    if (!read_event(tap, &now))
         return false;
 
     uint64_t enabled_ns = advance(&tap->last.enabled_ns, now.enabled_ns);
 
     coverage->enabled_ns += enabled_ns;
     coverage->running_ns += advance(&tap->last.running_ns, now.running_ns);
-    coverage->lost += advance(&tap->last.lost, now.lost);
+    coverage->lost += claim_losses(tap, now.lost);
     return enabled_ns > 0;
 }
 
@@ -96,7 +118,7 @@ static void close_tap(struct tap *base)
     free(tap);
 }
 
-static const struct tap_ops perf_tap_ops = {drain, check, stop, close_tap};
+static const struct tap_ops perf_tap_ops = {drain, check, stop, close_tap, NULL};
 
 static int open_event(struct perf_tap *tap, const struct perf_source *source)
 {
@@ -182,7 +204,7 @@ void perf_source_init(struct perf_source *source, const struct sampler_info *inf
         .request = *request,
         .decoder = {.layout = sample_layout_of(&attr), .period = request->period},
     };
-    source->base.info.measures |= BIT(MEASURES_RUN_TIME);
+    source->base.info.measures |= BIT(MEASURES_RUN_TIME) | BIT(MEASURES_THROTTLING);
     source->request.read_format = READ_TIMES | READ_LOST;
     source->request.wakeup_bytes = (uint32_t)(ring_bytes / 2);
 }

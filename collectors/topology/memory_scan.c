@@ -72,28 +72,13 @@ static int add_zones(struct topology *topology, const char *procfs)
     return err;
 }
 
-/* The only node that has memory, or NODE_UNKNOWN. */
-static uint16_t sole_owner(const struct topology *topology)
-{
-    uint16_t owner = NODE_UNKNOWN;
-
-    for (uint16_t node = 1; node < topology->node_count; node++) {
-        if (!topology->nodes[node].has_memory)
-            continue;
-        if (owner != NODE_UNKNOWN)
-            return NODE_UNKNOWN;
-        owner = node;
-    }
-    return owner;
-}
-
 int memory_scan(struct topology *topology, const struct roots *roots)
 {
     int err = add_blocks(topology, roots->sysfs);
 
     /* Kernels without memory hotplug list no blocks. */
     if (!err && !topology->memory.count) {
-        uint16_t owner = sole_owner(topology);
+        uint16_t owner = topology_sole_memory_node(topology);
 
         err = owner != NODE_UNKNOWN ? memory_map_add(&topology->memory, 0, UINT64_MAX, owner)
                                     : add_zones(topology, roots->procfs);

@@ -39,8 +39,9 @@ struct topology *topology_new(const struct topology *previous)
     if (!previous)
         return topology;
     for (uint16_t i = 1; i < topology->node_count; i++)
-        topology->nodes[i] =
-            (struct node){.id = previous->nodes[i].id, .socket = previous->nodes[i].socket};
+        topology->nodes[i] = (struct node){.id = previous->nodes[i].id,
+                                           .socket = previous->nodes[i].socket,
+                                           .spans_sockets = previous->nodes[i].spans_sockets};
     for (uint32_t cpu = 0; cpu < topology->cpu_end; cpu++)
         topology->node_of_cpu[cpu] = previous->node_of_cpu[cpu];
     return topology;
@@ -115,6 +116,7 @@ void topology_place_sockets(struct topology *topology, const int32_t *socket_of_
         if (index == NODE_UNKNOWN)
             continue;
         node->socket = !node_seen[index] || node->socket == socket ? socket : ID_UNKNOWN;
+        node->spans_sockets = node->socket == ID_UNKNOWN;
         node_seen[index] = true;
     }
     topology->socket_count = cpuset_count(&sockets);
@@ -144,4 +146,27 @@ const char *node_type(const struct node *node)
     if (!node->cpu_count)
         return "memory_only";
     return node->has_memory ? "normal" : "cpu_only";
+}
+
+uint16_t topology_sole_memory_node(const struct topology *topology)
+{
+    uint16_t owner = NODE_UNKNOWN;
+
+    for (uint16_t node = 1; node < topology->node_count; node++) {
+        if (!topology->nodes[node].has_memory)
+            continue;
+        if (owner != NODE_UNKNOWN)
+            return NODE_UNKNOWN;
+        owner = node;
+    }
+    return owner;
+}
+
+unsigned topology_count_nodes(const struct topology *topology)
+{
+    unsigned count = 0;
+
+    for (uint16_t node = 1; node < topology->node_count; node++)
+        count += node_type(&topology->nodes[node]) != NULL;
+    return count;
 }

@@ -27,6 +27,7 @@ struct node {
     int32_t id;         /* the kernel's; ID_UNKNOWN at index NODE_UNKNOWN */
     int32_t socket;     /* ID_UNKNOWN if it never had CPUs, or has them on several sockets */
     uint32_t cpu_count; /* online ones */
+    bool spans_sockets; /* as with NPS0 or numa=off: its memory need not be near */
     bool present;
     bool has_memory;
     uint64_t total_bytes; /* 0 if not known */
@@ -67,6 +68,10 @@ void topology_unref(struct topology *topology);
 
 /* The index of the node with this id, or NODE_UNKNOWN. */
 uint16_t topology_find_node(const struct topology *topology, int32_t id);
+/* The only node that has memory, or NODE_UNKNOWN. */
+uint16_t topology_sole_memory_node(const struct topology *topology);
+/* Those that have CPUs, memory or both. */
+unsigned topology_count_nodes(const struct topology *topology);
 /* "normal", "cpu_only", "memory_only", or NULL for a node with neither CPUs nor memory. */
 const char *node_type(const struct node *node);
 
@@ -82,7 +87,7 @@ static inline enum locality topology_locality(const struct topology *topology, u
     int32_t mem_socket = topology->nodes[mem_node].socket;
 
     if (cpu_node == mem_node && cpu_node != NODE_UNKNOWN)
-        return LOCALITY_LOCAL;
+        return topology->nodes[cpu_node].spans_sockets ? LOCALITY_UNKNOWN : LOCALITY_LOCAL;
     if (cpu_socket == ID_UNKNOWN || mem_socket == ID_UNKNOWN)
         return LOCALITY_UNKNOWN;
     return cpu_socket == mem_socket ? LOCALITY_SAME_SOCKET : LOCALITY_CROSS_SOCKET;

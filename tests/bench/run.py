@@ -9,7 +9,7 @@ import statistics
 import subprocess
 import tempfile
 
-from tests.support.agent import BUILD, HTTP, Agent, wait_for
+from tests.support.agent import BUILD, HTTP, ROOT, Agent, wait_for
 from tests.support.prometheus import free_port
 
 PAIRS = 9
@@ -109,6 +109,11 @@ def main():
         with running_agent(folder / "live", config="window: 1s") as agent:
             bench_scrape(agent, peer_pid, peer)
             bench_memory(agent, peer_pid)
+        print("The demo, replayed: two nodes with op and fetch")
+        with running_agent(folder / "demo", "--replay", ROOT / "demo/modelled.perf.data",
+                           config="window: 1s") as agent:
+            wait_for(lambda: agent.metrics().state("replay") == ("running", "finished"))
+            bench_scrape(agent, peer_pid, peer)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,15 @@
 """Runs one function of scenarios.sh in the guest, and reads what it saved."""
 
+import itertools
 import json
 import pathlib
 import re
 import subprocess
 
-from tests.guest.truth import read_truth
 from tests.support.agent import BINARY, ROOT
 from tests.support.metrics import Metrics
-from tests.support.stream import messages
+from tests.support.stream import add_up, messages, windows_of
+from tests.support.truth import expected_counts, read_truth
 
 HERE = pathlib.Path(__file__).parent
 BOTH_UNITS = ("collectors: {ibs: {op: {period: 131072}, fetch: {enabled: true, period: 262144}}, "
@@ -51,3 +52,31 @@ class Guest:
 
     def samples(self, unit):
         return sum(line["samples"] for line in self.truth if line["pmu"] == unit)
+
+
+def assert_equals_truth(guest, generation="zen4", **how):
+    expected = expected_counts(guest.truth, generation, **how)
+    assert guest.samples("op") > 100
+    assert guest.metrics().counts() == expected
+    assert add_up(windows_of(guest.stream())) == expected
+
+
+def assert_hotplug_was_followed(guest):
+    scrapes = [guest.metrics(name) for name in (0, 1, "last")]
+    assert [scrape.sum("ibs_sampler_cpus", sampler="ibs_op", state="attached")
+            for scrape in scrapes] == [4, 3, 4]
+    for earlier, later in itertools.pairwise(scrapes):
+        assert all(later.series[series] >= value for series, value in earlier.counts().items())
+
+    returned = int(guest.text("returned"))
+    resumed = min(window.start_unix_nano for window in windows_of(guest.stream())
+                  for node in window.samplers[0].nodes
+                  if window.start_unix_nano > returned and node.cpu_node == 1 and node.samples)
+    assert resumed - returned < 3e9
+
+
+def assert_nothing_went_uncounted(guest, metrics, slack=0):
+    for unit in ("op", "fetch"):
+        accepted, lost = (metrics.sum(name, sampler=f"ibs_{unit}")
+                          for name in ("ibs_samples_total", "ibs_samples_lost_total"))
+        assert lost > 0 and 0 <= accepted + lost - guest.samples(unit) <= slack

@@ -77,10 +77,13 @@ hotplug() {
 overflow() {
     start_agent
     kill -STOP "$agent"
-    burn_for 4 0 2
+    burn_for "${1:-4}" 0 2
     kill -CONT "$agent"
     stop_agent
 }
+
+# The driver's buffers are far larger than our rings.
+long_overflow() { overflow 12; }
 
 throttle() {
     echo 25 > /proc/sys/kernel/perf_cpu_time_max_percent
@@ -124,6 +127,36 @@ memory_hotplug() {
     echo online > "$block/state"
     burn_for 2.5 0 2
     stop_agent
+}
+
+# The module takes one reader for each device, so a second agent shows whether the first has let go.
+driver_restarts() {
+    start_agent
+    "$binary" doctor --format=json > busy.json
+    kill "$agent"
+    wait "$agent" "$reader"
+    start_agent
+    kill -KILL "$agent"
+    wait "$agent" "$reader" || true
+    steady
+    "$binary" doctor --format=json > free.json
+    chmod 600 /dev/cpu/*/ibs/*
+    "$binary" doctor --format=json > private.json
+    echo 'collectors: {ibs: {backend: perf}}' | "$binary" doctor --format=json --config.file=- > perf.json
+}
+
+# One recording without raw registers, and one whose rings overflow.
+record() {
+    local perf=(perf record -q -N -B --synth=no -a -c 65536 -P -d --phys-data -W)
+    local truth=/sys/kernel/debug/ibs_model/truth
+    burn 0 1 2 3
+    "${perf[@]}" -o summary.data -e ibs_op/cnt_ctl=1/ -- sleep 2
+    cat $truth > summary.tsv
+    echo > $truth
+    # shellcheck disable=SC2016 # $PPID is perf, to its child.
+    "${perf[@]}" -o lossy.data -m 8 -R -e ibs_op/cnt_ctl=1/ -e ibs_fetch// -- \
+        sh -c 'sleep 0.5; kill -STOP $PPID; sleep 1.5; kill -CONT $PPID; sleep 0.5'
+    stop_burning
 }
 
 doctors() {

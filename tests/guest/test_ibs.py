@@ -1,36 +1,13 @@
 """The agent against the kernel's own IBS driver, over modelled registers."""
 
-import itertools
-
 import pytest
 
-from tests.guest.guest import HERE, Guest
-from tests.guest.truth import expected_counts
+from tests.guest.guest import (HERE, Guest, assert_equals_truth, assert_hotplug_was_followed,
+                               assert_nothing_went_uncounted)
 from tests.support.prometheus import assert_promtool_is_silent
-from tests.support.stream import add_up, windows_of
+from tests.support.stream import windows_of
 
 KERNELS = ("6.1", "6.12")
-
-
-def assert_equals_truth(guest, generation="zen4", **how):
-    expected = expected_counts(guest.truth, generation, **how)
-    assert guest.samples("op") > 100
-    assert guest.metrics().counts() == expected
-    assert add_up(windows_of(guest.stream())) == expected
-
-
-def assert_hotplug_was_followed(guest):
-    scrapes = [guest.metrics(name) for name in (0, 1, "last")]
-    assert [scrape.sum("ibs_sampler_cpus", sampler="ibs_op", state="attached")
-            for scrape in scrapes] == [4, 3, 4]
-    for earlier, later in itertools.pairwise(scrapes):
-        assert all(later.series[series] >= value for series, value in earlier.counts().items())
-
-    returned = int(guest.text("returned"))
-    resumed = min(window.start_unix_nano for window in windows_of(guest.stream())
-                  for node in window.samplers[0].nodes
-                  if window.start_unix_nano > returned and node.cpu_node == 1 and node.samples)
-    assert resumed - returned < 3e9
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
@@ -51,12 +28,10 @@ def test_every_total_equals_the_truth_through_hotplug(tmp_path, generation, kern
 def test_accepted_plus_lost_equals_the_truth_after_an_overflow(tmp_path, kernel):
     config = "collectors: {ibs: {op: {period: 32768}, fetch: {enabled: true, period: 32768}}}"
     guest = Guest(tmp_path, "overflow", config, kernel=kernel)
-    metrics = guest.metrics()
-    for unit in ("op", "fetch"):
-        accepted, lost = (metrics.sum(name, sampler=f"ibs_{unit}")
-                          for name in ("ibs_samples_total", "ibs_samples_lost_total"))
-        assert lost > 0 and accepted + lost == guest.samples(unit)
-    assert metrics.state("samplers") == ("off", "not_needed")
+    assert_nothing_went_uncounted(guest, guest.metrics())
+    assert guest.metrics().state("samplers") == ("off", "not_needed")
+    assert all(node.samples for window in windows_of(guest.stream()) for sampler in window.samplers
+               for node in sampler.nodes if node.lost_samples)
 
 
 def test_the_l3_filter_has_its_own_name_and_only_misses(tmp_path):

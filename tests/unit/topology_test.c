@@ -51,6 +51,8 @@ TEST(locality_follows_sockets)
     assert_int_equal(topology_locality(topology, 1, 3), LOCALITY_CROSS_SOCKET);
     assert_int_equal(topology_locality(topology, 1, NODE_UNKNOWN), LOCALITY_UNKNOWN);
     assert_int_equal(topology_locality(topology, NODE_UNKNOWN, NODE_UNKNOWN), LOCALITY_UNKNOWN);
+    topology_place_sockets(topology, (const int32_t[]){0, 1}, 2);
+    assert_int_equal(topology_locality(topology, 1, 1), LOCALITY_UNKNOWN);
     topology_unref(topology);
 }
 

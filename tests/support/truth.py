@@ -118,3 +118,11 @@ def expected_counts(truth, generation, suffix="", across="cross_socket", knows_n
         if "memory" in row:
             expected.add_numa(row, weight, node, across, labels)
     return dict(expected)
+
+
+def without_modes(counts):
+    """For truths whose samples have the address that was really running."""
+    merged = Totals()
+    for (name, labels), value in counts.items():
+        merged.add(name, value, **{label: text for label, text in labels if label != "mode"})
+    return dict(merged)

@@ -1,0 +1,30 @@
+#include "agent/report/figures.h"
+
+#include <math.h>
+#include <stdio.h>
+
+struct figure figure_count(double count)
+{
+    struct figure figure = {"-"};
+    char digits[41]; /* enough for 128 bits */
+    int length = isnan(count) ? 0 : snprintf(digits, sizeof(digits), "%.0f", fmin(count, 0x1p128));
+    char *to = figure.text;
+
+    for (int i = 0; i < length; i++) {
+        if (i && (length - i) % 3 == 0)
+            *to++ = ',';
+        *to++ = digits[i];
+    }
+    return figure;
+}
+
+struct figure figure_percent(double share)
+{
+    struct figure figure = {"-"};
+
+    if (share > 0 && share < 0.0005)
+        return (struct figure){"<0.1%"};
+    if (!isnan(share))
+        snprintf(figure.text, sizeof(figure.text), "%.1f%%", 100 * share);
+    return figure;
+}

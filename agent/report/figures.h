@@ -1,0 +1,9 @@
+/* Numbers as a person reads them. Each is "-" for NaN, and lives until the end of the statement. */
+#pragma once
+
+struct figure {
+    char text[56];
+};
+
+struct figure figure_count(double count);   /* 1,234,567 */
+struct figure figure_percent(double share); /* 12.3%, or <0.1% */

@@ -1,0 +1,136 @@
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "agent/base/text.h"
+#include "agent/core/recorded.h"
+#include "agent/report/report.h"
+
+#define PROGRESS_EVERY_NS (250 * NS_PER_MS)
+
+struct reader {
+    struct ledger ledger;
+    struct report_file *file;
+    bool on_terminal;
+    bool progress_shows;
+    int64_t progress_due_ns;
+};
+
+static int set_topology(void *context, struct topology *topology)
+{
+    struct reader *reader = context;
+
+    reader->file->cpu_count = cpuset_count(&topology->online);
+    reader->file->node_count = topology_count_nodes(topology);
+    return recorded_set_topology(&reader->ledger, topology);
+}
+
+static int open_sampler(void *context, const struct sampler_info *info, struct sample_sink *sink)
+{
+    struct reader *reader = context;
+    struct account *account;
+    int err = recorded_account(&reader->ledger, info, &account);
+
+    if (!err)
+        *sink = account_sink(account);
+    return err;
+}
+
+static bool show_progress(void *context, uint64_t bytes, uint64_t total)
+{
+    struct reader *reader = context;
+
+    if (!reader->on_terminal || clock_ms_until(reader->progress_due_ns))
+        return true;
+    reader->progress_due_ns = clock_now().monotonic_ns + PROGRESS_EVERY_NS;
+    reader->progress_shows = true;
+    fprintf(stderr, "\rreading: %.1f MB", (double)bytes / 1e6);
+    if (total)
+        fprintf(stderr, " of %.1f (%.0f%%)", (double)total / 1e6,
+                100 * (double)bytes / (double)total);
+    fputs("\033[K", stderr);
+    return true;
+}
+
+static bool read_one(struct reader *reader, struct report_file *file, int fd)
+{
+    /* The ledger drops its own reference as soon as the file gives a new topology. */
+    struct topology *earlier = topology_ref(reader->ledger.topology);
+    struct recording_host host = {earlier, set_topology, open_sampler, show_progress, reader};
+
+    reader->file = file;
+
+    int err = recording_read(&file->recording, fd, &host);
+
+    topology_unref(earlier);
+    if (reader->progress_shows)
+        fputs("\r\033[K", stderr);
+    reader->progress_shows = false;
+    if (err) {
+        text_print_line(stderr, "ibs_exporter: %s: %s", file->path,
+                        err == -EFBIG ? recorded_limit_message : file->recording.error);
+        return false;
+    }
+    for (size_t i = 0; i < file->recording.warning_count; i++)
+        text_print_line(stderr, "ibs_exporter: warning: %s: %s", file->path,
+                        file->recording.warnings[i]);
+    return true;
+}
+
+static struct cpu_model common_cpu(const struct report *report)
+{
+    struct cpu_model cpu = report->files[0].recording.cpu;
+
+    for (size_t i = 1; i < report->file_count; i++) {
+        const struct cpu_model *other = &report->files[i].recording.cpu;
+
+        if (other->vendor != cpu.vendor || cpu_model_zen(other) != cpu_model_zen(&cpu)) {
+            fputs("ibs_exporter: warning: the files are not all from one kind of CPU, so some "
+                  "figures may cover only part of them\n",
+                  stderr);
+            return (struct cpu_model){0};
+        }
+    }
+    return cpu;
+}
+
+bool report_read(struct report *report, const int *fds)
+{
+    struct reader reader = {.on_terminal = isatty(STDERR_FILENO),
+                            .progress_due_ns = clock_now().monotonic_ns + PROGRESS_EVERY_NS};
+    struct topology *nothing = topology_new(NULL);
+    bool was_read = true;
+
+    if (nothing) {
+        ledger_init(&reader.ledger, nothing);
+        topology_unref(nothing);
+        for (size_t i = 0; was_read && i < report->file_count; i++)
+            was_read = read_one(&reader, &report->files[i], fds[i]);
+        if (was_read) {
+            ledger_close_window(&reader.ledger, &(struct window_time){0});
+            report->snapshot = snapshot_take(&reader.ledger);
+            report->cpu = common_cpu(report);
+        }
+        ledger_free(&reader.ledger);
+    }
+    if (was_read && !report->snapshot)
+        fputs("ibs_exporter: out of memory\n", stderr);
+    return report->snapshot != NULL;
+}
+
+void report_free(struct report *report)
+{
+    snapshot_unref(report->snapshot);
+    free(report->files);
+}
+
+const char *report_format_name(enum recording_format format)
+{
+    static const char *const names[] = {
+        [RECORDING_UNKNOWN] = "unknown",
+        [RECORDING_PERF_DATA] = "perf.data",
+        [RECORDING_TRACE] = "ibs_monitor trace",
+    };
+
+    return names[format];
+}

@@ -1,0 +1,34 @@
+/* Adds recordings up as the agent would in one long window, and presents the result. */
+#pragma once
+
+#include "agent/base/buffer.h"
+#include "agent/core/snapshot.h"
+#include "collectors/recording/recording.h"
+
+struct report_file {
+    const char *path;
+    struct recording recording;
+    uint32_t cpu_count; /* 0 if not known */
+    unsigned node_count;
+};
+
+struct report {
+    struct report_file *files;
+    size_t file_count;
+    struct cpu_model cpu; /* unknown if the files differ */
+    struct snapshot *snapshot;
+};
+
+/*
+ * Reads `files[i]` from `fds[i]`, with progress and warnings on standard error. On failure it says
+ * why and returns false. Free the report either way.
+ */
+bool report_read(struct report *report, const int *fds);
+void report_free(struct report *report);
+
+const char *report_format_name(enum recording_format format);
+
+void report_write_text(const struct report *report, struct buffer *out);
+void report_write_json(const struct report *report, struct buffer *out);
+/* Appends nothing if a sampler has memory samples. */
+void report_write_advice(const struct report *report, struct buffer *out);

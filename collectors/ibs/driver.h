@@ -1,0 +1,25 @@
+/* IBS through the AMD IBS Toolkit's character devices, /dev/cpu/N/ibs/op and fetch. */
+#pragma once
+
+#include "collectors/ibs/unit.h"
+#include "collectors/platform.h"
+#include "collectors/tap.h"
+
+struct driver_source {
+    struct source base;
+    const struct platform *platform;
+    struct ibs_settings settings;
+    struct ibs_quirks quirks;
+};
+
+/* If the driver cannot apply one of the settings, the source's `obstacle` says why. */
+void ibs_driver_source(struct driver_source *source, const struct ibs_settings *settings,
+                       const struct platform *platform);
+
+#define DRIVER_PATH_SIZE 4096
+
+/* Returns `path`. */
+const char *ibs_driver_path(char path[DRIVER_PATH_SIZE], const struct roots *roots, uint32_t cpu,
+                            enum ibs_unit unit);
+/* Only an online CPU has devices. */
+bool ibs_driver_has_devices(const struct roots *roots, uint32_t cpu);

@@ -1,0 +1,291 @@
+/* The container of a perf.data file or pipe stream: its header, its sections and its records. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "collectors/recording/perf_inflate.h"
+
+#define MAGIC_SIZE 8
+#define PIPE_HEADER_SIZE 16
+#define RECORD_HEADER_SIZE sizeof(struct perf_event_header)
+#define MAX_ATTR_BYTES 4096
+#define FEATURE_THREADS 24 /* the samples are in other files of the same directory */
+
+enum {
+    RECORD_TRACING_DATA = 66,
+    RECORD_AUXTRACE = 71,
+    RECORD_COMPRESSED = 81,
+    RECORD_COMPRESSED2 = 83
+};
+
+struct section {
+    uint64_t offset;
+    uint64_t size;
+};
+
+struct file_header {
+    char magic[MAGIC_SIZE];
+    uint64_t size;
+    uint64_t attr_entry_size;
+    struct section attrs, data, unused;
+    uint64_t features[4];
+};
+
+bool perf_data_recognise(const uint8_t *start, size_t size)
+{
+    return size >= MAGIC_SIZE && (memcmp(start, "PERFILE2", MAGIC_SIZE) == 0 ||
+                                  memcmp(start, "2ELIFREP", MAGIC_SIZE) == 0 ||
+                                  memcmp(start, "PERFFILE", MAGIC_SIZE) == 0);
+}
+
+static int take_record(struct perf_file *file, struct perf_inflate *inflate, const uint8_t *record,
+                       size_t size, uint64_t *payload_size)
+{
+    struct unpack body = {.at = record + RECORD_HEADER_SIZE, .left = size - RECORD_HEADER_SIZE};
+
+    switch (load_u32(record)) {
+    case RECORD_TRACING_DATA:
+        *payload_size = unpack_u32(&body);
+        return 0;
+    case RECORD_AUXTRACE:
+        *payload_size = unpack_u64(&body);
+        return 0;
+    case RECORD_COMPRESSED:
+        return perf_inflate_take(inflate, file, body.at, body.left);
+    case RECORD_COMPRESSED2: {
+        uint64_t length = unpack_u64(&body);
+
+        return length > body.left ? -EBADMSG : perf_inflate_take(inflate, file, body.at, length);
+    }
+    default:
+        return perf_record_take(file, record, size);
+    }
+}
+
+/* Returns 0, -ENODATA if the input ends within it, -EBADMSG, or another negative errno. */
+static int read_record(struct perf_file *file, struct perf_inflate *inflate, uint64_t end)
+{
+    struct input *input = &file->reading->input;
+    uint64_t payload_size = 0; /* what follows some records, outside their size */
+
+    if (input_fill(input, RECORD_HEADER_SIZE) < RECORD_HEADER_SIZE)
+        return -ENODATA;
+
+    size_t size = load_u16(input_bytes(input) + offsetof(struct perf_event_header, size));
+
+    if (size < RECORD_HEADER_SIZE || size > end - input->offset)
+        return -EBADMSG;
+    if (input_fill(input, size) < size)
+        return -ENODATA;
+
+    int err = take_record(file, inflate, input_bytes(input), size, &payload_size);
+
+    if (err)
+        return err;
+    input_advance(input, size);
+    return !payload_size || input_skip(input, payload_size) ? 0 : -ENODATA;
+}
+
+/* `end` is UINT64_MAX if only the input knows it. */
+static int read_records(struct perf_file *file, uint64_t end)
+{
+    struct input *input = &file->reading->input;
+    struct perf_inflate inflate = {0};
+    int err = 0;
+
+    while (!err && input->offset < end && (end != UINT64_MAX || input_fill(input, 1)))
+        err = read_record(file, &inflate, end);
+    if (!err && inflate.size)
+        err = -ENODATA;
+    perf_inflate_free(&inflate);
+    if (err != -ENODATA && err != -EBADMSG)
+        return err;
+    reading_warn(file->reading,
+                 "the file is %s: stopped at byte %" PRIu64 ", after its last whole record",
+                 err == -ENODATA ? "cut" : "damaged", input->offset);
+    return 0;
+}
+
+static int read_ids(struct perf_file *file, struct section ids, uint64_t *id_count)
+{
+    struct perf_events *events = &file->events;
+    uint64_t numbers[512];
+    int err = 0;
+
+    *id_count += ids.size / 8;
+    if (*id_count > PERF_MAX_IDS)
+        return -E2BIG;
+    for (size_t size; !err && ids.size >= 8; ids.offset += size, ids.size -= size) {
+        size = ids.size < sizeof(numbers) ? (size_t)ids.size : sizeof(numbers);
+        if (!input_read_at(&file->reading->input, ids.offset, numbers, size))
+            return -EINVAL;
+        for (size_t i = 0; !err && i < size / 8; i++)
+            err = perf_events_add_id(events, events->list[events->count - 1], numbers[i]);
+    }
+    return err;
+}
+
+static int read_attrs(struct perf_file *file, const struct file_header *header)
+{
+    uint64_t entry_size = header->attr_entry_size, id_count = 0;
+    uint8_t entry[MAX_ATTR_BYTES];
+    struct section ids;
+    int err = 0;
+
+    if (entry_size < PERF_ATTR_SIZE_VER0 + sizeof(ids) || entry_size > sizeof(entry) ||
+        header->attrs.size < entry_size)
+        return -EINVAL;
+    for (uint64_t i = 0; !err && i < header->attrs.size / entry_size; i++) {
+        if (!input_read_at(&file->reading->input, header->attrs.offset + i * entry_size, entry,
+                           entry_size))
+            return -EINVAL;
+        memcpy(&ids, entry + entry_size - sizeof(ids), sizeof(ids));
+        err = perf_events_add(&file->events, entry, entry_size - sizeof(ids));
+        if (!err)
+            err = read_ids(file, ids, &id_count);
+    }
+    return err;
+}
+
+/* Returns 0, -ENODATA if it is not all there, or another negative errno. */
+static int read_feature(struct perf_file *file, uint64_t feature, uint64_t entry_offset)
+{
+    struct input *input = &file->reading->input;
+    struct section section;
+
+    if (!input_read_at(input, entry_offset, &section, sizeof(section)) ||
+        section.offset > input->size || section.size > input->size - section.offset)
+        return -ENODATA;
+    if (!perf_feature_is_wanted(feature))
+        return 0;
+    if (section.size > PERF_MAX_FEATURE_BYTES)
+        return -ENODATA;
+
+    uint8_t *bytes = malloc(section.size + 1);
+    int err = bytes ? -ENODATA : -ENOMEM;
+
+    if (bytes && input_read_at(input, section.offset, bytes, section.size))
+        err = perf_feature_take(file, feature, bytes, section.size);
+    free(bytes);
+    return err;
+}
+
+static bool has_feature(const struct file_header *header, uint64_t feature)
+{
+    return header->features[feature / 64] >> feature % 64 & 1;
+}
+
+static int read_features(struct perf_file *file, const struct file_header *header)
+{
+    uint64_t entry_offset = header->data.offset + header->data.size;
+    bool is_whole = true;
+
+    for (uint64_t feature = 0; feature < 8 * sizeof(header->features); feature++) {
+        if (!has_feature(header, feature))
+            continue;
+
+        int err = read_feature(file, feature, entry_offset);
+
+        if (err && err != -ENODATA)
+            return err;
+        is_whole &= !err;
+        entry_offset += sizeof(struct section);
+    }
+    if (!is_whole)
+        reading_warn(file->reading,
+                     "the file is cut or damaged at byte %" PRIu64 " or before: its last part "
+                     "names the machine, its nodes and the events, which may be unknown",
+                     file->reading->input.size);
+    return 0;
+}
+
+static int read_file(struct perf_file *file)
+{
+    struct reading *reading = file->reading;
+    struct file_header header;
+    int err = input_make_seekable(&reading->input);
+
+    if (err)
+        return reading_fail(reading, err,
+                            "cannot copy it to a temporary file: %s; name the file "
+                            "itself, or set TMPDIR",
+                            strerror(-err));
+    err = input_read_at(&reading->input, 0, &header, sizeof(header)) ? read_attrs(file, &header)
+                                                                     : -EINVAL;
+    if (err == -EINVAL || (!err && (header.data.offset < sizeof(header) ||
+                                    !input_skip(&reading->input, header.data.offset))))
+        return reading_fail(reading, -EINVAL, "its header is cut or damaged; record it again");
+    if (err)
+        return err;
+    if (has_feature(&header, FEATURE_THREADS))
+        return reading_fail(reading, -EINVAL,
+                            "it is only the index of a `perf record --threads` "
+                            "directory; record without --threads");
+    if (!header.data.size) {
+        reading_warn(reading,
+                     "the recording was interrupted: read up to byte %" PRIu64 ", but it "
+                     "names neither the machine nor its nodes",
+                     reading->input.size);
+        return read_records(file, UINT64_MAX);
+    }
+    if (header.data.size > UINT64_MAX / 2)
+        header.data.size = UINT64_MAX / 2;
+    err = read_features(file, &header);
+    return err ? err : read_records(file, header.data.offset + header.data.size);
+}
+
+static int read_any(struct perf_file *file)
+{
+    struct reading *reading = file->reading;
+    struct input *input = &reading->input;
+
+    if (memcmp(input_bytes(input), "PERFFILE", MAGIC_SIZE) == 0)
+        return reading_fail(reading, -EINVAL,
+                            "it is from a perf older than 3.4, which is not supported");
+    if (load_u64(input_bytes(input)) != UINT64_C(0x32454c4946524550))
+        return reading_fail(reading, -EINVAL,
+                            "it has a foreign byte order; read it on a machine like "
+                            "the one that recorded it");
+    if (input_fill(input, PIPE_HEADER_SIZE) < PIPE_HEADER_SIZE ||
+        load_u64(input_bytes(input) + MAGIC_SIZE) != PIPE_HEADER_SIZE)
+        return read_file(file);
+    input_advance(input, PIPE_HEADER_SIZE);
+
+    int err = read_records(file, UINT64_MAX);
+
+    if (!err && !file->events.count)
+        return reading_fail(reading, -EINVAL,
+                            "the stream ends before it describes an event; did perf fail?");
+    return err;
+}
+
+int perf_data_read(struct reading *reading)
+{
+    struct perf_file *file = calloc(1, sizeof(*file));
+
+    if (!file)
+        return -ENOMEM;
+    reading->recording->format = RECORDING_PERF_DATA;
+    file->reading = reading;
+    file->ibs_types[IBS_OP] = file->ibs_types[IBS_FETCH] = -1;
+
+    int err = read_any(file);
+
+    sample_batch_flush(&file->batch);
+    if (!err)
+        err = perf_machine_settle(file);
+    if (!err)
+        err = perf_notices_finish(file);
+    if (err == -E2BIG)
+        reading_fail(reading, err, "it has more than the limit of %d events or %d event ids",
+                     PERF_MAX_EVENTS, PERF_MAX_IDS);
+    if (file->stray_samples)
+        reading_warn(reading,
+                     "%" PRIu64 " samples belong to no event of the file, and are left out",
+                     file->stray_samples);
+    for (unsigned part = 0; part < PART_COUNT; part++)
+        free(file->machine[part].bytes);
+    perf_events_free(&file->events);
+    free(file);
+    return err;
+}

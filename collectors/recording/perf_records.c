@@ -1,0 +1,152 @@
+/* What each record of a perf.data file means. */
+#include <errno.h>
+
+#include "collectors/recording/perf_file.h"
+
+#define HEADER_SIZE sizeof(struct perf_event_header)
+
+/* perf's own records. */
+enum {
+    RECORD_ATTR = 64,
+    RECORD_ID_INDEX = 69,
+    RECORD_EVENT_UPDATE = 78,
+    RECORD_FEATURE = 80
+};
+enum {
+    UPDATE_NAME = 2
+};
+
+/* perf puts the id in the same place for all the events of a file. */
+static struct recorded_event *event_of(struct perf_events *events, const uint8_t *record,
+                                       size_t size)
+{
+    if (events->count < 2)
+        return events->list[0];
+
+    size_t id_at = events->list[0]->decoder.layout.id_at;
+
+    if (!id_at)
+        return events->list[0];
+    if (size < id_at + 8)
+        return NULL;
+
+    uint64_t number = load_u64(record + id_at);
+    const struct event_id *id = perf_events_find(events, number);
+
+    if (id)
+        return id->event;
+    return number ? NULL : events->list[0];
+}
+
+static void note_time(struct recording *recording, uint64_t time_ns)
+{
+    if (time_ns && (time_ns < recording->first_ns || !recording->first_ns))
+        recording->first_ns = time_ns;
+    if (time_ns > recording->last_ns)
+        recording->last_ns = time_ns;
+}
+
+static int take_sample(struct perf_file *file, const uint8_t *record, size_t size)
+{
+    struct recorded_event *event = event_of(&file->events, record, size);
+    struct sample_batch *batch = &file->batch;
+
+    if (!event) {
+        file->stray_samples++;
+        return 0;
+    }
+
+    int err = event->is_open ? 0 : perf_event_begin(file, event, record, size);
+
+    if (err)
+        return err;
+    if (batch->sink != &event->sink) {
+        sample_batch_flush(batch);
+        batch->sink = &event->sink;
+    }
+
+    struct sample *sample = &batch->samples[batch->count];
+
+    if (!perf_decode_sample(&event->decoder, record, size, CPU_UNKNOWN, sample)) {
+        event->sink.coverage(event->sink.context, sample->cpu, &(struct coverage){.invalid = 1});
+        return 0;
+    }
+    /* Any event can be asked for a data source. Only one that gives some samples memory. */
+    if (sample->op != OP_NONE && !(event->info.measures & BIT(MEASURES_MEMORY))) {
+        struct sample first = *sample;
+
+        err = perf_event_widen(file, event);
+        batch->samples[batch->count] = first;
+    }
+    note_time(file->reading->recording, batch->samples[batch->count].time_ns);
+    sample_batch_keep(batch);
+    return err;
+}
+
+static int take_attr(struct perf_file *file, struct unpack body)
+{
+    uint32_t attr_size = body.left >= 8 ? load_u32(body.at + 4) : 0;
+    size_t size = attr_size ? attr_size : PERF_ATTR_SIZE_VER0;
+    const uint8_t *attr = size >= PERF_ATTR_SIZE_VER0 ? unpack_bytes(&body, size) : NULL;
+
+    if (!attr)
+        return reading_fail(file->reading, -EINVAL, "the description of an event is damaged");
+
+    struct perf_events *events = &file->events;
+    int err = perf_events_add(events, attr, size);
+
+    while (!err && body.left >= 8)
+        err = perf_events_add_id(events, events->list[events->count - 1], unpack_u64(&body));
+    return err;
+}
+
+static void take_id_index(struct perf_file *file, struct unpack body)
+{
+    for (uint64_t count = unpack_u64(&body); count && body.left >= 32; count--) {
+        const uint8_t *entry = unpack_bytes(&body, 32); /* id, index, CPU, thread */
+        struct event_id *id = entry ? perf_events_find(&file->events, load_u64(entry)) : NULL;
+
+        if (id)
+            id->cpu = (uint32_t)load_u64(entry + 16);
+    }
+}
+
+static void take_event_update(struct perf_file *file, struct unpack body)
+{
+    uint64_t kind = unpack_u64(&body);
+    struct event_id *id = perf_events_find(&file->events, unpack_u64(&body));
+
+    if (kind == UPDATE_NAME && id && !body.overrun)
+        snprintf(id->event->name, SAMPLER_NAME_SIZE, "%.*s",
+                 (int)strnlen((const char *)body.at, body.left), (const char *)body.at);
+}
+
+int perf_record_take(struct perf_file *file, const uint8_t *record, size_t size)
+{
+    struct unpack body = {.at = record + HEADER_SIZE, .left = size - HEADER_SIZE};
+
+    switch (load_u32(record)) {
+    case PERF_RECORD_SAMPLE:
+        return take_sample(file, record, size);
+    case PERF_RECORD_LOST:
+    case PERF_RECORD_LOST_SAMPLES:
+    case PERF_RECORD_THROTTLE:
+    case PERF_RECORD_UNTHROTTLE:
+        return perf_notice_take(file, record, size);
+    case RECORD_ATTR:
+        return take_attr(file, body);
+    case RECORD_ID_INDEX:
+        take_id_index(file, body);
+        return 0;
+    case RECORD_EVENT_UPDATE:
+        take_event_update(file, body);
+        return 0;
+    case RECORD_FEATURE: {
+        uint64_t feature = unpack_u64(&body);
+
+        return perf_feature_take(file, feature, body.at, body.left);
+    }
+    default:
+        return 0;
+    }
+}

@@ -1,0 +1,37 @@
+#include "tests/fuzz/recording.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "agent/base/text.h"
+#include "agent/metrics/metrics.h"
+#include "agent/report/report.h"
+
+int fuzz_recording(const char *signature, const uint8_t *bytes, size_t size)
+{
+    if (size < strlen(signature) || memcmp(bytes, signature, strlen(signature)) != 0)
+        return 0;
+
+    struct report report = {.files = calloc(1, sizeof(*report.files)), .file_count = 1};
+    struct buffer out = {0};
+    int fd = memfd_create("recording", 0);
+
+    if (!report.files || pwrite(fd, bytes, size, 0) != (ssize_t)size)
+        abort();
+    text_init();
+    report.files[0].path = "input";
+    if (report_read(&report, &fd)) {
+        report_write_text(&report, &out);
+        report_write_json(&report, &out);
+        metrics_encode(&(struct metrics_input){report.snapshot, &report.cpu}, FORMAT_PROTOBUF,
+                       &out);
+    }
+    /* JSON fails on text that is not UTF-8, and on numbers that are not finite. */
+    if (out.failed)
+        abort();
+    buffer_free(&out);
+    report_free(&report);
+    close(fd);
+    return 0;
+}

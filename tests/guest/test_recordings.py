@@ -1,0 +1,28 @@
+"""`report` on what the real perf records from the kernel's IBS driver."""
+
+import pytest
+
+from tests.guest.guest import Guest, assert_nothing_went_uncounted
+from tests.support.agent import run
+from tests.support.metrics import Metrics
+from tests.support.truth import expected_counts, read_truth
+
+
+def report(path):
+    return Metrics(run("report", "--format=prometheus", path).stdout)
+
+
+@pytest.mark.parametrize("kernel", ["6.1", "6.12"])
+def test_the_kernels_summary_and_its_losses(tmp_path, kernel):
+    guest = Guest(tmp_path, "record", kernel=kernel)
+    # Without raw registers, a software prefetch passes for a load.
+    truth = [dict(line, row="load-dram-local") if line["row"] == "prefetch" else line
+             for line in read_truth(tmp_path / "summary.tsv")]
+    expected, summary = expected_counts(truth, "zen4"), report(tmp_path / "summary.data").counts()
+    compared = [series for series in expected if series[0].startswith(
+        ("ibs_memory_", "ibs_load_latency", "ibs_hitm", "ibs_dtlb_lookups", "ibs_locked"))]
+    assert len(compared) > 100
+    # perf now and then writes a sample twice.
+    assert {series: summary.get(series, 0) for series in compared} == pytest.approx(
+        {series: expected[series] for series in compared}, rel=0.05)
+    assert_nothing_went_uncounted(guest, report(tmp_path / "lossy.data"), slack=2)
