@@ -105,9 +105,11 @@ static void judge_silence(const struct source *source, struct sampler_slot *slot
     /* A filtered or rare event may rightly give no sample; only time off the PMU tells. */
     bool alive = delivered || (!source->slowest_rate && coverage->running_ns);
     uint64_t busy_ns = 0;
-    bool busy_known = cpu_busy_get(busy, slot->tap->cpu, &busy_ns);
+    bool busy_known = busy && cpu_busy_get(busy, slot->tap->cpu, &busy_ns);
 
     slot->has_delivered = delivered || (slot->has_delivered && coverage->running_ns);
+    if (!alive && !busy)
+        return;
     if (alive || !busy_known || !slot->has_busy_mark || busy_ns < slot->busy_mark_ns) {
         slot->busy_mark_ns = busy_ns;
         slot->has_busy_mark = busy_known;

@@ -29,7 +29,7 @@ struct sweep {
     int64_t now_ns; /* monotonic */
     const struct cpuset *wanted;
     uint32_t online_count;
-    const struct cpu_busy *busy;
+    const struct cpu_busy *busy; /* NULL unless it has just been read */
 };
 
 /* `source` and `host` must outlive the sampler. */

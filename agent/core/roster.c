@@ -147,8 +147,7 @@ void roster_sweep(struct roster *roster, const struct topology *topology, struct
                   struct status *status)
 {
     struct cpuset wanted;
-    struct sweep sweep = {now.monotonic_ns, &wanted, cpuset_count(&topology->online),
-                          &roster->busy};
+    struct sweep sweep = {now.monotonic_ns, &wanted, cpuset_count(&topology->online), NULL};
     bool has_devices =
         ibs_driver_has_devices(&roster->platform->roots, cpuset_next(&topology->online, 0));
     bool has_ibs = false;
@@ -157,8 +156,10 @@ void roster_sweep(struct roster *roster, const struct topology *topology, struct
     if (now.suspended_ns - roster->suspended_ns >= LEAST_SUSPEND_NS)
         detach_all(roster, now);
     roster->suspended_ns = now.suspended_ns;
-    if (roster->sweeps++ % SWEEPS_PER_BUSY_READ == 0)
+    if (roster->sweeps++ % SWEEPS_PER_BUSY_READ == 0) {
         cpu_busy_read(&roster->busy, roster->platform->roots.procfs, topology->cpu_end);
+        sweep.busy = &roster->busy;
+    }
     choose_cpus(&wanted, &roster->config->cpus, topology);
 
     for (size_t i = 0; i < roster->count; i++) {

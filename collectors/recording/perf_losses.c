@@ -77,6 +77,7 @@ static int find_or_add(struct perf_file *file, uint64_t number, struct event_id 
 
 static int take_lost(struct perf_file *file, struct event_id *id, uint64_t count)
 {
+    file->has_ring_losses = true;
     /* An event is best identified by its first sample, which may still be to come. */
     if (id->event->is_open && !(id->event->attr.read_format & READ_FORMAT_LOST))
         return cover(file, id, (struct coverage){.lost = count});
@@ -150,8 +151,14 @@ int perf_notice_take(struct perf_file *file, const uint8_t *record, size_t size)
 
 int perf_notices_finish(struct perf_file *file)
 {
+    size_t open_count = 0;
     int err = 0;
 
+    for (size_t i = 0; i < file->events.count; i++)
+        open_count += file->events.list[i]->is_open;
+    if (file->has_ring_losses && !file->has_loss_summary && open_count > 1)
+        reading_warn(file->reading, "its events shared rings that overflowed, so only the sum of "
+                                    "their lost samples is right");
     for (const struct event_id *id = file->events.newest_id; id && !err; id = id->older)
         if (id->held_losses && !file->has_loss_summary)
             err = cover(file, id, (struct coverage){.lost = id->held_losses});

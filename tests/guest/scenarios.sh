@@ -96,7 +96,7 @@ throttle() {
 silence() {
     start_agent
     burn 0
-    taskset -c 2 timeout 9 sha1sum /dev/zero || true
+    taskset -c 2 timeout 12 sha1sum /dev/zero || true
     scrape silent
     stop_burning
     burn_for 2 2
@@ -134,7 +134,7 @@ driver_restarts() {
     start_agent
     "$binary" doctor --format=json > busy.json
     kill "$agent"
-    wait "$agent" "$reader"
+    wait "$agent"
     start_agent
     kill -KILL "$agent"
     wait "$agent" "$reader" || true

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.guest.guest import Guest, assert_nothing_went_uncounted
+from tests.guest.guest import Guest
 from tests.support.agent import run
 from tests.support.metrics import Metrics
 from tests.support.truth import expected_counts, read_truth
@@ -25,4 +25,8 @@ def test_the_kernels_summary_and_its_losses(tmp_path, kernel):
     # perf now and then writes a sample twice.
     assert {series: summary.get(series, 0) for series in compared} == pytest.approx(
         {series: expected[series] for series in compared}, rel=0.05)
-    assert_nothing_went_uncounted(guest, report(tmp_path / "lossy.data"), slack=2)
+    # The two events share their rings, whose losses also take in a few of perf's own records.
+    lossy = report(tmp_path / "lossy.data")
+    accepted, lost = lossy.sum("ibs_samples_total"), lossy.sum("ibs_samples_lost_total")
+    assert lost > 500
+    assert accepted + lost == pytest.approx(guest.samples("op") + guest.samples("fetch"), rel=0.01)

@@ -141,6 +141,16 @@ TEST(only_a_busy_cpu_without_samples_is_silent)
     assert_int_equal(machine.sampler.health.state, HEALTH_RUNNING);
 }
 
+TEST(work_that_gave_samples_before_the_last_busy_reading_is_no_silence)
+{
+    sweep(1);
+    machine.busy_ns[9] += 10 * NS_PER_SECOND;
+    sampler_sweep(&machine.sampler, &(struct sweep){0, &machine.wanted, CPUS, NULL});
+    machine.mute[9] = true;
+    sweep(1);
+    assert_int_equal(machine.sampler.cpus.silent, 0);
+}
+
 TEST(a_sampler_that_delivers_nowhere_is_down_unless_it_is_filtered)
 {
     memset(machine.mute, true, sizeof(machine.mute));
@@ -184,4 +194,5 @@ RUN_TESTS(ON_MACHINE(a_failed_cpu_leaves_the_others_running_and_is_tried_ever_mo
           ON_MACHINE(a_dead_tap_is_replaced_in_the_same_sweep),
           ON_MACHINE(only_a_busy_cpu_without_samples_is_silent),
           ON_MACHINE(a_sampler_that_delivers_nowhere_is_down_unless_it_is_filtered),
+          ON_MACHINE(work_that_gave_samples_before_the_last_busy_reading_is_no_silence),
           ON_MACHINE(a_suspend_reopens_every_event))
