@@ -19,7 +19,9 @@ find_package(Threads REQUIRED)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
-pkg_check_modules(AGENT REQUIRED IMPORTED_TARGET jansson libcap libmicrohttpd zlib)
+pkg_check_modules(AGENT REQUIRED IMPORTED_TARGET gnutls jansson libcap libmicrohttpd libnghttp2
+  libxcrypt zlib)
+pkg_check_modules(CURL REQUIRED libcurl) # only its headers: it is loaded on first use
 find_program(PROTOC protoc REQUIRED)
 
 add_compile_definitions(_GNU_SOURCE IBS_VERSION="${PROJECT_VERSION}")
@@ -49,7 +51,8 @@ endfunction()
 add_subdirectory(proto)
 add_folder(collectors PkgConfig::ZSTD)
 add_folder(config collectors PkgConfig::YAML m)
-add_folder(agent config proto PkgConfig::AGENT Threads::Threads)
+add_folder(agent config proto PkgConfig::AGENT Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(agent SYSTEM PUBLIC ${CURL_INCLUDE_DIRS})
 
 add_executable(ibs_exporter agent/main.c)
 target_compile_options(ibs_exporter PRIVATE ${WARNINGS})

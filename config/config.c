@@ -60,6 +60,37 @@ bool config_override(struct config *config, const char *key, const struct string
     return set;
 }
 
+bool config_resolve_path(char **path, const char *named_in)
+{
+    const char *slash = strrchr(named_in, '/');
+    char *whole;
+
+    if (!*path || **path == '/' || !slash)
+        return true;
+    if (asprintf(&whole, "%.*s/%s", (int)(slash - named_in), named_in, *path) < 0)
+        return false;
+    free(*path);
+    *path = whole;
+    return true;
+}
+
+bool config_resolve_paths(struct config *config, const char *file)
+{
+    bool resolved = true;
+
+    for (size_t i = 0; resolved && i < config->push.count + config->otlp.count; i++) {
+        struct destination_config *entry = i < config->push.count
+                                               ? &config->push.items[i]
+                                               : &config->otlp.items[i - config->push.count];
+
+        resolved = config_resolve_path(&entry->tls.ca_file, file) &&
+                   config_resolve_path(&entry->tls.cert_file, file) &&
+                   config_resolve_path(&entry->tls.key_file, file) &&
+                   config_resolve_path(&entry->headers_file, file);
+    }
+    return resolved;
+}
+
 void config_free(struct config *config)
 {
     keys_release(&config_keys, config);

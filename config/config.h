@@ -11,15 +11,34 @@ struct string_list {
     size_t count;
 };
 
-struct constant_label {
+struct pair {
     char *name;
     char *value;
 };
 
 #define CONFIG_MAX_LABELS 32 /* every series repeats them */
 
-struct constant_labels {
-    struct constant_label *items; /* sorted by name */
+struct pairs {
+    struct pair *items; /* sorted by name */
+    size_t count;
+};
+
+/* Each is NULL if it is not set. */
+struct client_tls {
+    char *ca_file;
+    char *cert_file;
+    char *key_file;
+};
+
+struct destination_config {
+    char *endpoint; /* a URL that parses */
+    struct client_tls tls;
+    char *headers_file;
+    uint64_t interval_ns;
+};
+
+struct destination_configs {
+    struct destination_config *items;
     size_t count;
 };
 
@@ -61,14 +80,17 @@ struct config {
     uint64_t window_ns;
     uint64_t history_ns;
     uint64_t history_bytes;
-    struct constant_labels labels;
+    struct pairs labels;
     struct cpu_choice cpus;
     struct string_list web_listen;
+    struct string_list grpc_listen;
     struct string_list metrics_exclude;
     unsigned backend; /* enum ibs_backend */
     struct unit_config op;
     struct unit_config fetch;
     struct event_choice samplers;
+    struct destination_configs push;
+    struct destination_configs otlp;
 };
 
 /* The defaults, overlaid with a file's bytes. The caller frees `config`, even after a failure. */
@@ -76,6 +98,10 @@ bool config_load(struct config *config, const char *bytes, size_t size, struct c
 /* Replaces the value of one key, such as "web.listen", with a list from the command line. */
 bool config_override(struct config *config, const char *key, const struct string_list *values,
                      struct config_error *error);
+/* Makes a relative path start at the folder of the file that named it. False if there is no memory.
+ */
+bool config_resolve_path(char **path, const char *named_in);
+bool config_resolve_paths(struct config *config, const char *file);
 void config_free(struct config *config);
 
 /* Every key, in one canonical form that loads to the same configuration. False on failure. */

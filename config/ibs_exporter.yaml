@@ -19,6 +19,10 @@ web:
   # Quote each address. ":19742" is every interface, and [] is none.
   listen: ["127.0.0.1:19742"]
 
+grpc:
+  # The stream over gRPC, such as ["127.0.0.1:19743"].
+  listen: []
+
 metrics:
   # Families to leave out, such as ["ibs_branch*", "process_*"].
   exclude: []
@@ -44,3 +48,13 @@ collectors:
 
   # What to sample without IBS: auto (cycles, or else cpu-clock), off, or a list of events.
   samplers: auto
+
+# Collectors to push the stream to, for hosts with no open port. For example:
+#   - endpoint: "https://collector.example:19743"
+#     tls: {ca_file: ca.pem, cert_file: host.pem, key_file: host.key}
+#     headers_file: push.headers
+push: []
+
+# OTLP receivers. An entry also takes tls and headers_file. For example:
+#   - {endpoint: "http://127.0.0.1:4318", interval: 15s}
+otlp: []

@@ -9,6 +9,7 @@
 #include "config/units.h"
 
 struct key;
+struct key_table;
 
 struct key_type {
     /* `field` starts zeroed. `node` is never null. */
@@ -33,6 +34,9 @@ struct key {
     bool zero_is_off;
     const char *const *choices; /* ends with NULL */
     bool (*check)(const struct key *key, const struct tree_node *item, struct config_error *error);
+    bool (*check_pair)(const struct key *key, const struct tree_node *name,
+                       const struct tree_node *value, struct config_error *error);
+    const struct key_table *entry_keys;
 };
 
 struct key_table {

@@ -49,7 +49,7 @@ static const struct key keys[] = {
     {"history.max_size", &type_quantity, FIELD(history_bytes), "4MiB",
      "The most memory that held windows may take. The oldest give way first.",
      .quantity = &quantity_size, .max = 1 << 30},
-    {"labels", &type_labels, FIELD(labels), NULL,
+    {"labels", &type_pairs, FIELD(labels), .max = CONFIG_MAX_LABELS, .check_pair = check_label,
      .help = "Constant labels on everything exported, such as `{rack: r12}`. At most 32, and none "
      "that a metric or Prometheus itself uses."},
     {"cpus", &type_cpus, FIELD(cpus), "auto",
@@ -57,6 +57,9 @@ static const struct key keys[] = {
      "or a list such as `0-63,128`."},
     {"web.listen", &type_strings, FIELD(web_listen), "127.0.0.1:19742",
      "Addresses for HTTP. `:PORT` is every interface, IPv4 and IPv6. `[]` is none.",
+     .check = check_address},
+    {"grpc.listen", &type_strings, FIELD(grpc_listen), NULL,
+     "Addresses for gRPC, written as for `web.listen`.",
      .check = check_address},
     {"metrics.exclude", &type_strings, FIELD(metrics_exclude), NULL,
      .help = "Shell patterns over the names of families to leave out, such as `ibs_branch*`."},
@@ -94,6 +97,12 @@ static const struct key keys[] = {
      "Also `off`, or a list from `cycles`, `instructions`, `cache-misses`, `branch-misses`, "
      "`cpu-clock`, `page-faults` and `context-switches`.",
      .check = check_sampler},
+    {"push", &type_destinations, FIELD(push), NULL,
+     "Collectors to [push the stream to](stream.md#push), over gRPC. At most 8.",
+     .entry_keys = &push_keys},
+    {"otlp", &type_destinations, FIELD(otlp), NULL,
+     "Receivers to [send the metrics to](otlp.md), as OTLP over HTTP. At most 8.",
+     .entry_keys = &otlp_keys},
 };
 /* clang-format on */
 

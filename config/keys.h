@@ -4,3 +4,5 @@
 #include "config/key.h"
 
 extern const struct key_table config_keys;
+/* Those of an entry in each of these two lists. */
+extern const struct key_table push_keys, otlp_keys;

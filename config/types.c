@@ -23,21 +23,19 @@ static bool is_word(const struct tree_node *node, const char *word)
     return node->text && strcasecmp(node->text, word) == 0;
 }
 
-/* Ansible and Helm rewrite `off` as `false`, and `on` as `true`. */
-static bool means(const struct tree_node *node, bool truth)
+bool type_means(const struct tree_node *node, bool truth)
 {
     bool value;
 
     return node->text && units_parse_bool(node->text, &value) && value == truth;
 }
 
-/* One value stands for a list of one. */
-static size_t item_count(const struct tree_node *node)
+size_t type_item_count(const struct tree_node *node)
 {
     return node->kind == TREE_LIST ? node->count : 1;
 }
 
-static const struct tree_node *item_at(const struct tree_node *node, size_t index)
+const struct tree_node *type_item_at(const struct tree_node *node, size_t index)
 {
     return node->kind == TREE_LIST ? node->items[index] : node;
 }
@@ -64,7 +62,7 @@ static bool parse_quantity(const struct key *key, const struct tree_node *node, 
     char min[UNITS_TEXT_SIZE], max[UNITS_TEXT_SIZE];
     uint64_t *value = field;
 
-    if (key->zero_is_off && means(node, false))
+    if (key->zero_is_off && type_means(node, false))
         return true;
     if (!node->text || !quantity->parse(node->text, value))
         return type_mismatch(key, node, quantity->expected, error);
@@ -93,8 +91,8 @@ static bool parse_choice(const struct key *key, const struct tree_node *node, vo
         const char *choice = key->choices[i];
         size_t length = strlen(expected);
 
-        if (is_word(node, choice) || (strcmp(choice, "off") == 0 && means(node, false)) ||
-            (strcmp(choice, "auto") == 0 && means(node, true))) {
+        if (is_word(node, choice) || (strcmp(choice, "off") == 0 && type_means(node, false)) ||
+            (strcmp(choice, "auto") == 0 && type_means(node, true))) {
             *(unsigned *)field = i;
             return true;
         }
@@ -110,18 +108,48 @@ static int emit_choice(const struct key *key, const void *field, yaml_document_t
 
 const struct key_type type_choice = {parse_choice, emit_choice, NULL, sizeof(unsigned)};
 
+/* It may be a key or a password, so no error quotes it. */
+static bool parse_string(const struct key *key, const struct tree_node *node, void *field,
+                         struct config_error *error)
+{
+    char **text = field;
+
+    if (!node->text)
+        return type_mismatch(key, node, "one value", error);
+    if (!*node->text)
+        return true;
+    *text = strdup(node->text);
+    return *text ? !key->check || key->check(key, node, error) : type_out_of_memory(node, error);
+}
+
+static int emit_string(const struct key *key, const void *field, yaml_document_t *document)
+{
+    const char *text = *(char *const *)field;
+
+    (void)key;
+    return key_emit_quoted(document, text ? text : "");
+}
+
+static void release_string(const struct key *key, void *field)
+{
+    (void)key;
+    free(*(char **)field);
+}
+
+const struct key_type type_string = {parse_string, emit_string, release_string, sizeof(char *)};
+
 static bool parse_strings(const struct key *key, const struct tree_node *node, void *field,
                           struct config_error *error)
 {
     struct string_list *list = field;
 
-    if (means(node, false))
+    if (type_means(node, false))
         return true;
-    list->items = calloc(item_count(node) + 1, sizeof(*list->items));
+    list->items = calloc(type_item_count(node) + 1, sizeof(*list->items));
     if (!list->items)
         return type_out_of_memory(node, error);
-    for (size_t i = 0; i < item_count(node); i++) {
-        const struct tree_node *item = item_at(node, i);
+    for (size_t i = 0; i < type_item_count(node); i++) {
+        const struct tree_node *item = type_item_at(node, i);
 
         if (item->kind != TREE_SCALAR)
             return type_mismatch(key, item, "a list of values, each in quotes", error);
@@ -171,7 +199,7 @@ static bool parse_events(const struct key *key, const struct tree_node *node, vo
 {
     struct event_choice *choice = field;
 
-    choice->automatic = is_word(node, "auto") || means(node, true);
+    choice->automatic = is_word(node, "auto") || type_means(node, true);
     return choice->automatic || parse_strings(key, node, &choice->listed, error);
 }
 
@@ -203,8 +231,8 @@ static bool parse_cpus(const struct key *key, const struct tree_node *node, void
         return true;
     }
     choice->rule = CPUS_LISTED;
-    for (size_t i = 0; i < item_count(node); i++) {
-        const struct tree_node *item = item_at(node, i);
+    for (size_t i = 0; i < type_item_count(node); i++) {
+        const struct tree_node *item = type_item_at(node, i);
 
         if (!item->text || !cpuset_add_list(&choice->listed, item->text))
             return type_mismatch(key, item, expected, error);

@@ -36,6 +36,14 @@ static bool print_keys(void)
         puts(" |");
         free(value);
     }
+    puts("\nAn entry of `push` or `otlp` has these keys. A relative path starts at the file's "
+         "folder.\n\n"
+         "| Key | Default | Meaning |\n|---|---|---|");
+    for (const struct key *key = otlp_keys.keys; key < otlp_keys.keys + otlp_keys.count; key++) {
+        printf("| `%s` | `%s` | %s", key->path, key->preset ? key->preset : "\"\"", key->help);
+        print_allowed(key);
+        puts(" |");
+    }
     config_free(&defaults);
     return printed;
 }

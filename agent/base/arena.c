@@ -29,6 +29,7 @@ void *arena_take(struct arena *arena, size_t count, size_t size)
         block->capacity = capacity;
         arena->newest = block;
     }
+    arena->taken += bytes;
     block->used += bytes;
     return block->bytes + block->used - bytes;
 }

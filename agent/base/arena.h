@@ -8,6 +8,7 @@ struct arena_block;
 
 struct arena {
     struct arena_block *newest;
+    size_t taken; /* in bytes */
     bool failed;
 };
 

@@ -31,3 +31,22 @@ void message_pack(struct buffer *buffer, const ProtobufCMessage *message)
     if (room)
         buffer->size += protobuf_c_message_pack(message, (uint8_t *)room);
 }
+
+static void *take_within_limit(void *context, size_t size)
+{
+    struct arena *arena = context;
+
+    return arena->taken + size <= MESSAGE_MAX_UNPACKED_BYTES ? arena_take(arena, 1, size) : NULL;
+}
+
+static void leave_to_arena(void *context, void *pointer)
+{
+    (void)context, (void)pointer;
+}
+
+void *message_unpack(struct arena *arena, const ProtobufCMessageDescriptor *type, const void *bytes,
+                     size_t size)
+{
+    return protobuf_c_message_unpack(
+        type, &(ProtobufCAllocator){take_within_limit, leave_to_arena, arena}, size, bytes);
+}

@@ -22,3 +22,10 @@ void *message_append(struct arena *arena, void *array, size_t *count,
 void *message_array(struct arena *arena, size_t capacity);
 
 void message_pack(struct buffer *buffer, const ProtobufCMessage *message);
+
+/* Two bytes on the wire can unpack to hundreds, so the size of a message is no bound by itself. */
+#define MESSAGE_MAX_UNPACKED_BYTES ((size_t)64 * 1024 * 1024)
+
+/* NULL if it is malformed or past that limit. Its strings may hold any bytes. */
+void *message_unpack(struct arena *arena, const ProtobufCMessageDescriptor *type, const void *bytes,
+                     size_t size);

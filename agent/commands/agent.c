@@ -10,11 +10,12 @@
 #include <unistd.h>
 
 #include "agent/base/log.h"
+#include "agent/base/signals.h"
 #include "agent/base/text.h"
+#include "agent/commands/outputs.h"
 #include "agent/commands/reload.h"
 #include "agent/commands/setup.h"
 #include "agent/core/live.h"
-#include "agent/http/server.h"
 #include "agent/replay/replay.h"
 
 struct agent {
@@ -23,30 +24,15 @@ struct agent {
     struct setup setup;
     struct buffer host_name;
     struct outlook outlook;
-    struct listeners web_listeners;
     struct live live;
     struct replay replay;
-    struct http_server *http;
+    struct outputs outputs;
 };
 
 static int fail(const char *message, int err)
 {
     log_at(LOG_ERROR, message, "cause", strerror(-err));
     return EXIT_FAILURE;
-}
-
-/* Before any thread, so that all of them inherit the mask. */
-static int take_signals(void)
-{
-    sigset_t signals;
-
-    signal(SIGPIPE, SIG_IGN);
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGTERM);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGHUP);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
-    return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
 static int describe_run(struct agent *agent)
@@ -58,8 +44,8 @@ static int describe_run(struct agent *agent)
 
     if (uname(&system) || getrandom(random, sizeof(random), 0) != sizeof(random))
         return -errno;
-    snprintf(outlook->run_id, sizeof(outlook->run_id), "%016" PRIx64 "%016" PRIx64, random[0],
-             random[1]);
+    snprintf(outlook->board.run_id, sizeof(outlook->board.run_id), "%016" PRIx64 "%016" PRIx64,
+             random[0], random[1]);
     text_add_printable(&agent->host_name, name && *name ? name : system.nodename);
     outlook->host_name = buffer_text(&agent->host_name);
     outlook->config = &agent->setup.config;
@@ -104,21 +90,14 @@ static bool start_collecting(struct agent *agent)
 
 static int start(struct agent *agent)
 {
-    const struct config *config = &agent->setup.config;
-    int err = describe_run(agent);
-
-    if (err)
-        return fail("cannot start", err);
     log_at(LOG_INFO, "starting", "version", IBS_VERSION, "host", agent->outlook.host_name, "run_id",
-           agent->outlook.run_id);
-    /* Before the hardware: a second agent must fail without disturbing the first. */
-    if (!listeners_open(&agent->web_listeners, &config->web_listen, "http"))
-        return EXIT_FAILURE;
-    if (!start_collecting(agent))
-        return EXIT_FAILURE;
-    err = http_server_start(&agent->http, &agent->outlook, &agent->web_listeners,
-                            connection_limits_now(1));
-    return err ? fail("cannot start the HTTP server", err) : EXIT_SUCCESS;
+           agent->outlook.board.run_id);
+
+    int status = outputs_prepare(&agent->outputs, &agent->outlook, agent->options);
+
+    if (status != EXIT_SUCCESS)
+        return status;
+    return start_collecting(agent) ? outputs_start(&agent->outputs) : EXIT_FAILURE;
 }
 
 /* Returns false if the signal asks us to stop. */
@@ -144,8 +123,7 @@ static int serve(struct agent *agent)
         struct pollfd waits[] = {{.fd = agent->signals, .events = POLLIN},
                                  {.fd = agent->setup.opener.socket, .events = POLLIN}};
 
-        poll(waits, ARRAY_LENGTH(waits),
-             agent->outlook.is_replay ? -1 : clock_ms_until(sweep_at_ns));
+        poll(waits, ARRAY_LENGTH(waits), clock_ms_until(sweep_at_ns));
         if (waits[0].revents && !take_signal(agent))
             return EXIT_SUCCESS;
         if (waits[1].revents) {
@@ -155,8 +133,10 @@ static int serve(struct agent *agent)
 
         struct instant now = clock_now();
 
-        if (!agent->outlook.is_replay && now.monotonic_ns >= sweep_at_ns) {
-            live_sweep(&agent->live, now);
+        if (now.monotonic_ns >= sweep_at_ns) {
+            if (!agent->outlook.is_replay)
+                live_sweep(&agent->live, now);
+            guard_refresh(agent->outlook.guard);
             sweep_at_ns = now.monotonic_ns + LIVE_SWEEP_NS;
         }
     }
@@ -170,15 +150,16 @@ static int run(struct agent *agent)
     agent->replay = (struct replay){agent->options->replay, agent->setup.replay_fd,
                                     agent->options->replay_loop, .stop_fd = -1};
 
-    int status = start(agent);
+    int err = describe_run(agent);
+    int status = err ? fail("cannot start", err) : start(agent);
 
     if (status == EXIT_SUCCESS)
         status = serve(agent);
     live_stop(&agent->live);
     replay_stop(&agent->replay);
     board_end(&agent->outlook.board);
-    http_server_stop(agent->http);
-    listeners_close(&agent->web_listeners);
+    if (!err)
+        outputs_stop(&agent->outputs);
     board_free(&agent->outlook.board);
     buffer_free(&agent->host_name);
     return status;
@@ -198,7 +179,7 @@ static int run_agent(const struct options *options)
     int status = setup_begin(&agent.setup, options);
 
     if (status == EXIT_SUCCESS) {
-        agent.signals = take_signals();
+        agent.signals = signals_take();
         status = agent.signals < 0 ? fail("cannot start", -errno) : run(&agent);
         close(agent.signals);
     }
@@ -215,8 +196,11 @@ const struct command agent_command = {
         &flag_config_file,
         &(const struct flag){"web.listen-address", FLAG_LIST, OPTION(web_listen), "HOST:PORT",
                              "where to serve HTTP; repeatable (127.0.0.1:19742)"},
+        &(const struct flag){"grpc.listen-address", FLAG_LIST, OPTION(grpc_listen), "HOST:PORT",
+                             "where to serve gRPC; repeatable (nowhere)"},
+        &flag_web_config_file,
         &(const struct flag){"host.name", FLAG_VALUE, OPTION(host_name), "NAME",
-                             "the name that streams carry (the host name)"},
+                             "the name that streams and OTLP carry (the host name)"},
         &(const struct flag){"replay", FLAG_VALUE, OPTION(replay), "FILE",
                              "serve a perf.data file, and measure nothing"},
         &(const struct flag){"replay.loop", FLAG_SWITCH, OPTION(replay_loop), NULL,

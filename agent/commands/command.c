@@ -11,6 +11,8 @@
 
 const struct flag flag_config_file = {"config.file", FLAG_VALUE, OPTION(config_file), "FILE",
                                       "YAML configuration; flags beat it"};
+const struct flag flag_web_config_file = {"web.config.file", FLAG_VALUE, OPTION(web_config_file),
+                                          "FILE", "TLS and passwords, for HTTP and gRPC"};
 const struct flag flag_sysfs = {"path.sysfs", FLAG_VALUE, OPTION(roots.sysfs), "DIR",
                                 "where sysfs is mounted (/sys)"};
 const struct flag flag_procfs = {"path.procfs", FLAG_VALUE, OPTION(roots.procfs), "DIR",
@@ -118,10 +120,8 @@ bool options_parse(struct options *options, const struct command *command, char 
 {
     bool past_flags = false;
 
-    *options = (struct options){.roots = {"/sys", "/proc", "/dev"},
-                                .log_level = "info",
-                                .log_format = "logfmt",
-                                .format = "text"};
+    *options = (struct options){
+        .roots = {"/sys", "/proc", "/dev"}, .log_level = "info", .log_format = "logfmt"};
     for (; *arguments; arguments++) {
         if (past_flags || (*arguments)[0] != '-' || !(*arguments)[1]) {
             if (!push(&options->operands, *arguments))
@@ -138,8 +138,14 @@ bool options_parse(struct options *options, const struct command *command, char 
     return options->help || check_operands(options, command);
 }
 
+bool options_format_is(const struct options *options, const char *format)
+{
+    return strcmp(options->format ? options->format : "text", format) == 0;
+}
+
 void options_free(struct options *options)
 {
+    free(options->grpc_listen.items);
     free(options->web_listen.items);
     free(options->require.items);
     free(options->operands.items);

@@ -16,13 +16,20 @@ struct options {
     bool version;
     const char *config_file;
     struct string_list web_listen;
+    struct string_list grpc_listen;
+    const char *web_config_file;
     const char *host_name;
     const char *replay;
     bool replay_loop;
     struct roots roots;
     const char *log_level;
     const char *log_format;
-    const char *format;
+    const char *format; /* NULL for the default */
+    const char *count;
+    bool history;
+    const char *output;
+    struct client_tls tls;
+    const char *headers_file;
     struct string_list require;
     struct string_list operands;
 };
@@ -56,13 +63,17 @@ extern const struct command agent_command;
 extern const struct command check_config_command;
 extern const struct command doctor_command;
 extern const struct command report_command;
+extern const struct command watch_command;
 
 /* Flags that several commands take. */
-extern const struct flag flag_config_file, flag_sysfs, flag_procfs, flag_devfs;
+extern const struct flag flag_config_file, flag_web_config_file, flag_sysfs, flag_procfs,
+    flag_devfs;
 
 /* Parses the arguments after the command's name, or says what is wrong. Free `options` either way.
  */
 bool options_parse(struct options *options, const struct command *command, char **arguments);
+/* "text", unless a flag says otherwise. */
+bool options_format_is(const struct options *options, const char *format);
 void options_free(struct options *options);
 void command_print_help(const struct command *command);
 

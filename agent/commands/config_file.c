@@ -29,5 +29,15 @@ bool config_file_parse(struct config *config, const struct buffer *bytes, const 
         buffer_printf(problem, "--web.listen-address: %s", error.message);
         return false;
     }
+    if (options->grpc_listen.count &&
+        !config_override(config, "grpc.listen", &options->grpc_listen, &error)) {
+        buffer_printf(problem, "--grpc.listen-address: %s", error.message);
+        return false;
+    }
+    /* Not for check-config, which prints paths as they were written. */
+    if (options->config_file && !config_resolve_paths(config, options->config_file)) {
+        buffer_add_text(problem, "out of memory");
+        return false;
+    }
     return true;
 }

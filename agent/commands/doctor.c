@@ -90,7 +90,7 @@ static int examine(const struct setup *setup, const struct options *options)
     struct trial trial;
     bool done = trial_run(&trial, &setup->config, &setup->platform) == 0;
 
-    if (done && strcmp(options->format, "json") == 0)
+    if (done && options_format_is(options, "json"))
         done = print_json(&setup->platform, &trial);
     else if (done)
         print_text(&setup->platform, &trial);

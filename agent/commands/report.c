@@ -15,15 +15,15 @@ static int open_input(const char *path)
     return fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
 }
 
-static int print(const struct report *report, const char *format)
+static int print(const struct report *report, const struct options *options)
 {
     struct buffer out = {0}, advice = {0};
 
-    if (strcmp(format, "text") == 0) {
+    if (options_format_is(options, "text")) {
         report_write_text(report, &out);
     } else {
         report_write_advice(report, &advice);
-        if (strcmp(format, "json") == 0)
+        if (options_format_is(options, "json"))
             report_write_json(report, &out);
         else
             metrics_encode(
@@ -55,7 +55,7 @@ static int open_and_report(struct report *report, int *fds, const struct options
     }
     if (privileges_drop_all())
         return command_fail(EXIT_FAILURE, "cannot drop our capabilities");
-    return report_read(report, fds) ? print(report, options->format) : EXIT_FAILURE;
+    return report_read(report, fds) ? print(report, options) : EXIT_FAILURE;
 }
 
 static int run_report(const struct options *options)
@@ -78,7 +78,7 @@ const struct command report_command = {
     .operands = "FILE...",
     .min_operands = 1,
     .max_operands = SIZE_MAX,
-    .summary = "Add up perf.data files and ibs_monitor traces; - is standard input",
+    .summary = "Add up perf.data files, ibs_monitor traces and saved streams; - is standard input",
     .flags = (const struct flag *const[]){
         &(const struct flag){"format", FLAG_VALUE, OPTION(format), "text|json|prometheus",
                              "how to print (text)"},

@@ -9,10 +9,14 @@
 #include "agent/core/history.h"
 #include "agent/core/snapshot.h"
 
-/* One for each kind of output that streams. */
-#define BOARD_MAX_LISTENERS 4
+/* One for each server and each push. */
+#define BOARD_MAX_LISTENERS 16
+
+#define RUN_ID_SIZE 33
 
 struct board {
+    char run_id[RUN_ID_SIZE]; /* set it before the first post */
+
     pthread_mutex_t lock;
     struct snapshot *snapshot;
     struct history history;

@@ -10,6 +10,12 @@
 /* Period times latency passes 2^64 within weeks on a large host. */
 __extension__ typedef unsigned __int128 count_t;
 
+/* For formats with 64 bits. A window of the largest machine stays a hundred times below that. */
+static inline uint64_t count_narrow(count_t count)
+{
+    return count > UINT64_MAX ? UINT64_MAX : (uint64_t)count;
+}
+
 #define HISTOGRAM_SCHEMA 3
 #define HISTOGRAM_BUCKETS 129 /* up to 65536, where the hardware's counters end */
 

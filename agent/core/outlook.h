@@ -4,8 +4,7 @@
 #include "agent/core/board.h"
 #include "collectors/host/cpu_model.h"
 #include "config/config.h"
-
-#define RUN_ID_SIZE 33
+#include "config/url.h"
 
 /* What the agent counts about itself. Any thread may change these. */
 struct agent_counters {
@@ -17,14 +16,34 @@ struct agent_counters {
     atomic_uint_fast64_t connections_evicted;
 };
 
+enum export_result {
+    EXPORT_SUCCESS,
+    EXPORT_PARTIAL,
+    EXPORT_RETRIED,
+    EXPORT_DROPPED,
+    EXPORT_RESULT_COUNT
+};
+
+/* How a push or an OTLP export is doing. Its own thread changes these. */
+struct destination {
+    char endpoint[URL_LIMIT];
+    bool is_push;
+    atomic_bool connected; /* these two are for a push */
+    atomic_uint_fast64_t failures;
+    atomic_uint_fast64_t exports[EXPORT_RESULT_COUNT];
+    atomic_uint_fast64_t rejected_points;
+};
+
 struct outlook {
     /* Fixed before any output starts. */
     const struct config *config;
     const char *host_name; /* printable UTF-8 */
-    char run_id[RUN_ID_SIZE];
     int64_t start_wall_ns;
     struct cpu_model cpu; /* of the recording, in a replay */
     bool is_replay;
+    struct guard *guard; /* NULL without --web.config.file */
+    struct destination *destinations;
+    size_t destination_count;
 
     struct board board;
     struct agent_counters counters;

@@ -4,16 +4,10 @@
 #include "agent/core/window_fields.h"
 #include "ibs/v1/telemetry.pb-c.h"
 
-/* A window of the largest machine stays a hundred times below this. */
-static uint64_t narrow(count_t count)
-{
-    return count > UINT64_MAX ? UINT64_MAX : (uint64_t)count;
-}
-
 static void copy_cells(void *message, const struct window_fields *table, const count_t *cells)
 {
     for (size_t i = 0; i < table->count; i++) {
-        uint64_t value = narrow(cells[table->fields[i].cell]);
+        uint64_t value = count_narrow(cells[table->fields[i].cell]);
 
         memcpy((char *)message + table->fields[i].offset, &value, sizeof(value));
     }
@@ -30,15 +24,16 @@ static Ibs__V1__Histogram *encode_histogram(struct arena *arena, const count_t *
         return NULL;
     for (uint32_t bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++)
         filled += cells[HISTOGRAM_FIRST + bucket] != 0;
-    histogram->count = narrow(count);
-    histogram->sum = narrow(cells[HISTOGRAM_SUM]);
-    histogram->zero_count = narrow(cells[HISTOGRAM_ZERO]);
+    histogram->count = count_narrow(count);
+    histogram->sum = count_narrow(cells[HISTOGRAM_SUM]);
+    histogram->zero_count = count_narrow(cells[HISTOGRAM_ZERO]);
     histogram->indexes = arena_take(arena, filled, sizeof(*histogram->indexes));
     histogram->counts = arena_take(arena, filled, sizeof(*histogram->counts));
     for (uint32_t bucket = 0; !arena->failed && bucket < HISTOGRAM_BUCKETS; bucket++) {
         if (cells[HISTOGRAM_FIRST + bucket]) {
             histogram->indexes[histogram->n_indexes++] = bucket;
-            histogram->counts[histogram->n_counts++] = narrow(cells[HISTOGRAM_FIRST + bucket]);
+            histogram->counts[histogram->n_counts++] =
+                count_narrow(cells[HISTOGRAM_FIRST + bucket]);
         }
     }
     return histogram;
@@ -78,8 +73,8 @@ static void add_numa(struct arena *arena, Ibs__V1__NodeWindow *node, const count
                 continue;
             loads->mem_node = topology->nodes[mem_node].id;
             loads->locality = (Ibs__V1__Locality)locality;
-            loads->loads = narrow(cells[NUMA_LOADS]);
-            loads->load_cycles = narrow(cells[NUMA_CYCLES]);
+            loads->loads = count_narrow(cells[NUMA_LOADS]);
+            loads->load_cycles = count_narrow(cells[NUMA_CYCLES]);
         }
     }
 }
@@ -142,7 +137,8 @@ static void add_health(struct arena *arena, Ibs__V1__Window *window, const struc
     }
 }
 
-struct frame *window_frame(const struct ledger *ledger, const struct window_time *time)
+struct frame *window_frame(const struct ledger *ledger, const struct window_time *time,
+                           const char *run_id)
 {
     Ibs__V1__StreamMessage message = IBS__V1__STREAM_MESSAGE__INIT;
     Ibs__V1__Window window = IBS__V1__WINDOW__INIT;
@@ -150,6 +146,7 @@ struct frame *window_frame(const struct ledger *ledger, const struct window_time
 
     message.kind_case = IBS__V1__STREAM_MESSAGE__KIND_WINDOW;
     message.window = &window;
+    window.run_id = (char *)run_id;
     window.sequence = ledger->sequence + 1;
     window.start_unix_nano = time->start_wall_ns;
     window.duration_nano = (uint64_t)time->duration_ns;

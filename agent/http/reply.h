@@ -4,16 +4,22 @@
 #include <microhttpd.h>
 
 #include "agent/base/buffer.h"
+#include "config/config.h"
+
+/* A request that waits for its response. */
+struct exchange {
+    struct MHD_Connection *connection;
+    const struct pairs *configured_headers; /* may be NULL */
+};
 
 /*
  * `headers` is names and values in turn, up to a NULL name. Each takes over its response or body.
  */
-enum MHD_Result reply_with(struct MHD_Connection *connection, unsigned status,
+enum MHD_Result reply_with(const struct exchange *exchange, unsigned status,
                            struct MHD_Response *response, const char *const *headers);
-enum MHD_Result reply_with_body(struct MHD_Connection *connection, unsigned status,
+enum MHD_Result reply_with_body(const struct exchange *exchange, unsigned status,
                                 struct buffer *body, const char *const *headers);
 /* `text` must be static. */
-enum MHD_Result reply_with_text(struct MHD_Connection *connection, unsigned status,
-                                const char *text);
+enum MHD_Result reply_with_text(const struct exchange *exchange, unsigned status, const char *text);
 
 #define HEADERS(...) ((const char *const[]){__VA_ARGS__, NULL})

@@ -14,7 +14,7 @@ static const char index_page[] =
 
 static const char *header(const struct http_request *request, const char *name)
 {
-    return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
+    return MHD_lookup_connection_value(request->exchange->connection, MHD_HEADER_KIND, name);
 }
 
 static enum MHD_Result serve_index(const struct http_request *request,
@@ -24,7 +24,7 @@ static enum MHD_Result serve_index(const struct http_request *request,
 
     (void)snapshot;
     buffer_add_text(&body, index_page);
-    return reply_with_body(request->connection, MHD_HTTP_OK, &body,
+    return reply_with_body(request->exchange, MHD_HTTP_OK, &body,
                            HEADERS("Content-Type", "text/html; charset=utf-8"));
 }
 
@@ -40,7 +40,7 @@ static enum MHD_Result serve_metrics(const struct http_request *request,
     metrics_encode(&input, format, &body);
     if (gzip)
         gzip_in_place(&body);
-    return reply_with_body(request->connection, MHD_HTTP_OK, &body,
+    return reply_with_body(request->exchange, MHD_HTTP_OK, &body,
                            HEADERS("Content-Type", negotiate_content_type(format), "Vary",
                                    "Accept, Accept-Encoding", gzip ? "Content-Encoding" : NULL,
                                    "gzip"));
@@ -52,7 +52,7 @@ static enum MHD_Result serve_status(const struct http_request *request,
     struct buffer body = {0};
 
     json_add_to(&body, status_json(request->outlook, snapshot));
-    return reply_with_body(request->connection, MHD_HTTP_OK, &body,
+    return reply_with_body(request->exchange, MHD_HTTP_OK, &body,
                            HEADERS("Content-Type", "application/json"));
 }
 
@@ -60,7 +60,7 @@ static enum MHD_Result serve_stream(const struct http_request *request,
                                     const struct snapshot *snapshot)
 {
     (void)snapshot;
-    return http_streams_serve(request->streams, request->connection);
+    return http_streams_serve(request->streams, request->exchange);
 }
 
 /* A machine without IBS is healthy: a restart would not change it. Windows that stop are not. */
@@ -72,9 +72,9 @@ static enum MHD_Result serve_healthy(const struct http_request *request,
 
     if (snapshot->sequence &&
         clock_now().monotonic_ns - snapshot->last_window.end_ns > 2 * window_ns + grace_ns)
-        return reply_with_text(request->connection, MHD_HTTP_SERVICE_UNAVAILABLE,
+        return reply_with_text(request->exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
                                "windows have stopped closing\n");
-    return reply_with_text(request->connection, MHD_HTTP_OK, "healthy\n");
+    return reply_with_text(request->exchange, MHD_HTTP_OK, "healthy\n");
 }
 
 static enum MHD_Result serve_ready(const struct http_request *request,
@@ -82,16 +82,18 @@ static enum MHD_Result serve_ready(const struct http_request *request,
 {
     (void)snapshot;
     if (board_range(&request->outlook->board).ended)
-        return reply_with_text(request->connection, MHD_HTTP_SERVICE_UNAVAILABLE, "stopping\n");
-    return reply_with_text(request->connection, MHD_HTTP_OK, "ready\n");
+        return reply_with_text(request->exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "stopping\n");
+    return reply_with_text(request->exchange, MHD_HTTP_OK, "ready\n");
 }
 
 static const struct route {
     const char *path;
     enum MHD_Result (*serve)(const struct http_request *request, const struct snapshot *snapshot);
+    bool is_probe;
 } routes[] = {
-    {"/", serve_index},        {"/metrics", serve_metrics},  {"/-/healthy", serve_healthy},
-    {"/-/ready", serve_ready}, {"/v1/status", serve_status}, {"/v1/stream", serve_stream},
+    {"/", serve_index, false},           {"/metrics", serve_metrics, false},
+    {"/-/healthy", serve_healthy, true}, {"/-/ready", serve_ready, true},
+    {"/v1/status", serve_status, false}, {"/v1/stream", serve_stream, false},
 };
 
 static const struct route *find_route(const char *path)
@@ -102,17 +104,22 @@ static const struct route *find_route(const char *path)
     return NULL;
 }
 
+bool routes_is_probe(const char *path)
+{
+    return find_route(path) && find_route(path)->is_probe;
+}
+
 enum MHD_Result routes_serve(const struct http_request *request)
 {
     const struct route *route = find_route(request->path);
 
     if (!route)
-        return reply_with_text(request->connection, MHD_HTTP_NOT_FOUND, "not found; see /\n");
+        return reply_with_text(request->exchange, MHD_HTTP_NOT_FOUND, "not found; see /\n");
 
     struct snapshot *snapshot = board_snapshot(&request->outlook->board);
 
     if (!snapshot)
-        return reply_with_text(request->connection, MHD_HTTP_SERVICE_UNAVAILABLE, "starting\n");
+        return reply_with_text(request->exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "starting\n");
 
     enum MHD_Result result = route->serve(request, snapshot);
 

@@ -6,8 +6,11 @@
 struct http_request {
     struct outlook *outlook;
     struct http_streams *streams;
-    struct MHD_Connection *connection;
+    const struct exchange *exchange;
     const char *path;
 };
 
 enum MHD_Result routes_serve(const struct http_request *request);
+
+/* A probe needs no password. */
+bool routes_is_probe(const char *path);

@@ -1,11 +1,13 @@
 #include "agent/http/server.h"
 
 #include <errno.h>
+#include <gnutls/abstract.h>
 #include <stdlib.h>
 
 #include "agent/http/reply.h"
 #include "agent/http/routes.h"
 #include "agent/net/clients.h"
+#include "agent/web/guard.h"
 
 /* Longer than the usual scrape intervals, so that Prometheus keeps its connection. */
 #define IDLE_SECONDS 150U
@@ -16,36 +18,57 @@
 
 struct http_server {
     struct outlook *outlook;
-    struct http_streams *streams;
+    struct parking parking;
+    struct http_streams streams;
     struct clients clients;
     size_t daemon_count;
     struct MHD_Daemon *daemons[];
 };
 
-static void mark(struct http_server *server, struct MHD_Connection *connection,
-                 enum client_state state)
-{
-    struct client *client =
-        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+struct visitor {
+    struct client client;
+    struct parked parked;
+    struct web_settings *settings; /* those of its TLS session */
+};
 
-    if (client)
-        clients_mark(&server->clients, client, state);
+static struct visitor *visitor_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
-static void on_connection(void *context, struct MHD_Connection *connection, void **client,
+/* The daemon's own TLS settings are fixed at its start, and it never verifies a client. */
+static struct visitor *welcome(struct http_server *server, struct MHD_Connection *connection)
+{
+    int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    struct guard *guard = server->outlook->guard;
+    struct visitor *visitor = calloc(1, sizeof(*visitor));
+    bool is_safe = visitor != NULL;
+
+    if (visitor && guard_has_tls(guard)) {
+        visitor->settings = guard_settings(guard);
+        is_safe = web_settings_secure(
+            visitor->settings,
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session);
+    }
+    if (!is_safe)
+        shutdown(fd, SHUT_RDWR);
+    if (visitor && clients_add(&server->clients, &visitor->client, fd))
+        server->outlook->counters.connections_evicted++;
+    return visitor;
+}
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **state,
                           enum MHD_ConnectionNotificationCode code)
 {
     struct http_server *server = context;
+    struct visitor *visitor = *state;
 
     if (code == MHD_CONNECTION_NOTIFY_STARTED) {
-        int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-
-        *client = malloc(sizeof(struct client));
-        if (*client && clients_add(&server->clients, *client, fd))
-            server->outlook->counters.connections_evicted++;
-    } else if (*client) {
-        clients_remove(&server->clients, *client);
-        free(*client);
+        *state = welcome(server, connection);
+    } else if (visitor) {
+        clients_remove(&server->clients, &visitor->client);
+        web_settings_unref(visitor->settings);
+        free(visitor);
     }
 }
 
@@ -54,7 +77,53 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
 {
     (void)seen;
     (void)code;
-    mark(context, connection, CLIENT_IDLE);
+    if (visitor_of(connection))
+        clients_mark(&((struct http_server *)context)->clients, &visitor_of(connection)->client,
+                     CLIENT_IDLE);
+}
+
+/* While the password is undecided the connection is parked, and the daemon then asks again. */
+static enum admission admit(struct http_server *server, struct MHD_Connection *connection)
+{
+    const char *authorization =
+        MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization");
+
+    pthread_mutex_lock(&server->parking.lock);
+
+    enum admission admission = guard_admit(server->outlook->guard, authorization);
+
+    if (admission == UNDECIDED &&
+        !parking_park(&server->parking, &visitor_of(connection)->parked, connection, FOR_VERDICT))
+        admission = OVERLOADED;
+    pthread_mutex_unlock(&server->parking.lock);
+    return admission;
+}
+
+static enum MHD_Result answer(struct http_server *server, const struct exchange *exchange,
+                              const char *path, bool is_read)
+{
+    enum admission admission =
+        routes_is_probe(path) ? ADMITTED : admit(server, exchange->connection);
+
+    if (admission == UNDECIDED)
+        return MHD_YES;
+    if (admission == REFUSED)
+        return reply_with_text(exchange, MHD_HTTP_UNAUTHORIZED, "a user and password are needed\n");
+    if (admission == OVERLOADED)
+        return reply_with_text(exchange, MHD_HTTP_TOO_MANY_REQUESTS,
+                               "too many passwords are waiting to be checked\n");
+    if (!is_read)
+        return reply_with_text(exchange, MHD_HTTP_METHOD_NOT_ALLOWED, "use GET\n");
+    clients_mark(&server->clients, &visitor_of(exchange->connection)->client, CLIENT_BUSY);
+    return routes_serve(&(struct http_request){server->outlook, &server->streams, exchange, path});
+}
+
+static bool has_body(struct MHD_Connection *connection)
+{
+    const char *length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
+
+    return (length && length[strspn(length, "0")]) ||
+           MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Transfer-Encoding");
 }
 
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
@@ -65,30 +134,56 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 
     (void)version;
     (void)upload;
-    if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
-        return reply_with_text(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "use GET\n");
-    /* Answering the first call would close the connection. A body is read and ignored. */
-    if (!*seen || *upload_size) {
+    (void)upload_size;
+    if (!visitor_of(connection))
+        return MHD_NO;
+    /* Answering the first call would close the connection. */
+    if (!*seen && !has_body(connection)) {
         *seen = server;
-        *upload_size = 0;
         return MHD_YES;
     }
-    mark(server, connection, CLIENT_BUSY);
-    return routes_serve(&(struct http_request){server->outlook, server->streams, connection, path});
+
+    struct web_settings *settings = guard_settings(server->outlook->guard);
+    struct exchange exchange = {connection, settings ? &settings->config.headers : NULL};
+    bool is_read = strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0;
+    enum MHD_Result result;
+
+    if (*seen)
+        result = answer(server, &exchange, path, is_read);
+    else
+        result = reply_with_text(&exchange,
+                                 is_read ? MHD_HTTP_CONTENT_TOO_LARGE : MHD_HTTP_METHOD_NOT_ALLOWED,
+                                 "use GET, without a body\n");
+    web_settings_unref(settings);
+    return result;
+}
+
+/* Never called, since each session gets its own credentials, but the daemon insists on some. */
+static int no_certificate(gnutls_session_t session, const gnutls_datum_t *issuers, int issuer_count,
+                          const gnutls_pk_algorithm_t *algorithms, int algorithm_count,
+                          gnutls_pcert_st **chain, unsigned *length, gnutls_privkey_t *key)
+{
+    (void)session, (void)issuers, (void)issuer_count, (void)algorithms, (void)algorithm_count;
+    (void)chain, (void)length, (void)key;
+    return -1;
 }
 
 /* poll, not epoll: with TLS, libmicrohttpd's epoll loop spins through every slow handshake. */
 static struct MHD_Daemon *start_daemon(struct http_server *server, int fd)
 {
+    bool has_tls = guard_has_tls(server->outlook->guard);
+
     /* clang-format off */
     return MHD_start_daemon(
-        MHD_USE_POLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, server,
+        MHD_USE_POLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME | (has_tls ? MHD_USE_TLS : 0),
+        0, NULL, NULL, on_request, server,
         MHD_OPTION_LISTEN_SOCKET, fd,
         MHD_OPTION_CONNECTION_LIMIT, server->clients.limit + NEWCOMERS,
         MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
         MHD_OPTION_NOTIFY_COMPLETED, on_completed, server,
+        has_tls ? MHD_OPTION_HTTPS_CERT_CALLBACK : MHD_OPTION_END, no_certificate,
         MHD_OPTION_END);
     /* clang-format on */
 }
@@ -103,8 +198,11 @@ int http_server_start(struct http_server **out, struct outlook *outlook,
         return -ENOMEM;
     server->outlook = outlook;
     clients_init(&server->clients, limits.connections);
+    server->streams = (struct http_streams){outlook, &server->parking, limits.streams,
+                                            PTHREAD_COND_INITIALIZER, 0};
 
-    int err = http_streams_start(&server->streams, outlook, limits.streams);
+    int err = parking_open(&server->parking, board_listen(&outlook->board),
+                           guard_listener(outlook->guard, GUARD_FOR_HTTP));
 
     for (size_t i = 0; !err && i < listeners->count; i++) {
         errno = ENOMEM;
@@ -127,10 +225,10 @@ void http_server_stop(struct http_server *server)
 {
     if (!server)
         return;
-    http_streams_finish(server->streams);
+    parking_close(&server->parking);
+    http_streams_finish(&server->streams);
     for (size_t i = 0; i < server->daemon_count; i++)
         MHD_stop_daemon(server->daemons[i]);
-    http_streams_free(server->streams);
     clients_free(&server->clients);
     free(server);
 }

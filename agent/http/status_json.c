@@ -69,7 +69,7 @@ static json_t *nodes_json(const struct topology *topology)
 
 static json_t *host_json(const struct outlook *outlook, const struct topology *topology)
 {
-    const struct constant_labels *constant = &outlook->config->labels;
+    const struct pairs *constant = &outlook->config->labels;
     json_t *labels = json_object();
 
     for (size_t i = 0; i < constant->count; i++)
@@ -95,7 +95,7 @@ json_t *status_json(struct outlook *outlook, const struct snapshot *snapshot)
 
     return json_pack(
         "{ss sb ss ss sf sI so so so so}", "version", IBS_VERSION, "replay", outlook->is_replay,
-        "run_id", outlook->run_id, "started", clock_format(outlook->start_wall_ns, started),
+        "run_id", outlook->board.run_id, "started", clock_format(outlook->start_wall_ns, started),
         "window_seconds", (double)outlook->config->window_ns / NS_PER_SECOND, "sequence",
         (json_int_t)snapshot->sequence, "history", history_json(&outlook->board), "host",
         host_json(outlook, snapshot->topology), "collectors",

@@ -1,20 +1,19 @@
 /* GET /v1/stream: the stream in gRPC-Web frames over HTTP/1.1. */
 #pragma once
 
-#include <microhttpd.h>
-
 #include "agent/core/outlook.h"
+#include "agent/http/parking.h"
+#include "agent/http/reply.h"
 
-struct http_streams;
+struct http_streams {
+    struct outlook *outlook;
+    struct parking *parking;
+    unsigned limit;
+    pthread_cond_t closed; /* these two go with the parking's lock */
+    unsigned open_count;
+};
 
-/* Starts the thread that wakes waiting streams. Returns 0 or a negative errno. */
-int http_streams_start(struct http_streams **out, struct outlook *outlook, unsigned limit);
-enum MHD_Result http_streams_serve(struct http_streams *streams, struct MHD_Connection *connection);
+enum MHD_Result http_streams_serve(struct http_streams *streams, const struct exchange *exchange);
 
-/*
- * Call it once the board has ended, and before the daemons stop: they abort the process if a
- * connection is suspended. Gives the clients a moment to read the last window.
- */
+/* Once the board has ended, gives the clients a moment to read the last window. */
 void http_streams_finish(struct http_streams *streams);
-/* After the daemons have stopped. Both take NULL. */
-void http_streams_free(struct http_streams *streams);

@@ -110,3 +110,24 @@ void emit_agent_figure(struct walk *walk)
     memcpy(&figure, (const char *)walk->input->agent + walk->family->cell, sizeof(figure));
     walk_number(walk, NULL, figure);
 }
+
+void emit_destinations(struct walk *walk)
+{
+    const struct agent_figures *agent = walk->input->agent;
+    size_t figure = walk->family->cell;
+
+    for (size_t i = 0; agent && i < agent->destination_count; i++) {
+        const struct destination *one = &agent->destinations[i];
+
+        if (one->is_push && figure == PUSH_CONNECTED)
+            walk_number(walk, LABELS(one->endpoint), one->connected);
+        if (one->is_push && figure == PUSH_FAILURES)
+            walk_number(walk, LABELS(one->endpoint), (double)one->failures);
+        if (!one->is_push && figure == OTLP_REJECTED_POINTS)
+            walk_number(walk, LABELS(one->endpoint), (double)one->rejected_points);
+        for (unsigned result = 0;
+             !one->is_push && figure == OTLP_EXPORTS && result < EXPORT_RESULT_COUNT; result++)
+            walk_number(walk, LABELS(one->endpoint, export_result_words.names[result]),
+                        (double)one->exports[result]);
+    }
+}

@@ -13,3 +13,12 @@ void emit_collector_info(struct walk *walk);
 void emit_build_info(struct walk *walk);
 /* `cell` is an offset into struct agent_figures. */
 void emit_agent_figure(struct walk *walk);
+
+/* `cell` is one of these. */
+enum {
+    PUSH_CONNECTED,
+    PUSH_FAILURES,
+    OTLP_EXPORTS,
+    OTLP_REJECTED_POINTS
+};
+void emit_destinations(struct walk *walk);

@@ -1,6 +1,7 @@
 #include "agent/metrics/metrics.h"
 
 #include "agent/metrics/formats.h"
+#include "agent/web/guard.h"
 
 struct metrics_input metrics_input_of(struct outlook *outlook, const struct snapshot *snapshot,
                                       struct agent_figures *agent)
@@ -18,6 +19,10 @@ struct metrics_input metrics_input_of(struct outlook *outlook, const struct snap
         .stream_windows_sent = (double)counters->stream_windows_sent,
         .stream_windows_missed = (double)counters->stream_windows_missed,
         .connections_evicted = (double)counters->connections_evicted,
+        .passwords_refused = guard_refusals(outlook->guard),
+        .web_config_current = guard_is_current(outlook->guard),
+        .destinations = outlook->destinations,
+        .destination_count = outlook->destination_count,
         .start_seconds = (double)outlook->start_wall_ns / NS_PER_SECOND,
         .process = process_usage_read(),
     };

@@ -16,14 +16,18 @@ struct agent_figures {
     double stream_windows_sent;
     double stream_windows_missed;
     double connections_evicted;
+    double passwords_refused;
+    double web_config_current;
     double start_seconds;
     struct process_usage process;
+    const struct destination *destinations;
+    size_t destination_count;
 };
 
 struct metrics_input {
     const struct snapshot *snapshot;
     const struct cpu_model *cpu;
-    const struct constant_labels *labels; /* these three may be NULL */
+    const struct pairs *labels; /* these three may be NULL */
     const struct string_list *exclude;
     const struct agent_figures *agent;
 };

@@ -10,7 +10,7 @@
 #define MAX_LABELS (FAMILY_MAX_LABELS + CONFIG_MAX_LABELS)
 
 struct encoder {
-    const struct constant_labels *constant_labels;
+    const struct pairs *constant_labels;
     struct buffer *out;
     /* Packed messages in a row read as one, so a family is packed a series at a time. */
     struct buffer family;
@@ -140,7 +140,7 @@ static void add_label(Exposition__Series *message, Exposition__Label *labels, co
 static void add_series(void *context, const struct series *series)
 {
     struct encoder *encoder = context;
-    const struct constant_labels *constant = encoder->constant_labels;
+    const struct pairs *constant = encoder->constant_labels;
     Exposition__Series message = EXPOSITION__SERIES__INIT;
     Exposition__Number number = EXPOSITION__NUMBER__INIT;
     Exposition__Label labels[MAX_LABELS], *label_list[MAX_LABELS];

@@ -1,5 +1,6 @@
 #include "agent/metrics/words.h"
 
+#include "agent/core/outlook.h"
 #include "collectors/sample.h"
 #include "collectors/topology/topology.h"
 
@@ -38,6 +39,10 @@ const struct words fetch_level_words = WORDS(TRAIT_COUNT,
 const struct words locality_words = WORDS(LOCALITY_COUNT,
     [LOCALITY_UNKNOWN] = "unknown", [LOCALITY_LOCAL] = "local",
     [LOCALITY_SAME_SOCKET] = "same_socket", [LOCALITY_CROSS_SOCKET] = "cross_socket");
+
+const struct words export_result_words = WORDS(EXPORT_RESULT_COUNT,
+    [EXPORT_SUCCESS] = "success", [EXPORT_PARTIAL] = "partial", [EXPORT_RETRIED] = "retried",
+    [EXPORT_DROPPED] = "dropped");
 /* clang-format on */
 
 const char *id_word(int id, char text[ID_WORD_SIZE])

@@ -1,10 +1,10 @@
 #include "agent/replay/player.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/base/wake.h"
 #include "agent/core/recorded.h"
 #include "agent/replay/queue.h"
 
@@ -57,10 +57,7 @@ static int64_t due_ns(struct player *player, uint64_t time_ns)
 
 static bool wait_until(struct player *player, int64_t deadline_ns)
 {
-    do
-        player->stopped |= poll(&(struct pollfd){.fd = player->stop_fd, .events = POLLIN}, 1,
-                                clock_ms_until(deadline_ns)) > 0;
-    while (!player->stopped && clock_ms_until(deadline_ns));
+    player->stopped = player->stopped || wake_wait(player->stop_fd, deadline_ns);
     return !player->stopped;
 }
 
@@ -154,7 +151,10 @@ static bool goes_on(void *context, uint64_t bytes, uint64_t total)
 int player_play(struct recording *recording, int fd, struct loop *loop, int stop_fd)
 {
     struct player player = {.loop = loop, .stop_fd = stop_fd};
-    struct recording_host host = {NULL, keep_topology, open_track, goes_on, &player};
+    struct recording_host host = {.set_topology = keep_topology,
+                                  .open_sampler = open_track,
+                                  .progress = goes_on,
+                                  .context = &player};
 
     lseek(fd, 0, SEEK_SET);
 

@@ -1,12 +1,12 @@
 #include "agent/replay/replay.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "agent/base/log.h"
+#include "agent/base/wake.h"
 #include "agent/core/recorded.h"
 #include "agent/replay/player.h"
 
@@ -44,8 +44,7 @@ static void *play(void *context)
         for (size_t i = 0; is_first && !err && i < recording.warning_count; i++)
             log_at(LOG_WARN, "replay", "file", replay->path, "warning", recording.warnings[i]);
         if (!err && replay->repeats)
-            poll(&(struct pollfd){.fd = replay->stop_fd, .events = POLLIN}, 1,
-                 clock_ms_until(earliest_end_ns));
+            wake_wait(replay->stop_fd, earliest_end_ns);
     }
     if (!err) {
         log_at(LOG_INFO, "the replay has ended; its totals stay", "file", replay->path);
@@ -81,7 +80,8 @@ static struct topology *look_at(struct recording *recording, int fd, const char 
         return NULL;
     }
     recording_read(recording, fd,
-                   &(struct recording_host){NULL, take_topology, NULL, goes_on, &topology});
+                   &(struct recording_host){
+                       .set_topology = take_topology, .progress = goes_on, .context = &topology});
     *why = recording->error;
     if (!topology || recording->format == RECORDING_PERF_DATA)
         return topology;

@@ -5,11 +5,13 @@
 #include "agent/base/text.h"
 #include "agent/core/recorded.h"
 #include "agent/report/report.h"
+#include "agent/report/saved_stream.h"
 
 #define PROGRESS_EVERY_NS (250 * NS_PER_MS)
 
 struct reader {
     struct ledger ledger;
+    struct counted_windows counted;
     struct report_file *file;
     bool on_terminal;
     bool progress_shows;
@@ -52,11 +54,19 @@ static bool show_progress(void *context, uint64_t bytes, uint64_t total)
     return true;
 }
 
+static int read_saved_stream(void *context, struct reading *reading)
+{
+    struct reader *reader = context;
+
+    return saved_stream_read(reading, &reader->ledger, &reader->counted);
+}
+
 static bool read_one(struct reader *reader, struct report_file *file, int fd)
 {
     /* The ledger drops its own reference as soon as the file gives a new topology. */
     struct topology *earlier = topology_ref(reader->ledger.topology);
-    struct recording_host host = {earlier, set_topology, open_sampler, show_progress, reader};
+    struct recording_host host = {earlier, set_topology,           open_sampler,     show_progress,
+                                  reader,  saved_stream_recognise, read_saved_stream};
 
     reader->file = file;
 
@@ -112,6 +122,7 @@ bool report_read(struct report *report, const int *fds)
             report->cpu = common_cpu(report);
         }
         ledger_free(&reader.ledger);
+        free(reader.counted.stretches);
     }
     if (was_read && !report->snapshot)
         fputs("ibs_exporter: out of memory\n", stderr);
@@ -130,6 +141,7 @@ const char *report_format_name(enum recording_format format)
         [RECORDING_UNKNOWN] = "unknown",
         [RECORDING_PERF_DATA] = "perf.data",
         [RECORDING_TRACE] = "ibs_monitor trace",
+        [RECORDING_OTHER] = "saved stream",
     };
 
     return names[format];

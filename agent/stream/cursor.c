@@ -6,19 +6,26 @@
 #include "agent/stream/host_frame.h"
 #include "ibs/v1/telemetry.pb-c.h"
 
+int cursor_open_after(struct cursor *cursor, struct outlook *outlook, uint64_t after)
+{
+    /* The window after the newest is already in the totals just before it is in the history. */
+    if (after > board_range(&outlook->board).newest + 1)
+        return -ERANGE;
+    *cursor = (struct cursor){.outlook = outlook, .next_sequence = after + 1};
+    return 0;
+}
+
 int cursor_open(struct cursor *cursor, struct outlook *outlook,
                 const struct stream_request *request, unsigned stream_limit)
 {
     struct board_range range = board_range(&outlook->board);
     uint64_t after = request->has_after ? request->after : range.newest;
 
-    if (*request->run_id && strcmp(request->run_id, outlook->run_id) != 0)
+    if (*request->run_id && strcmp(request->run_id, outlook->board.run_id) != 0)
         after = 0;
-    /* The window after the newest is already in the totals just before it is in the history. */
-    if (after > range.newest + 1)
+    if (cursor_open_after(cursor, outlook, after))
         return -ERANGE;
-
-    *cursor = (struct cursor){.outlook = outlook, .next_sequence = after + 1};
+    cursor->is_counted = true;
     if (atomic_fetch_add(&outlook->counters.streams, 1) >= stream_limit) {
         outlook->counters.streams_refused++;
         cursor_close(cursor);
@@ -32,11 +39,12 @@ int cursor_open(struct cursor *cursor, struct outlook *outlook,
     return 0;
 }
 
-static struct frame *gap_frame(uint64_t first, uint64_t last)
+static struct frame *gap_frame(char *run_id, uint64_t first, uint64_t last)
 {
     Ibs__V1__StreamMessage message = IBS__V1__STREAM_MESSAGE__INIT;
     Ibs__V1__Gap gap = IBS__V1__GAP__INIT;
 
+    gap.run_id = run_id;
     gap.first_sequence = first;
     gap.last_sequence = last;
     message.kind_case = IBS__V1__STREAM_MESSAGE__KIND_GAP;
@@ -59,7 +67,7 @@ static struct frame *next_frame(struct cursor *cursor)
         cursor->state = range.ended ? CURSOR_ENDED : CURSOR_WAITING;
         return NULL;
     }
-    frame = gap_frame(cursor->next_sequence, range.oldest - 1);
+    frame = gap_frame(cursor->outlook->board.run_id, cursor->next_sequence, range.oldest - 1);
     if (!frame) {
         cursor->state = CURSOR_FAILED;
         return NULL;
@@ -74,7 +82,9 @@ size_t cursor_read(struct cursor *cursor, void *bytes, size_t capacity)
     size_t copied = 0;
 
     while (copied < capacity) {
-        if (!cursor->frame)
+        if (!cursor->frame && cursor->is_stopped)
+            cursor->state = CURSOR_ENDED;
+        else if (!cursor->frame)
             cursor->frame = next_frame(cursor);
         if (!cursor->frame)
             break;
@@ -98,5 +108,7 @@ void cursor_close(struct cursor *cursor)
 {
     frame_unref(cursor->frame);
     cursor->frame = NULL;
-    atomic_fetch_sub(&cursor->outlook->counters.streams, 1);
+    if (cursor->is_counted)
+        atomic_fetch_sub(&cursor->outlook->counters.streams, 1);
+    cursor->is_counted = false;
 }

@@ -20,6 +20,8 @@ struct cursor {
     uint64_t next_sequence;
     struct frame *frame; /* being read, or NULL */
     size_t offset;
+    bool is_counted;         /* against the limit on streams */
+    bool is_stopped;         /* set it to end after the frame that is being read */
     enum cursor_state state; /* why the last read came up short */
 };
 
@@ -29,6 +31,8 @@ struct cursor {
  */
 int cursor_open(struct cursor *cursor, struct outlook *outlook,
                 const struct stream_request *request, unsigned stream_limit);
+/* For a push, which has sent the host itself and is under no limit. Returns 0 or -ERANGE. */
+int cursor_open_after(struct cursor *cursor, struct outlook *outlook, uint64_t after);
 /* Copies the next bytes of the stream. Fewer than `capacity` means that `state` applies. */
 size_t cursor_read(struct cursor *cursor, void *bytes, size_t capacity);
 void cursor_close(struct cursor *cursor);

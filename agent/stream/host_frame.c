@@ -3,8 +3,7 @@
 #include "agent/base/message.h"
 #include "ibs/v1/telemetry.pb-c.h"
 
-static void add_labels(struct arena *arena, Ibs__V1__Host *host,
-                       const struct constant_labels *labels)
+static void add_labels(struct arena *arena, Ibs__V1__Host *host, const struct pairs *labels)
 {
     host->labels = message_array(arena, labels->count);
     for (size_t i = 0; i < labels->count; i++) {
@@ -29,6 +28,7 @@ static void add_node(struct arena *arena, Ibs__V1__Host *host, const struct topo
     node->socket = topology->nodes[index].socket;
     node->cpus = topology->nodes[index].cpu_count;
     node->memory_bytes = topology->nodes[index].total_bytes;
+    node->free_bytes = topology->nodes[index].free_bytes;
     node->distances = arena_take(arena, topology->node_count, sizeof(*node->distances));
     for (size_t to = 0; node->distances && to < topology->node_count; to++)
         if (node_type(&topology->nodes[to]))
@@ -48,12 +48,15 @@ struct frame *host_frame(struct outlook *outlook, const struct board_range *rang
     message.kind_case = IBS__V1__STREAM_MESSAGE__KIND_HOST;
     message.host = &host;
     host.name = (char *)outlook->host_name;
-    host.run_id = outlook->run_id;
+    host.run_id = outlook->board.run_id;
     host.agent_version = IBS_VERSION;
     host.start_unix_nano = outlook->start_wall_ns;
     host.window_nano = outlook->config->window_ns;
     host.vendor = (char *)cpu_vendor_name(outlook->cpu.vendor);
     host.microarch = (char *)cpu_model_microarch(&outlook->cpu);
+    host.cpu_family = outlook->cpu.family;
+    host.cpu_model = outlook->cpu.model;
+    host.sockets = snapshot->topology->socket_count;
     host.replay = outlook->is_replay;
     host.oldest_sequence = range->oldest;
     host.newest_sequence = range->newest;

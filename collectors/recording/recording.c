@@ -48,10 +48,8 @@ struct topology *reading_new_topology(const struct reading *reading)
 
 static bool is_compressed(const uint8_t *start, size_t size)
 {
-    static const char *const signatures[] = {"\x1f\x8b", "\x28\xb5\x2f\xfd",
-                                             "\xfd"
-                                             "7zXZ",
-                                             "BZh", "PK\3\4"};
+    static const char *const signatures[] = {"\x1f\x8b", "\x28\xb5\x2f\xfd", "\3757zXZ", "BZh",
+                                             "PK\3\4"};
 
     for (size_t i = 0; i < ARRAY_LENGTH(signatures); i++)
         if (size >= strlen(signatures[i]) &&
@@ -77,10 +75,12 @@ static int read_by_content(struct reading *reading)
         return perf_data_read(reading);
     if (trace_recognise(start, size))
         return trace_read(reading);
+    if (reading->host->recognise_other && reading->host->recognise_other(start, size))
+        return reading->host->read_other(reading->host->context, reading);
     if (is_compressed(start, size))
         return reading_fail(reading, -EINVAL, "the file is compressed; unpack it first");
-    return reading_fail(reading, -EINVAL,
-                        "unknown format; expected a file from `perf record` or from ibs_monitor");
+    return reading_fail(reading, -EINVAL, "unknown format; expected a file from `perf record`%s",
+                        reading->host->read_other ? ", ibs_monitor or `watch --output`" : "");
 }
 
 int recording_read(struct recording *recording, int fd, const struct recording_host *host)

@@ -6,7 +6,9 @@
 #include "collectors/topology/topology.h"
 
 #define RECORDING_TEXT_SIZE 256
-#define RECORDING_MAX_WARNINGS 4
+#define RECORDING_MAX_WARNINGS 6
+
+struct reading;
 
 /* Who takes the samples. A function that returns an int gives 0 or a negative errno. */
 struct recording_host {
@@ -19,12 +21,17 @@ struct recording_host {
     /* `total` is 0 for a pipe. Returning false ends the read with -ECANCELED. */
     bool (*progress)(void *context, uint64_t bytes, uint64_t total);
     void *context;
+
+    /* A format of the host's own. Both may be NULL. */
+    bool (*recognise_other)(const uint8_t *start, size_t size);
+    int (*read_other)(void *context, struct reading *reading);
 };
 
 enum recording_format {
     RECORDING_UNKNOWN,
     RECORDING_PERF_DATA,
     RECORDING_TRACE,
+    RECORDING_OTHER,
 };
 
 /* What a file says of itself. Its text, and a sampler's name, may hold any bytes. */

@@ -1,0 +1,152 @@
+#include "agent/watch/receiver.h"
+
+#include <errno.h>
+#include <search.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+
+#include "agent/base/text.h"
+#include "agent/core/frame.h"
+#include "agent/watch/json_form.h"
+#include "agent/watch/text_form.h"
+
+static void fail(struct receiver *receiver, const char *what, int err)
+{
+    /* A reader that has had enough, as `head` does, is no failure. */
+    if (err != -EPIPE)
+        text_print_line(stderr, "ibs_exporter: %s: %s", what, strerror(-err));
+    receiver->failed = err != -EPIPE;
+    receiver->window_limit = 0;
+    clearerr(stdout);
+}
+
+static int print(enum watch_form form, const struct run *run, const Ibs__V1__StreamMessage *message)
+{
+    if (form == FORM_JSON) {
+        json_t *json = json_form_of(&message->base);
+
+        if (!json)
+            return -ENOMEM;
+        json_dumpf(json, stdout, JSON_COMPACT | JSON_ENSURE_ASCII);
+        json_decref(json);
+        putchar('\n');
+    } else if (form == FORM_TEXT) {
+        struct buffer line = {0};
+
+        text_form_add(&line, run->host_name, message);
+        text_print_line(stdout, "%s", buffer_text(&line));
+        buffer_free(&line);
+    }
+    return fflush(stdout) || ferror(stdout) ? -errno : 0;
+}
+
+static void emit(struct receiver *receiver, const struct run *run,
+                 const Ibs__V1__StreamMessage *message, const uint8_t *frame, size_t size)
+{
+    int err = receiver->recorder.path ? recorder_write(&receiver->recorder, frame, size) : 0;
+
+    if (err) {
+        fail(receiver, receiver->recorder.path, err);
+        return;
+    }
+    err = print(receiver->form, run, message);
+    if (err)
+        fail(receiver, "cannot write the output", err);
+}
+
+static int by_id(const void *left, const void *right)
+{
+    return strcmp(((const struct run *)left)->id, ((const struct run *)right)->id);
+}
+
+/* NULL if it cannot be had. */
+static struct run *find_run(struct receiver *receiver, const Ibs__V1__Host *host, uint64_t after,
+                            bool *is_new)
+{
+    struct run wanted = {.last_sequence = after};
+
+    if (!*host->run_id ||
+        snprintf(wanted.id, sizeof(wanted.id), "%s", host->run_id) >= (int)sizeof(wanted.id))
+        return NULL;
+
+    struct run *const *found = tfind(&wanted, &receiver->runs, by_id);
+
+    *is_new = !found;
+    if (found || receiver->run_count == RECEIVER_MAX_RUNS)
+        return found ? *found : NULL;
+    text_copy_printable(wanted.host_name, sizeof(wanted.host_name), host->name);
+
+    struct run *run = malloc(sizeof(*run));
+
+    if (run && tsearch(memcpy(run, &wanted, sizeof(*run)), &receiver->runs, by_id)) {
+        receiver->run_count++;
+        return run;
+    }
+    free(run);
+    return NULL;
+}
+
+/* Two connections of one run can overlap, so part of a gap may have come as windows. */
+static void emit_gap(struct receiver *receiver, const struct run *run,
+                     const Ibs__V1__StreamMessage *message)
+{
+    Ibs__V1__StreamMessage trimmed = *message;
+    Ibs__V1__Gap gap = *message->gap;
+
+    gap.first_sequence = run->last_sequence + 1;
+    trimmed.gap = &gap;
+
+    struct frame *frame = frame_of_message(&trimmed.base);
+
+    if (frame)
+        emit(receiver, run, &trimmed, frame->bytes, frame->size);
+    else
+        fail(receiver, "cannot keep a gap", -ENOMEM);
+    frame_unref(frame);
+}
+
+static bool take_locked(struct receiver *receiver, struct run **run, uint64_t after,
+                        const Ibs__V1__StreamMessage *message, const uint8_t *frame, size_t size)
+{
+    bool is_new = false;
+
+    if (message->kind_case == IBS__V1__STREAM_MESSAGE__KIND_HOST) {
+        *run = find_run(receiver, message->host, after, &is_new);
+        if (*run && is_new)
+            emit(receiver, *run, message, frame, size);
+    } else if (*run && message->kind_case == IBS__V1__STREAM_MESSAGE__KIND_GAP) {
+        if (message->gap->last_sequence > (*run)->last_sequence) {
+            emit_gap(receiver, *run, message);
+            (*run)->last_sequence = message->gap->last_sequence;
+        }
+    } else if (*run && message->kind_case == IBS__V1__STREAM_MESSAGE__KIND_WINDOW &&
+               message->window->sequence > (*run)->last_sequence) {
+        emit(receiver, *run, message, frame, size);
+        (*run)->last_sequence = message->window->sequence;
+        receiver->window_count++;
+    }
+    return *run != NULL;
+}
+
+bool receiver_take(struct receiver *receiver, struct run **run, uint64_t after,
+                   const Ibs__V1__StreamMessage *message, const uint8_t *frame, size_t size)
+{
+    pthread_mutex_lock(&receiver->lock);
+
+    bool is_good = receiver->window_count >= receiver->window_limit ||
+                   take_locked(receiver, run, after, message, frame, size);
+
+    if (receiver->window_count >= receiver->window_limit)
+        eventfd_write(receiver->stop_fd, 1);
+    pthread_mutex_unlock(&receiver->lock);
+    return is_good;
+}
+
+void receiver_free(struct receiver *receiver)
+{
+    int err = recorder_close(&receiver->recorder);
+
+    if (err && !receiver->failed)
+        fail(receiver, receiver->recorder.path, err);
+    tdestroy(receiver->runs, free);
+}
