@@ -9,7 +9,8 @@ import statistics
 import subprocess
 import tempfile
 
-from tests.support.agent import BUILD, HTTP, ROOT, Agent, wait_for
+from tests.support.agent import BUILD, DEMO, HTTP, Agent, wait_for
+from tests.support.crowd import Crowd
 from tests.support.prometheus import free_port
 
 PAIRS = 9
@@ -101,6 +102,22 @@ def bench_memory(agent, peer_pid):
     row("ratio", f"{ours / theirs:.2f}", "(budget 0.5, plus 80 kB a CPU)")
 
 
+def seconds_per_window(agent, listeners):
+    with Crowd(agent, listeners) as crowd:
+        crowd.read_for(0.5)
+        first, before = agent.status()["sequence"], cpu_seconds(agent.process.pid)
+        crowd.read_for(1)
+        return (cpu_seconds(agent.process.pid) - before) / (agent.status()["sequence"] - first)
+
+
+def bench_listeners(agent):
+    pairs = [(seconds_per_window(agent, 0), seconds_per_window(agent, 100)) for _ in range(PAIRS)]
+    alone = statistics.median(none for none, _ in pairs)
+    each = statistics.median((many - none) / 100 for none, many in pairs)
+    row("a window, with no listener", f"{alone * 1e6:.0f} us")
+    row("one more listener, for each window", f"{each * 1e6:.1f} us", f"1/{alone / each:.0f} of that")
+
+
 def main():
     bench_hot_path()
     with tempfile.TemporaryDirectory() as name, node_exporter() as (peer_pid, peer):
@@ -110,10 +127,14 @@ def main():
             bench_scrape(agent, peer_pid, peer)
             bench_memory(agent, peer_pid)
         print("The demo, replayed: two nodes with op and fetch")
-        with running_agent(folder / "demo", "--replay", ROOT / "demo/modelled.perf.data",
+        with running_agent(folder / "demo", "--replay", DEMO,
                            config="window: 1s") as agent:
             wait_for(lambda: agent.metrics().state("replay") == ("running", "finished"))
             bench_scrape(agent, peer_pid, peer)
+        print("The demo, looped, in windows of 100 ms")
+        with running_agent(folder / "loop", "--replay", DEMO, "--replay.loop",
+                           config="history: {duration: 1s}") as agent:
+            bench_listeners(agent)
 
 
 if __name__ == "__main__":

@@ -107,12 +107,17 @@ def test_files_as_people_write_them(check, name):
     ("window: 1s\n---\ncpus: all", 3, "second document"),
     ("```yaml\nwindow: 1s\n```", 1, "Markdown"),
     ("window:\u00a01s\ncpus: all".encode(), 2, "line 1 has a no-break space"),
+    ("push: [{endpoint: 'http://a:secret@b:1'}]", 1, "put them in a headers_file"),
+    ("push:\n- {endpoint: 'http://a:1', tls: {ca_file: a}}", 2, "write https://"),
+    ("push: [{endpoint: 'http://a:1', interval: 1s}]", 1, "unknown key"),
+    ("otlp: [{interval: 1s}]", 1, "needs an endpoint"),
+    ("otlp: [{endpoint: 'a:4318'}]", 1, "expected a URL"),
     ("window: *nowhere", 1, "no anchor"),
     (b"window: 1s\nlabels: {a: Z\xfcrich}", 2, "UTF-8"),
 ])
 def test_a_bad_file_is_exit_2_with_the_line_and_the_cause(check, content, line, cause):
     result = check(content)
-    assert (result.returncode, result.stdout) == (2, "")
+    assert (result.returncode, result.stdout) == (2, "") and "secret" not in result.stderr
     assert re.fullmatch(rf"a\.yaml:{line}:\d+: .*{re.escape(cause)}.*\n", result.stderr)
 
 

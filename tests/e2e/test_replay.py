@@ -6,12 +6,10 @@ import re
 import pytest
 
 from tests.support import recordings as make
-from tests.support.agent import ROOT, run, wait_for
+from tests.support.agent import DEMO, ROOT, run, wait_for
 from tests.support.metrics import Metrics
 from tests.support.prometheus import assert_promtool_is_silent, prometheus
 from tests.support.stream import add_up, messages, windows_of
-
-DEMO = ROOT / "demo/modelled.perf.data"
 
 
 @pytest.fixture

@@ -23,6 +23,7 @@ def perf_data_seeds():
 SEEDS = {
     "perf_data": perf_data_seeds(),
     "trace": [make.trace(3), make.trace(3, 0x19, 1).replace(b"Op", b"Fetch")],
+    "saved_stream": [(ROOT / "tests/e2e/saved_v1.stream").read_bytes()[:8000]],
     "config": [(ROOT / "config/ibs_exporter.yaml").read_bytes(),
                b"x-a: &a {period: 2e6}\nlabels: {a: 'b'}\ncpus: [1-2]\n"
                b"collectors: {ibs: {op: {<<: [*a]}}, samplers: [cycles]}"],

@@ -19,6 +19,7 @@ from tests.support.metrics import Metrics
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("IBS_BUILD", ROOT / "build"))
 BINARY = BUILD / "ibs_exporter"
+DEMO = ROOT / "demo/modelled.perf.data"
 HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 WITHOUT_CAPABILITIES = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
 
@@ -35,6 +36,11 @@ needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 def tool(name):
     return shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+def conda_tool(name):
+    path = ROOT / "build/conda/bin" / name
+    return path if path.exists() else pytest.skip(f"conda-forge's {name} needs micromamba")
 
 
 def data_file(name):
@@ -69,9 +75,22 @@ def burning(*cpus):
             burner.wait()
 
 
+@contextlib.contextmanager
+def background(*command, **options):
+    with subprocess.Popen(list(map(str, command)), **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
 class Agent:
-    def __init__(self, folder, *arguments, config="", listen=("127.0.0.1:0",), prefix=(), env=None):
+    def __init__(self, folder, *arguments, config="", listen=("127.0.0.1:0",), prefix=(), env=None,
+                 tls=None):
         folder.mkdir()
+        self.tls = tls
+        self.opener = HTTP if not tls else urllib.request.build_opener(
+            urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=tls))
         self.config = folder / "config.yaml"
         self.config.write_text(config if "window:" in config else "window: 100ms\n" + config)
         self.log_file = folder / "log"
@@ -93,15 +112,16 @@ class Agent:
         assert self.process.poll() is None, self.log
         self.address = self.addresses()[0]
         self.port = int(self.address.rsplit(":", 1)[1])
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url = f"{'https' if self.tls else 'http'}://127.0.0.1:{self.port}"
         assert self.request("/-/ready").status == 200
+        self.grpc = next(iter(self.addresses("grpc")), None)
         return self
 
     def request(self, path, method="GET", **headers):
         headers = {name.replace("_", "-"): value for name, value in headers.items()}
         try:
-            return HTTP.open(urllib.request.Request(self.url + path, None, headers, method=method),
-                             timeout=20)
+            request = urllib.request.Request(self.url + path, None, headers, method=method)
+            return self.opener.open(request, timeout=20)
         except urllib.error.HTTPError as error:
             return error
 

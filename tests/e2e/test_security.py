@@ -1,0 +1,218 @@
+import base64
+import concurrent.futures
+import json
+import socket
+import ssl
+import subprocess
+
+import bcrypt
+import grpc
+import pytest
+
+from tests.support.agent import BINARY, ROOT, background, run, tool, wait_for
+from tests.support.http2 import WATCH
+from tests.support.pki import Pki
+from tests.support.prometheus import free_port, prometheus
+
+GRPC = "--grpc.listen-address=127.0.0.1:0"
+EXAMPLE = (ROOT / "config/web.yaml").read_text()
+TLS = "tls_server_config: {cert_file: server.pem, key_file: server.key%s}\n"
+CHECK = "/grpc.health.v1.Health/Check"
+
+
+@pytest.fixture
+def pki(tmp_path):
+    return Pki(tmp_path)
+
+
+def hashed(password, cost=4):
+    return bcrypt.hashpw(password.encode(), bcrypt.gensalt(cost)).decode()
+
+
+def basic(credentials):
+    return "Basic " + base64.b64encode(credentials.encode()).decode()
+
+
+def web_config(folder, text):
+    (folder / "web.new").write_text(text)
+    (folder / "web.new").rename(folder / "web.yaml")
+    return f"--web.config.file={folder}/web.yaml"
+
+
+def with_alice(folder, text=EXAMPLE):
+    return web_config(folder, f"{text}  alice: {hashed('s3cret')}\n")
+
+
+def answers(address, context):
+    """Whether the server says anything after the handshake: a response, or HTTP/2's settings."""
+    try:
+        with socket.create_connection(("127.0.0.1", int(address.rsplit(":", 1)[1])), 20) as plain, \
+                context.wrap_socket(plain, server_hostname="127.0.0.1") as client:
+            client.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")
+            return bool(client.recv(1))
+    except (ssl.SSLError, ConnectionError):
+        return False
+
+
+@pytest.mark.parametrize("auth_type, admitted", [
+    ("RequireAndVerifyClientCert", {"client"}),
+    ("VerifyClientCertIfGiven", {"client", None}),
+    ("RequireAnyClientCert", {"client", "stranger", "expired", "server"}),
+])
+def test_client_certificates(start, pki, tmp_path, auth_type, admitted):
+    flag = web_config(tmp_path, TLS % f", client_ca_file: ca.pem, client_auth_type: {auth_type}")
+    agent = start(flag, GRPC, tls=pki.context("client"))
+    for address in (agent.address, agent.grpc):
+        for version in (ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3):
+            for name in (None, "client", "stranger", "expired", "server"):
+                context = pki.context(name)
+                context.maximum_version = version
+                assert answers(address, context) == (name in admitted), (address, version, name)
+
+
+@pytest.mark.filterwarnings("ignore:ssl.TLSVersion")
+@pytest.mark.parametrize("setting, lowest", [("", "TLSv1_2"), (", min_version: TLS13", "TLSv1_3")])
+def test_old_versions_of_tls_are_refused(start, pki, tmp_path, setting, lowest):
+    agent = start(web_config(tmp_path, TLS % setting), GRPC, tls=pki.context())
+    for version in ("TLSv1_1", "TLSv1_2", "TLSv1_3"):
+        context = pki.context()
+        context.set_ciphers("DEFAULT:@SECLEVEL=0")
+        context.minimum_version = context.maximum_version = ssl.TLSVersion[version]
+        assert [answers(address, context) for address in (agent.address, agent.grpc)] == [
+            version >= lowest] * 2
+
+
+def test_prometheus_and_grpcio_use_the_example(start, pki, tmp_path):
+    flag = with_alice(tmp_path)
+    subprocess.run([tool("promtool"), "check", "web-config", tmp_path / "web.yaml"], check=True)
+    agent = start(flag, GRPC, tls=pki.context("client"))
+    job = {"scheme": "https", "static_configs": [{"targets": [agent.address]}],
+           "basic_auth": {"username": "alice", "password": "s3cret"},
+           "tls_config": {"ca_file": str(pki.pem("ca")), "cert_file": str(pki.pem("client")),
+                          "key_file": str(pki.key("client"))}}
+    with prometheus(tmp_path / "p", {"a": job}) as ask:
+        wait_for(lambda: ask("ibs_build_info"), 60)
+    assert agent.request("/-/ready").headers["Strict-Transport-Security"] == "max-age=31536000"
+
+    credentials = grpc.ssl_channel_credentials(*(
+        path.read_bytes() for path in (pki.pem("ca"), pki.key("client"), pki.pem("client"))))
+    with grpc.secure_channel(agent.grpc, credentials) as channel:
+        assert channel.unary_unary(CHECK)(b"", 20) == b"\x08\x01"
+        watch = channel.unary_stream(WATCH)
+        assert next(watch(b"", 20, [("authorization", basic("alice:s3cret"))]))
+        for metadata in ([], [("authorization", basic("alice:wrong"))]):
+            assert watch(b"", 20, metadata).code() == grpc.StatusCode.UNAUTHENTICATED
+
+
+def test_only_the_probes_need_no_password(start, tmp_path):
+    agent = start(with_alice(tmp_path, "basic_auth_users:\n"), "--log.level=debug")
+    for path in ("/-/healthy", "/-/ready"):
+        assert agent.request(path).status == 200
+    for path in ("/", "/metrics", "/v1/status", "/v1/stream", "/none"):
+        refused = agent.request(path)
+        assert refused.status == 401 and refused.headers["WWW-Authenticate"].startswith("Basic")
+    for wrong in (basic("alice:"), basic("bob:s3cret"), basic("alice"), basic("alice:s3cret\0x"),
+                  basic("alice:" + "x" * 600), "Basic !", "Basic", "Bearer s3cret"):
+        assert agent.request("/metrics", Authorization=wrong).status == 401
+    status = agent.request("/v1/status", Authorization=basic("alice:s3cret"))
+    assert status.status == 200
+    shown = json.dumps(json.load(status)) + agent.log
+    assert "s3cret" not in shown and "$2b$" not in shown
+
+
+def test_guessing_holds_up_neither_a_known_client_nor_a_tick(start, tmp_path):
+    agent = start(web_config(tmp_path, f"basic_auth_users: {{alice: {hashed('s3cret', 12)}}}"))
+
+    def sequence():
+        return json.load(agent.request("/v1/status", Authorization=basic("alice:s3cret")))["sequence"]
+
+    first = sequence()
+    with concurrent.futures.ThreadPoolExecutor(40) as pool:
+        guesses = [pool.submit(agent.request, "/", Authorization=basic(f"alice:{i}"))
+                   for i in range(40)]
+        wait_for(lambda: any(guess.done() for guess in guesses) and sequence() > first + 2)
+        assert sum(guess.done() for guess in guesses) < 30
+        assert agent.stop() == 0
+
+
+def test_certificates_and_passwords_rotate_and_bad_files_change_nothing(start, pki, tmp_path):
+    agent = start(with_alice(tmp_path, TLS % "" + "basic_auth_users:\n"), GRPC, tls=pki.context())
+
+    def status_for(password):
+        return agent.request("/", Authorization=basic(f"alice:{password}")).status
+
+    assert status_for("s3cret") == 200
+    web_config(tmp_path, TLS % "" + f"basic_auth_users: {{alice: {hashed('new')}}}")
+    wait_for(lambda: status_for("new") == 200)
+    assert status_for("s3cret") == 401
+
+    web_config(tmp_path, TLS % "")
+    wait_for(lambda: "needs a restart" in agent.log)
+    assert status_for("s3cret") == 401
+
+    web_config(tmp_path, TLS % "" + f"basic_auth_users: {{alice: {hashed('new')}}}")
+    pki.issue_server("server", "other_ca")
+    for address in (agent.address, agent.grpc):
+        wait_for(lambda: answers(address, pki.context(ca="other_ca")))
+        assert not answers(address, pki.context())
+
+
+@pytest.mark.parametrize("text, cause", [
+    (TLS % ", cipher_suites: [TLS_AES_128_GCM_SHA256]", "cipher_suites is not supported"),
+    (TLS % ", client_allowed_sans: [a]", "client_allowed_sans is not supported"),
+    ("rate_limit: {burst: 1}", "rate_limit is not supported"),
+    (TLS % ", min_version: TLS11", "TLS12, TLS13"),
+    (TLS % ", client_ca_file: ca.pem", "add client_auth_type"),
+    (TLS % ", client_auth_type: RequireAndVerifyClientCert", "needs client_ca_file"),
+    ("tls_server_config: {client_auth_type: RequireAnyClientCert}", "cert_file and key_file"),
+    ("tls_server_config: {cert_file: server.pem, key_file: client.key}", "do not match"),
+    ("tls_server_config: {cert_file: server.pem, key: s3cret}", "must be PEM"),
+    ("tls_server_config: {cert_file: none, key_file: none}", "No such file"),
+    ("basic_auth_users: {alice: s3cret}", "bcrypt"),
+    ("basic_auth_users: {alice: }", "bcrypt"),
+    ("basic_auth_users:\n  alice:s3cret", "name: value"),
+    ("basic_auth_user: {}", 'did you mean "basic_auth_users"'),
+])
+def test_a_bad_web_configuration_is_exit_2_and_shows_no_secret(pki, tmp_path, text, cause):
+    result = run(web_config(tmp_path, text), "--web.listen-address=")
+    assert result.returncode == 2 and "s3cret" not in result.stderr
+    assert cause in result.stderr.replace('\\"', '"')
+
+
+@pytest.mark.parametrize("scheme", ["https", "grpcs"])
+def test_watch_verifies_its_server_and_presents_credentials(start, pki, tmp_path, scheme):
+    agent = start(with_alice(tmp_path), GRPC, tls=pki.context("client"))
+    address = agent.address if scheme == "https" else agent.grpc
+    (tmp_path / "headers").write_bytes(f"\ufeff# c\r\nAuthorization: {basic('alice:s3cret')}\r\n".encode())
+
+    def watch(authority, *flags, ca="ca"):
+        result = run("watch", "--count=1", f"--tls.ca-file={pki.pem(ca)}", *flags,
+                     f"--tls.cert-file={pki.pem('client')}", f"--tls.key-file={pki.key('client')}",
+                     f"{scheme}://{authority}")
+        assert "s3c" not in result.stdout + result.stderr
+        return result.returncode
+
+    assert watch(f"alice:s3cr%65t@{address}") == 0
+    assert watch(address, f"--headers-file={tmp_path}/headers") == 0
+    assert watch(f"alice:s3cwrong@{address}") == 1
+    assert watch(f"alice:s3cret@{address}", ca="other_ca") == 1
+    assert watch(f"alice:s3cret@{address.replace('127.0.0.1', 'localhost')}") == 1
+
+
+def test_push_verifies_its_collector_and_presents_credentials(start, pki, tmp_path):
+    address = f"127.0.0.1:{free_port()}"
+    (tmp_path / "headers").write_text(f"Authorization: {basic('alice:s3cret')}")
+
+    def pushing(name, ca):
+        return start(f"--host.name={name}", config=f"""push:
+          - endpoint: https://{address}
+            tls: {{ca_file: ../{ca}.pem, cert_file: ../client.pem, key_file: ../client.key}}
+            headers_file: ../headers""")
+
+    with background(BINARY, "watch", f"--listen={address}", with_alice(tmp_path), "--count=5",
+                    stdout=subprocess.PIPE, text=True) as collector:
+        doubting = pushing("doubting", "other_ca")
+        wait_for(lambda: doubting.metrics().sum("ibs_push_failures_total") >= 4)
+        pushing("trusting", "ca")
+        output = collector.communicate(timeout=60)[0]
+    assert collector.returncode == 0 and "trusting #5" in output and "doubting" not in output

@@ -1,0 +1,154 @@
+import contextlib
+import json
+import pathlib
+import subprocess
+
+import pytest
+from google.protobuf import json_format
+
+from tests.support.agent import BINARY, DEMO, background, run, wait_for
+from tests.support.metrics import Metrics
+from tests.support.prometheus import free_port
+from tests.support.relay import CuttingRelay
+from tests.support.stream import add_up, messages, schema, windows_of
+
+GRPC = "--grpc.listen-address=127.0.0.1:0"
+SAVED = pathlib.Path(__file__).with_name("saved_v1.stream")
+
+
+def saved(path):
+    with open(path, "rb") as file:
+        return list(messages(file))
+
+
+def report(*paths):
+    result = run("report", "--format=prometheus", *paths)
+    assert result.returncode == 0, result.stderr
+    return Metrics(result.stdout), result.stderr
+
+
+def test_200_cuts_in_each_transport_lose_and_repeat_nothing(start, tmp_path):
+    with contextlib.ExitStack() as stack:
+        relays = [stack.enter_context(CuttingRelay(200, seed)) for seed in range(3)]
+        collector = f"127.0.0.1:{free_port()}"
+        agent = start(GRPC, "--replay", DEMO, "--replay.loop",
+                      config=f"push: [{{endpoint: 'http://{relays[2].address}'}}]")
+        sources = [f"http://{relays[0].address}?after=0", f"grpc://{relays[1].address}?after=0",
+                   f"--listen={collector}"]
+        files = [tmp_path / name for name in ("http", "grpc", "push")]
+        watches = [stack.enter_context(background(BINARY, "watch", source, f"--output={file}",
+                                                  stderr=subprocess.DEVNULL))
+                   for source, file in zip(sources, files)]
+        for relay, target in zip(relays, (agent.address, agent.grpc, collector)):
+            relay.start(target)
+        wait_for(lambda: not any(relay.cuts_left for relay in relays), 300)
+        metrics = agent.metrics()
+        count = int(metrics.sum("ibs_windows_total"))
+        for watch, file in zip(watches, files):
+            wait_for(lambda: report(file)[0].sum("ibs_samples_total")
+                     > metrics.sum("ibs_samples_total"), 60)
+            watch.terminate()
+            assert watch.wait(20) == 0
+        assert agent.stop() == 0
+    for file in files:
+        windows = windows_of(saved(file))
+        assert [window.sequence for window in windows] == list(range(1, len(windows) + 1))
+        assert add_up(windows[:count]) == metrics.counts()
+
+
+@pytest.mark.parametrize("scheme, flag", [("http", "--web"), ("grpc", "--grpc")])
+def test_a_restart_shows_as_a_new_run(start, scheme, flag):
+    address = f"127.0.0.1:{free_port()}"
+    with background(BINARY, "watch", "--format=json", f"{scheme}://{address}",
+                    stdout=subprocess.PIPE) as watch:
+        runs = []
+        for _ in range(2):
+            agent = start(f"{flag}.listen-address={address}")
+            runs.append(agent.status()["run_id"])
+            lines = map(json.loads, watch.stdout)
+            assert next(line for line in lines if "host" in line)["host"]["runId"] == runs[-1]
+            first = next(lines)["window"]
+            assert agent.stop() == 0
+    assert runs[0] != runs[1] and (first["sequence"], first["runId"]) == ("1", runs[1])
+
+
+def test_json_is_the_protobuf_mapping_and_count_spans_agents(start, tmp_path):
+    agents = [start(GRPC, "--replay", DEMO, f"--host.name=h{i}\x1b", config="labels: {a: é}")
+              for i in range(2)]
+    urls = agents[0].url, f"grpc://{agents[1].grpc}"
+    result = run("watch", "--format=json", "--count=12", f"--output={tmp_path}/file", *urls)
+    _, *frames = saved(tmp_path / "file")
+    assert [json.loads(line) for line in result.stdout.splitlines()] == [
+        json_format.MessageToDict(frame) for frame in frames]
+    assert len(windows_of(frames)) == 12
+    assert len({window.run_id for window in windows_of(frames)}) == 2
+    assert "several hosts" in report(tmp_path / "file")[1]
+    text = run("watch", "--count=1", urls[0]).stdout
+    assert "h0\\x1b #" in text and "REPLAY" in text and "\x1b" not in text
+
+
+@pytest.mark.parametrize("scheme", ["http", "grpc"])
+def test_the_flight_recorder_gives_the_live_totals(start, tmp_path, scheme):
+    agent = start(GRPC, "--replay", DEMO)
+    agent.wait_for_windows(8)
+    file = tmp_path / "file"
+    file.write_text("an earlier incident")
+    url = agent.url if scheme == "http" else f"grpc://{agent.grpc}"
+    before = agent.metrics()
+    agent.wait_for_windows(1)
+    assert run("watch", "--history", f"--output={file}", url).returncode == 0
+    assert (tmp_path / "file.old").read_text() == "an earlier incident"
+    windows = windows_of(saved(file))
+    count = int(before.sum("ibs_windows_total"))
+    assert len(windows) >= count and report(file)[0].counts() == add_up(windows)
+
+    # Cut after the window that the scrape had, it has every series of that scrape.
+    with file.open("rb") as stream:
+        for _ in zip(range(count + 2), messages(stream)):
+            pass
+        (tmp_path / "cut").write_bytes(file.read_bytes()[:stream.tell()] + b"\0\0")
+    metrics, warnings = report(tmp_path / "cut")
+    assert "is cut" in warnings
+    assert metrics.series.items() <= before.series.items() and metrics.counts() == before.counts()
+    missing = {name for name, _ in before.series.keys() - metrics.series.keys()}
+    assert not [name for name in missing if name.split("_")[1] in ("memory", "numa", "load", "node")]
+
+
+def test_a_stream_of_version_1_reads_whole_once_and_up_to_any_cut(tmp_path):
+    content = SAVED.read_bytes()
+    windows = windows_of(saved(SAVED))
+    assert report(SAVED)[0].counts() == add_up(windows) != {}
+    twice, warnings = report(SAVED, SAVED)
+    assert twice.counts() == add_up(windows) and "counted already" in warnings
+
+    for name, variant, expected in (("bare", content[5 + content[4]:], windows),
+                                    ("cut", content[:-1], windows[:-1]),
+                                    ("zeros", content + bytes(100), windows)):
+        (tmp_path / name).write_bytes(variant)
+        assert report(tmp_path / name)[0].counts() == add_up(expected)
+    (tmp_path / "later").write_bytes(content.replace(b"stream: 1", b"stream: 2"))
+    assert "version 2" in run("report", tmp_path / "later").stderr
+
+
+def test_a_node_that_the_host_did_not_describe_still_counts(tmp_path):
+    message = schema().StreamMessage()
+    message.window.sequence = 1
+    message.window.samplers.add(sampler="late").nodes.add(cpu_node=7, samples=3)
+    payload = message.SerializeToString()
+    (tmp_path / "file").write_bytes(SAVED.read_bytes() + len(payload).to_bytes(5, "big") + payload)
+    assert report(tmp_path / "file")[0].by("ibs_samples_total", "cpu_node", sampler="late") == {"7": 3}
+
+
+def test_failures_say_why_and_leave_an_earlier_file_alone(start, tmp_path):
+    agent = start()
+    (tmp_path / "file").write_text("earlier")
+    for arguments, status, cause in (
+        ([], 2, "URLs or --listen"), (["db-1:19742"], 2, "expected a URL"),
+        (["--count=0", agent.url], 2, "--count"),
+        ([f"{agent.url}/metrics"], 1, "not the stream"), ([f"{agent.url}/none"], 1, "404"),
+        (["--history", f"grpc://127.0.0.1:{free_port()}"], 1, "refused"),
+        (["--output=/dev/full", agent.url], 1, "No space"),
+    ):
+        result = run("watch", f"--output={tmp_path}/file", *arguments)
+        assert result.returncode == status and cause in result.stderr, result.stderr
+    assert (tmp_path / "file").read_text() == "earlier"
