@@ -88,9 +88,9 @@ static void add_histogram(count_t *cells, const Ibs__V1__Histogram *histogram)
 }
 
 /* An enum's value from a later release counts as unknown, which is 0 in each. */
-static unsigned known(int value, unsigned count)
+static unsigned known(unsigned value, unsigned count)
 {
-    return (unsigned)value < count ? (unsigned)value : 0;
+    return value < count ? value : 0;
 }
 
 static int add_node(struct ledger *ledger, struct account *account, const Ibs__V1__NodeWindow *node)

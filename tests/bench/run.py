@@ -8,6 +8,7 @@ import shutil
 import statistics
 import subprocess
 import tempfile
+import time
 
 from tests.support.agent import BUILD, DEMO, HTTP, Agent, wait_for
 from tests.support.crowd import Crowd
@@ -104,9 +105,10 @@ def bench_memory(agent, peer_pid):
 
 def seconds_per_window(agent, listeners):
     with Crowd(agent, listeners) as crowd:
-        crowd.read_for(0.5)
+        wait = crowd.read_for if listeners else time.sleep
+        wait(0.5)
         first, before = agent.status()["sequence"], cpu_seconds(agent.process.pid)
-        crowd.read_for(1)
+        wait(1)
         return (cpu_seconds(agent.process.pid) - before) / (agent.status()["sequence"] - first)
 
 
@@ -115,7 +117,8 @@ def bench_listeners(agent):
     alone = statistics.median(none for none, _ in pairs)
     each = statistics.median((many - none) / 100 for none, many in pairs)
     row("a window, with no listener", f"{alone * 1e6:.0f} us")
-    row("one more listener, for each window", f"{each * 1e6:.1f} us", f"1/{alone / each:.0f} of that")
+    row("one more listener, for each window", f"{each * 1e6:.1f} us",
+        f"1/{alone / each:.0f} of that")
 
 
 def main():

@@ -168,7 +168,8 @@ def test_200_streams_lose_nothing_and_end_cleanly(start):
 def test_the_example_collector_takes_a_push_that_began_before_it(start):
     schema()
     address = f"127.0.0.1:{free_port()}"
-    agent = start("--host.name=db-1", "--replay", DEMO, config=f"push: [{{endpoint: 'http://{address}'}}]")
+    agent = start("--host.name=db-1", "--replay", DEMO,
+                  config=f"push: [{{endpoint: 'http://{address}'}}]")
     wait_for(lambda: agent.metrics().sum("ibs_push_failures_total") >= 2)
     assert agent.metrics().sum("ibs_push_connected") == 0 and agent.log.count("cannot push") == 1
     with background(sys.executable, ROOT / "examples/collector.py", address, text=True,

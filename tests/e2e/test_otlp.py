@@ -95,9 +95,10 @@ def test_the_official_classes_see_what_prometheus_sees(start, tmp_path):
     assert samples["dataPoints"][0]["startTimeUnixNano"] in json.dumps(first)
     assert metrics["ibs_build_info"]["gauge"]["dataPoints"][0]["asDouble"] == 1
 
-    point, = (point for point in metrics["ibs_load_latency_cycles"]["exponentialHistogram"]["dataPoints"]
-              if "count" in point)
-    assert (point["scale"], point["zeroCount"], point["sum"]) == (3, "1000000", sum(latencies) * 1e6)
+    histogram = metrics["ibs_load_latency_cycles"]["exponentialHistogram"]
+    point, = (point for point in histogram["dataPoints"] if "count" in point)
+    assert (point["scale"], point["zeroCount"]) == (3, "1000000")
+    assert point["sum"] == sum(latencies) * 1e6
     ours = {point["positive"]["offset"] + i + 1: int(count)
             for i, count in enumerate(point["positive"]["bucketCounts"]) if count != "0"}
     assert ours == {round(8 * math.log2(float(upper))): float(count)
@@ -124,7 +125,7 @@ def test_500_and_partial_success_are_not_retried(start):
 def test_a_receiver_that_hangs_times_out_and_holds_up_nothing(start):
     with receiver(HANG) as (url, _), receiver(*[HANG] * 9) as (stuck_url, stuck):
         impatient = start(config=exporting_to(url), env={"OTEL_EXPORTER_OTLP_TIMEOUT": "300"})
-        patient = start(config=exporting_to(stuck_url), env={"OTEL_EXPORTER_OTLP_TIMEOUT": "600000"})
+        patient = start(config=exporting_to(stuck_url), env={"OTEL_EXPORTER_OTLP_TIMEOUT": "90000"})
         wait_for(lambda: results(impatient)["success"] and stuck)
         assert results(impatient)["retried"] == 1
         patient.wait_for_windows(5)
@@ -145,10 +146,11 @@ def test_the_usual_variables_with_mutual_tls(start, tmp_path):
         doubting = start(env=env)
         wait_for(lambda: results(doubting)["retried"])
         assert not requests
-        agent = start("--log.level=debug", env={**env, "OTEL_EXPORTER_OTLP_CERTIFICATE": pki.pem("ca")})
+        env["OTEL_EXPORTER_OTLP_CERTIFICATE"] = pki.pem("ca")
+        agent = start("--log.level=debug", env=env)
         wait_for(lambda: results(agent)["success"])
     assert requests[0].path == "/base/v1/metrics?key=secret"
-    assert (requests[0].headers["Authorization"], requests[0].headers["a"]) == ("Bearer secret", "b")
+    assert [requests[0].headers[name] for name in ("Authorization", "a")] == ["Bearer secret", "b"]
     assert b"ibs_build_info" in gzip.decompress(requests[0].body)
     assert "secret" not in agent.log + agent.metrics().text + json.dumps(agent.status())
 

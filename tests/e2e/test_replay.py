@@ -30,8 +30,10 @@ def test_a_replay_keeps_pace_and_then_serves_empty_windows(start, recording):
     agent = start("--replay", recording)
     wait_for_the_end(agent)
     metrics = agent.metrics()
-    assert metrics.counts() == Metrics(run("report", "--format=prometheus", recording).stdout).counts()
-    assert {name for name, up in metrics.by("ibs_collector_up", "collector").items() if up} == {"replay"}
+    reported = Metrics(run("report", "--format=prometheus", recording).stdout)
+    assert metrics.counts() == reported.counts()
+    assert metrics.sum("ibs_collector_up", collector="replay") == 1
+    assert metrics.sum("ibs_collector_up") == 1
     assert metrics.by("ibs_node_cpus", "cpu_node") == {"0": 2, "8": 2}
 
     stream = messages(agent.request("/v1/stream?after=0"))
@@ -51,7 +53,8 @@ def test_a_loop_repeats_it(start, recording):
 
 
 def test_sigterm_ends_a_long_wait(start, tmp_path):
-    (tmp_path / "slow").write_bytes(make.perf_file([make.op_sample(time=t) for t in (1, 2 ** 64 - 1)]))
+    samples = [make.op_sample(time=1), make.op_sample(time=2 ** 64 - 1)]
+    (tmp_path / "slow").write_bytes(make.perf_file(samples))
     agent = start("--replay", tmp_path / "slow")
     wait_for(lambda: agent.metrics().sum("ibs_samples_total") == 1)
     assert agent.stop() == 0
@@ -91,9 +94,8 @@ def test_prometheus_reads_the_demo_as_native_histograms(start, tmp_path):
                 if abs(count / series["count"] - 0.5) > 1e-9:
                     assert (count > series["count"] / 2) == (series["p50"] < float(bound) + 1)
 
-        queries = re.findall(r"(?s)```promql\n(.*?)```",
-                             (ROOT / "README.md").read_text() + (ROOT / "docs/numbers.md").read_text())
-        for query in "\n".join(queries).split("\n\n"):
+        pages = (ROOT / "README.md").read_text() + (ROOT / "docs/numbers.md").read_text()
+        for query in "\n".join(re.findall(r"(?s)```promql\n(.*?)```", pages)).split("\n\n"):
             assert ask(query) or "_bucket" in query, query
 
     assert_promtool_is_silent(text.text)

@@ -59,14 +59,15 @@ def test_public_recordings():
 
 @pytest.mark.parametrize("generation", ["zen2", "zen3", "zen4"])
 def test_modelled_recordings_give_their_truth(generation):
-    expected = expected_counts(read_truth(data_file(f"modelled/{generation}.truth.tsv")), generation)
+    truth = read_truth(data_file(f"modelled/{generation}.truth.tsv"))
     counts = report(data_file(f"modelled/{generation}.perf.data")).counts()
-    assert without_modes(counts) == without_modes(expected)
+    assert without_modes(counts) == without_modes(expected_counts(truth, generation))
 
 
 def test_modelled_traces_give_their_truth():
     truth = read_truth(data_file("modelled/zen2.toolkit.truth.tsv"))
-    metrics = report(*(data_file(f"modelled/zen2.toolkit-{unit}.trace") for unit in ("op", "fetch")))
+    metrics = report(data_file("modelled/zen2.toolkit-op.trace"),
+                     data_file("modelled/zen2.toolkit-fetch.trace"))
     assert without_modes(metrics.counts()) == without_modes(
         expected_counts(truth, "zen2", knows_nodes=False))
 
@@ -135,7 +136,8 @@ def test_losses_count_once_for_the_right_event(save):
     summary = record(13, words(9, 0, 0, 1))
     for read_format, tail, expected in ((0, [], 7), (make.FORMAT_LOST, [], 7),
                                         (make.FORMAT_LOST, [summary], 9)):
-        metrics = report(save(perf_file([lost, *SAMPLES, *tail], [make.attr(read_format=read_format)])))
+        attrs = [make.attr(read_format=read_format)]
+        metrics = report(save(perf_file([lost, *SAMPLES, *tail], attrs)))
         assert metrics.by("ibs_samples_lost_total", "cpu_node") == {"0": 0, "8": expected}
 
 
@@ -166,7 +168,8 @@ def test_a_cut_file_gives_its_whole_records_and_a_warning(save, content, cut_off
     (perf_pipe([], attrs=[], features={}), "did perf fail"),
     (perf_pipe([], attrs=[make.attr()] * 5000), "limit of 4096 events"),
     (perf_file([record(9, words(i + 1)) for i in range(2000)],
-               [make.attr(kind=2, config=i, fields=make.IDENTIFIER) for i in range(2000)]), "256 MiB"),
+               [make.attr(kind=2, config=i, fields=make.IDENTIFIER) for i in range(2000)]),
+     "256 MiB"),
     (make.trace(1, version=2), "version 2"),
     (make.trace(1)[:100], "header is cut"),
     (make.trace(1).replace(b"\n", b"\r\n"), "as binary"),

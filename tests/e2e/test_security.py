@@ -124,7 +124,8 @@ def test_guessing_holds_up_neither_a_known_client_nor_a_tick(start, tmp_path):
     agent = start(web_config(tmp_path, f"basic_auth_users: {{alice: {hashed('s3cret', 12)}}}"))
 
     def sequence():
-        return json.load(agent.request("/v1/status", Authorization=basic("alice:s3cret")))["sequence"]
+        status = agent.request("/v1/status", Authorization=basic("alice:s3cret"))
+        return json.load(status)["sequence"]
 
     first = sequence()
     with concurrent.futures.ThreadPoolExecutor(40) as pool:
@@ -183,7 +184,8 @@ def test_a_bad_web_configuration_is_exit_2_and_shows_no_secret(pki, tmp_path, te
 def test_watch_verifies_its_server_and_presents_credentials(start, pki, tmp_path, scheme):
     agent = start(with_alice(tmp_path), GRPC, tls=pki.context("client"))
     address = agent.address if scheme == "https" else agent.grpc
-    (tmp_path / "headers").write_bytes(f"\ufeff# c\r\nAuthorization: {basic('alice:s3cret')}\r\n".encode())
+    (tmp_path / "headers").write_bytes(
+        f"\ufeff# c\r\nAuthorization: {basic('alice:s3cret')}\r\n".encode())
 
     def watch(authority, *flags, ca="ca"):
         result = run("watch", "--count=1", f"--tls.ca-file={pki.pem(ca)}", *flags,

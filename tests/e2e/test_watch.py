@@ -111,7 +111,7 @@ def test_the_flight_recorder_gives_the_live_totals(start, tmp_path, scheme):
     assert "is cut" in warnings
     assert metrics.series.items() <= before.series.items() and metrics.counts() == before.counts()
     missing = {name for name, _ in before.series.keys() - metrics.series.keys()}
-    assert not [name for name in missing if name.split("_")[1] in ("memory", "numa", "load", "node")]
+    assert not {name.split("_")[1] for name in missing} & {"memory", "numa", "load", "node"}
 
 
 def test_a_stream_of_version_1_reads_whole_once_and_up_to_any_cut(tmp_path):
@@ -136,7 +136,8 @@ def test_a_node_that_the_host_did_not_describe_still_counts(tmp_path):
     message.window.samplers.add(sampler="late").nodes.add(cpu_node=7, samples=3)
     payload = message.SerializeToString()
     (tmp_path / "file").write_bytes(SAVED.read_bytes() + len(payload).to_bytes(5, "big") + payload)
-    assert report(tmp_path / "file")[0].by("ibs_samples_total", "cpu_node", sampler="late") == {"7": 3}
+    metrics, _ = report(tmp_path / "file")
+    assert metrics.by("ibs_samples_total", "cpu_node", sampler="late") == {"7": 3}
 
 
 def test_failures_say_why_and_leave_an_earlier_file_alone(start, tmp_path):

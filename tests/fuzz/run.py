@@ -9,7 +9,8 @@ from tests.support.agent import BUILD, ROOT
 
 
 def perf_data_seeds():
-    notices = [make.record(kind, make.words(1, 1, 1, 10 ** 9, 3, 1)) for kind in (2, 5, 6, 13, 69, 78)]
+    notices = [make.record(kind, make.words(1, 1, 1, 10 ** 9, 3, 1))
+               for kind in (2, 5, 6, 13, 69, 78)]
     records = [make.op_sample(), make.op_sample(cpu=3, event=2, caps=0x3ff), *notices]
     attrs = [make.attr(), make.attr(kind=0, precise=2, read_format=make.FORMAT_LOST)]
     features = {**make.machine(), **make.names("ibs_op//", "cycles:p"), 7: make.u32(4, 4)}
@@ -48,5 +49,6 @@ def fuzz(target, seconds):
 
 
 if __name__ == "__main__":
-    results = [fuzz(name, int(sys.argv[1]) if sys.argv[1:] else 600) for name in sys.argv[2:] or SEEDS]
+    results = [fuzz(name, int(sys.argv[1]) if sys.argv[1:] else 600)
+               for name in sys.argv[2:] or SEEDS]
     sys.exit(not all(results))

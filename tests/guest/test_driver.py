@@ -8,7 +8,8 @@ from tests.guest.guest import (HERE, Guest, assert_equals_truth, assert_hotplug_
 DRIVER = ["--driver"]
 
 
-@pytest.mark.parametrize("generation, kernel", [("zen2", "6.1"), ("zen3", "6.12"), ("zen5", "6.12")])
+@pytest.mark.parametrize("generation, kernel",
+                         [("zen2", "6.1"), ("zen3", "6.12"), ("zen5", "6.12")])
 def test_every_total_equals_the_truth_through_hotplug(tmp_path, generation, kernel):
     guest = Guest(tmp_path, "hotplug", gen=generation, kernel=kernel, options=DRIVER)
     assert guest.metrics().sum("ibs_collector_info", backend="driver", state="running") == 1
@@ -35,5 +36,6 @@ def test_the_devices_are_free_at_once_after_any_end_and_doctor_explains_them(tmp
 
 
 def test_a_filter_is_unsupported(tmp_path):
-    guest = Guest(tmp_path, "steady", "collectors: {ibs: {op: {l3_miss_only: true}}}", options=DRIVER)
+    config = "collectors: {ibs: {op: {l3_miss_only: true}}}"
+    guest = Guest(tmp_path, "steady", config, options=DRIVER)
     assert guest.metrics().state("ibs") == ("unsupported", "filter") and not guest.truth
