@@ -47,6 +47,7 @@ bool url_parse(struct url *url, const char *text)
     snprintf(url->path, sizeof(url->path), "%s", path);
     for (size_t length = strlen(url->path); length && url->path[length - 1] == '/';)
         url->path[--length] = '\0';
+    url->has_final_slash = strlen(url->path) < strlen(path);
     *path = '\0';
 
     char *at_sign = strrchr(authority, '@');

@@ -10,6 +10,7 @@
 struct url {
     bool is_grpc; /* by its scheme */
     bool has_tls;
+    bool has_final_slash;
     struct address address;
     char authority[sizeof(struct address) + 3]; /* HOST[:PORT], as written */
     char credentials[URL_LIMIT];                /* these three are "" if absent, and not decoded */

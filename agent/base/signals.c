@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <sys/signalfd.h>
 
-int signals_take(void)
+int signals_take(bool with_hangup)
 {
     sigset_t signals;
 
@@ -12,7 +12,8 @@ int signals_take(void)
     sigemptyset(&signals);
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGHUP);
+    if (with_hangup)
+        sigaddset(&signals, SIGHUP);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     return signalfd(-1, &signals, SFD_CLOEXEC);
 }

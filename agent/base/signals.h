@@ -1,5 +1,7 @@
 #pragma once
 
-/* Sends SIGTERM, SIGINT and SIGHUP to a signalfd, and ignores SIGPIPE. Call it before any thread.
- */
-int signals_take(void);
+#include <stdbool.h>
+
+/* Sends SIGTERM, SIGINT and perhaps SIGHUP to a signalfd, and ignores SIGPIPE. Call it before any
+ * thread. */
+int signals_take(bool with_hangup);

@@ -179,7 +179,7 @@ static int run_agent(const struct options *options)
     int status = setup_begin(&agent.setup, options);
 
     if (status == EXIT_SUCCESS) {
-        agent.signals = signals_take();
+        agent.signals = signals_take(true);
         status = agent.signals < 0 ? fail("cannot start", -errno) : run(&agent);
         close(agent.signals);
     }

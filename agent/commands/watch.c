@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@
 
 #define MAX_URLS 1024 /* each has a thread */
 #define REFRESH_MS 1000
+#define EXIT_LIMIT_SECONDS 10
 
 struct watch {
     const struct options *options;
@@ -35,6 +37,9 @@ static void wait_for_the_end(struct watch *watch, size_t follower_count)
                                  {.fd = watch->done_fd, .events = POLLIN}};
 
         poll(waits, ARRAY_LENGTH(waits), watch->guard ? REFRESH_MS : -1);
+        /* A thread may be stuck in a write that nobody reads. */
+        if (waits[0].revents)
+            alarm(EXIT_LIMIT_SECONDS);
         if (waits[0].revents || waits[1].revents)
             break;
         if (waits[2].revents && eventfd_read(watch->done_fd, &count) == 0)
@@ -172,7 +177,12 @@ static int run_watch(const struct options *options)
 
     if (misuse)
         return command_fail(EXIT_USAGE, "%s", misuse);
-    watch.signals = signals_take();
+    if (options->output && recorder_check(options->output))
+        return command_fail(EXIT_FAILURE, "%s: %s", options->output, strerror(errno));
+    /* People send it to reload certificates, which happens by itself. Otherwise nohup decides. */
+    if (options->web_config_file)
+        signal(SIGHUP, SIG_IGN);
+    watch.signals = signals_take(false);
     watch.done_fd = eventfd(0, EFD_CLOEXEC);
     receiver->stop_fd = eventfd(0, EFD_CLOEXEC);
     if (watch.signals < 0 || watch.done_fd < 0 || receiver->stop_fd < 0 || privileges_drop_all())

@@ -146,6 +146,9 @@ struct fetch_reply fetch(struct fetcher *fetcher, const struct fetch_request *re
     }
     curl.free_list(headers);
     result.is_whole = code == CURLE_OK;
+    result.is_unanswered =
+        !result.status && (code == CURLE_GOT_NOTHING || code == CURLE_RECV_ERROR ||
+                           code == CURLE_SSL_CONNECT_ERROR || code == CURLE_UNSUPPORTED_PROTOCOL);
     result.is_refused = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CERTPROBLEM ||
                         code == CURLE_SSL_CACERT_BADFILE;
     if (result.status && result.status / 100 != 2)

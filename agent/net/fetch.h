@@ -25,7 +25,8 @@ struct fetch_request {
 struct fetch_reply {
     long status; /* 0 if no response came */
     bool is_whole;
-    bool is_refused; /* the failure lies in a certificate, and would happen again */
+    bool is_unanswered; /* the server took the connection, but spoke no HTTP */
+    bool is_refused;    /* the failure lies in a certificate, and would happen again */
     int64_t retry_after_seconds;
     char failure[CURL_ERROR_SIZE];
 };

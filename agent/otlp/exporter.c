@@ -80,7 +80,8 @@ static enum export_result judge_success(struct otlp_exporter *exporter, struct b
 
     if (partial && (rejected || *partial->message))
         buffer_printf(cause, "the receiver rejected %lld points: %.200s", (long long)rejected,
-                      partial->message);
+                      exporter->target.sends_secrets ? "its message may echo our headers"
+                                                     : partial->message);
     exporter->destination->rejected_points += (uint64_t)rejected;
     arena_free(&arena);
     return cause->size ? EXPORT_PARTIAL : EXPORT_SUCCESS;

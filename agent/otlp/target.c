@@ -51,9 +51,14 @@ static bool take_endpoint(struct otlp_target *target, const struct destination_c
     size_t length = strlen(url.path), suffix = strlen(SIGNAL_PATH);
     bool has_signal =
         config && length >= suffix && strcmp(url.path + length - suffix, SIGNAL_PATH) == 0;
+    const char *ending = has_signal ? "" : SIGNAL_PATH;
 
-    snprintf(target->url, sizeof(target->url), "%s%s%s%s", url.shown,
-             whole || has_signal ? "" : SIGNAL_PATH, url.query[0] ? "?" : "", url.query);
+    if (whole)
+        ending = url.has_final_slash ? "/" : "";
+    snprintf(target->url, sizeof(target->url), "%s%s%s%s", url.shown, ending,
+             url.query[0] ? "?" : "", url.query);
+    target->sends_secrets =
+        url.credentials[0] || url.query[0] || target->headers_file || SETTING("HEADERS");
     memcpy(target->shown, url.shown, sizeof(target->shown));
     memcpy(target->credentials, url.credentials, sizeof(target->credentials));
     return true;

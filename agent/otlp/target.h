@@ -15,6 +15,7 @@ struct otlp_target {
     int64_t interval_ns;
     int64_t timeout_ns;
     bool compresses;
+    bool sends_secrets;
 };
 
 /* True if the environment names an endpoint. It serves when the configuration has none. */

@@ -12,6 +12,8 @@
 
 #define FIRST_PAUSE_NS (100 * NS_PER_MS)
 #define LONGEST_PAUSE_NS (30 * NS_PER_SECOND)
+/* A connection that has lasted this long counts as progress too. */
+#define HEALTHY_NS (2 * NS_PER_SECOND)
 #define ANSWER_LIMIT_NS (10 * NS_PER_SECOND)
 /* Stock servers throw out a client that pings more often than every five minutes. */
 #define QUIET_LIMIT_NS (310 * NS_PER_SECOND)
@@ -27,6 +29,7 @@ struct push {
 
     struct backoff backoff;
     uint64_t collector_has;
+    int64_t answered_ns;
     bool is_failing;
 };
 
@@ -51,6 +54,7 @@ static void resume_after(struct call *call, struct push *push, uint64_t sequence
     if (sequence > push->collector_has)
         push->backoff.next_ns = 0;
     push->collector_has = sequence;
+    push->answered_ns = clock_now().monotonic_ns;
     push->is_failing = false;
     push->destination->connected = true;
     log_at(LOG_INFO, "pushing", "endpoint", push->destination->endpoint);
@@ -94,6 +98,8 @@ static void attempt(struct push *push, struct buffer *failure)
 
         buffer_add_text(failure, result.failure);
     }
+    if (push->destination->connected && !clock_ms_until(push->answered_ns + HEALTHY_NS))
+        push->backoff.next_ns = 0;
     push->destination->connected = false;
     headers_free(&headers);
 }

@@ -61,7 +61,7 @@ static int read_saved_stream(void *context, struct reading *reading)
     return saved_stream_read(reading, &reader->ledger, &reader->counted);
 }
 
-static bool read_one(struct reader *reader, struct report_file *file, int fd)
+static bool read_one(struct reader *reader, struct report_file *file, int fd, bool is_last)
 {
     /* The ledger drops its own reference as soon as the file gives a new topology. */
     struct topology *earlier = topology_ref(reader->ledger.topology);
@@ -81,6 +81,8 @@ static bool read_one(struct reader *reader, struct report_file *file, int fd)
                         err == -EFBIG ? recorded_limit_message : file->recording.error);
         return false;
     }
+    if (is_last)
+        saved_streams_finish(&reader->counted, &file->recording);
     for (size_t i = 0; i < file->recording.warning_count; i++)
         text_print_line(stderr, "ibs_exporter: warning: %s: %s", file->path,
                         file->recording.warnings[i]);
@@ -115,7 +117,7 @@ bool report_read(struct report *report, const int *fds)
         ledger_init(&reader.ledger, nothing);
         topology_unref(nothing);
         for (size_t i = 0; was_read && i < report->file_count; i++)
-            was_read = read_one(&reader, &report->files[i], fds[i]);
+            was_read = read_one(&reader, &report->files[i], fds[i], i + 1 == report->file_count);
         if (was_read) {
             ledger_close_window(&reader.ledger, &(struct window_time){0});
             report->snapshot = snapshot_take(&reader.ledger);

@@ -16,8 +16,8 @@ struct saved_reader {
     struct ledger *ledger;
     struct counted_windows *counted;
     uint64_t offset; /* of the next frame */
-    bool has_host, has_other_hosts, is_replay;
-    uint64_t repeated, missing;
+    bool has_host, is_replay;
+    uint64_t repeated;
 };
 
 static bool is_version_frame(const uint8_t *frame, size_t size)
@@ -106,9 +106,11 @@ static int take_topology(struct saved_reader *reader, const Ibs__V1__Host *host)
 static int take_host(struct saved_reader *reader, const Ibs__V1__Host *host)
 {
     struct recording *recording = reader->reading->recording;
+    struct counted_windows *counted = reader->counted;
 
-    reader->has_other_hosts |=
-        reader->has_host && strncmp(recording->host_name, host->name, RECORDING_TEXT_SIZE - 1) != 0;
+    counted->has_several_hosts |= counted->host_name[0] && strncmp(counted->host_name, host->name,
+                                                                   RECORDING_TEXT_SIZE - 1) != 0;
+    snprintf(counted->host_name, sizeof(counted->host_name), "%s", host->name);
     reader->has_host = true;
     reader->is_replay |= host->replay;
     snprintf(recording->host_name, sizeof(recording->host_name), "%s", host->name);
@@ -169,8 +171,6 @@ static int take_message(struct saved_reader *reader, const Ibs__V1__StreamMessag
         return take_host(reader, message->host);
     if (!message || !reader->has_host)
         return -EBADMSG;
-    if (message->kind_case == IBS__V1__STREAM_MESSAGE__KIND_GAP && message->gap->first_sequence > 1)
-        reader->missing += message->gap->last_sequence - message->gap->first_sequence + 1;
     return message->kind_case == IBS__V1__STREAM_MESSAGE__KIND_WINDOW
                ? take_window(reader, message->window)
                : 0;
@@ -195,18 +195,10 @@ static int take_frame(void *context, const uint8_t *frame, size_t size)
 
 static void warn_of_contents(const struct saved_reader *reader)
 {
-    if (reader->missing)
-        reading_warn(reader->reading,
-                     "%" PRIu64 " windows were gaps, and are missing from every figure",
-                     reader->missing);
     if (reader->repeated)
         reading_warn(reader->reading,
                      "%" PRIu64 " windows had been counted already, and are left out",
                      reader->repeated);
-    if (reader->has_other_hosts)
-        reading_warn(
-            reader->reading,
-            "it holds several hosts: their nodes are added up by id, and the last is named");
     if (reader->is_replay)
         reading_warn(reader->reading, "the agent was replaying a recording");
 }
@@ -241,4 +233,35 @@ int saved_stream_read(struct reading *reading, struct ledger *ledger,
                      is_cut ? "cut" : "damaged", reader.offset);
     warn_of_contents(&reader);
     return 0;
+}
+
+static int by_run_and_sequence(const void *left, const void *right)
+{
+    const struct stretch *a = left, *b = right;
+    int order = strcmp(a->run_id, b->run_id);
+
+    return order ? order : (a->first > b->first) - (a->first < b->first);
+}
+
+void saved_streams_finish(struct counted_windows *counted, struct recording *last)
+{
+    struct reading reading = {.recording = last};
+    uint64_t missing = 0;
+
+    if (counted->count)
+        qsort(counted->stretches, counted->count, sizeof(*counted->stretches), by_run_and_sequence);
+    for (size_t i = 1; i < counted->count; i++) {
+        const struct stretch *earlier = &counted->stretches[i - 1], *later = &counted->stretches[i];
+
+        if (strcmp(earlier->run_id, later->run_id) == 0)
+            missing += later->first - earlier->last - 1;
+    }
+    if (missing)
+        reading_warn(&reading,
+                     "%" PRIu64
+                     " windows between the first and the last are missing from every figure",
+                     missing);
+    if (counted->has_several_hosts)
+        reading_warn(&reading,
+                     "the windows are from several hosts, whose nodes are added up by id");
 }

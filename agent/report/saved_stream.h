@@ -17,9 +17,13 @@ struct stretch {
 struct counted_windows {
     struct stretch *stretches; /* the caller frees it */
     size_t count;
+    char host_name[RECORDING_TEXT_SIZE]; /* of the latest */
+    bool has_several_hosts;
 };
 
 bool saved_stream_recognise(const uint8_t *start, size_t size);
 /* Returns 0 or a negative errno, as the readers of recordings do. */
 int saved_stream_read(struct reading *reading, struct ledger *ledger,
                       struct counted_windows *counted);
+/* After the last file: adds to its warnings what is wrong with all of them together. */
+void saved_streams_finish(struct counted_windows *counted, struct recording *last);

@@ -26,7 +26,8 @@ struct attempt {
     struct headers headers;
     struct deframer deframer;
     struct run *run;
-    int64_t started_ns;
+    int64_t heard_ns;
+    bool made_progress;
     bool is_refused;
     struct buffer failure;
 };
@@ -121,12 +122,18 @@ static int take_frame(void *context, const uint8_t *frame, size_t size)
                                             host ? start_of(&attempt->request, host) : 0, message,
                                             frame, size);
 
+    if (is_good && attempt->run &&
+        (attempt->run != follower->run || attempt->run->last_sequence != follower->sequence_seen)) {
+        attempt->made_progress = true;
+        follower->sequence_seen = attempt->run->last_sequence;
+        follower->progress_ns = clock_now().monotonic_ns;
+    }
     if (is_good && host && attempt->run)
         note_host(follower, attempt->run, host);
     arena_free(&arena);
     if (!is_good)
         return -EBADMSG;
-    follower->heard_ns = clock_now().monotonic_ns;
+    attempt->heard_ns = clock_now().monotonic_ns;
     return is_done(follower) ? -ECANCELED : 0;
 }
 
@@ -151,14 +158,22 @@ static bool goes_on(void *context)
 {
     struct attempt *attempt = context;
     const struct follower *follower = attempt->follower;
-    int64_t since_ns =
-        follower->heard_ns > attempt->started_ns ? follower->heard_ns : attempt->started_ns;
 
-    if (clock_ms_until(since_ns + 2 * follower->window_ns + PATIENCE_NS))
+    if (clock_ms_until(attempt->heard_ns + 2 * follower->window_ns + PATIENCE_NS))
         return !is_done(follower);
     if (!attempt->failure.size)
         buffer_add_text(&attempt->failure, "the agent has stopped answering");
     return false;
+}
+
+static const char *hint_for(const struct follower *follower, const struct fetch_reply *reply)
+{
+    if (reply->status == 401)
+        return "; give a user and password in the URL or with --headers-file";
+    if (follower->run || !reply->is_unanswered)
+        return "";
+    return follower->url.has_tls ? "; does it want a client certificate, or grpcs://?"
+                                 : "; does it want https://, or grpc://?";
 }
 
 static void follow_http(struct attempt *attempt)
@@ -181,10 +196,9 @@ static void follow_http(struct attempt *attempt)
     attempt->is_refused |=
         reply.is_refused || (reply.status >= 300 && reply.status < 500 && reply.status != 429);
     if (!attempt->failure.size)
-        buffer_printf(
-            &attempt->failure, "%s%s", reply.failure[0] ? reply.failure : "the stream has ended",
-            reply.status == 401 ? "; give a user and password in the URL or with --headers-file"
-                                : "");
+        buffer_printf(&attempt->failure, "%s%s",
+                      reply.failure[0] ? reply.failure : "the stream has ended",
+                      hint_for(attempt->follower, &reply));
     fetcher_free(&fetcher);
     buffer_free(&address);
 }
@@ -238,7 +252,7 @@ static void make_attempt(struct attempt *attempt, struct follower *follower)
         .follower = follower,
         .request = {follower->first_run_id, follower->has_first_after, follower->first_after},
         .deframer.limit = STREAM_MAX_MESSAGE_BYTES,
-        .started_ns = clock_now().monotonic_ns};
+        .heard_ns = clock_now().monotonic_ns};
     if (follower->run)
         attempt->request =
             (struct stream_request){follower->run->id, true, follower->run->last_sequence};
@@ -249,17 +263,26 @@ static void make_attempt(struct attempt *attempt, struct follower *follower)
     headers_free(&attempt->headers);
 }
 
+/* Only up to the first number: libcurl's messages say how long it took. */
+static bool same_cause(const char *failure, const char *earlier)
+{
+    return *earlier && strncmp(failure, earlier, strcspn(earlier, "0123456789")) == 0;
+}
+
 /* A refusal after a good start may be a rotation that is half done, so it is tried again. */
 static void take_failure(struct attempt *attempt, struct backoff *backoff)
 {
     struct follower *follower = attempt->follower;
+    const char *failure = buffer_text(&attempt->failure);
+    bool is_news = attempt->made_progress || !same_cause(failure, follower->last_failure);
 
-    if (attempt->run)
+    snprintf(follower->last_failure, sizeof(follower->last_failure), "%s", failure);
+    if (attempt->made_progress)
         backoff->next_ns = 0;
     follower->failed =
         (attempt->is_refused && !follower->run) ||
-        (follower->history_only && !clock_ms_until(follower->heard_ns + HISTORY_PATIENCE_NS));
-    if (follower->failed || !backoff->next_ns)
+        (follower->history_only && !clock_ms_until(follower->progress_ns + HISTORY_PATIENCE_NS));
+    if (follower->failed || is_news)
         text_print_line(stderr, "ibs_exporter: %s: %s%s", follower->url.shown,
                         buffer_text(&attempt->failure), follower->failed ? "" : "; trying again");
     if (!follower->failed)
@@ -272,7 +295,7 @@ void *follower_run(void *context)
     struct backoff backoff = {FIRST_PAUSE_NS, LONGEST_PAUSE_NS, 0};
     struct attempt attempt;
 
-    follower->heard_ns = clock_now().monotonic_ns;
+    follower->progress_ns = clock_now().monotonic_ns;
     while (!follower->failed && !is_done(follower)) {
         make_attempt(&attempt, follower);
         if (!is_done(follower))

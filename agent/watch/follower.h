@@ -24,7 +24,9 @@ struct follower {
     struct run *run;
     bool knows_end; /* of the history */
     uint64_t end_sequence;
-    int64_t heard_ns;
+    uint64_t sequence_seen;
+    int64_t progress_ns; /* when a new run or sequence last came */
+    char last_failure[128];
     int64_t window_ns;
 };
 

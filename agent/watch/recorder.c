@@ -1,9 +1,11 @@
 #include "agent/watch/recorder.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "agent/core/frame.h"
 #include "agent/stream/saved.h"
@@ -53,4 +55,12 @@ int recorder_write(struct recorder *recorder, const uint8_t *frame, size_t size)
 int recorder_close(struct recorder *recorder)
 {
     return !recorder->file || recorder->file == stdout || fclose(recorder->file) == 0 ? 0 : -errno;
+}
+
+int recorder_check(const char *path)
+{
+    char copy[PATH_MAX];
+
+    snprintf(copy, sizeof(copy), "%s", path);
+    return strcmp(path, "-") == 0 || access(path, W_OK) == 0 ? 0 : access(dirname(copy), W_OK);
 }

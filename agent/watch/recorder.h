@@ -15,3 +15,6 @@ struct recorder {
  */
 int recorder_write(struct recorder *recorder, const uint8_t *frame, size_t size);
 int recorder_close(struct recorder *recorder);
+
+/* Whether the file could be written, without touching it. Sets errno, as access() does. */
+int recorder_check(const char *path);

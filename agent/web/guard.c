@@ -99,8 +99,8 @@ static enum admission admit_locked(struct guard *guard, const char *authorizatio
         return ADMITTED;
     if (!authorization || strlen(authorization) > MAX_AUTHORIZATION_BYTES)
         return REFUSED;
-    /* Keyed by the settings too, so that no verdict outlives them. */
-    memcpy(mempcpy(key, guard->secret, DIGEST_SIZE), guard->settings->digest, DIGEST_SIZE);
+    /* Keyed by the users too, so that a verdict lasts exactly as long as they do. */
+    memcpy(mempcpy(key, guard->secret, DIGEST_SIZE), guard->settings->users_digest, DIGEST_SIZE);
     if (gnutls_hmac_fast(GNUTLS_MAC_SHA256, key, sizeof(key), authorization, strlen(authorization),
                          question.digest))
         return OVERLOADED;

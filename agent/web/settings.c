@@ -67,6 +67,20 @@ static bool digest_parts(uint8_t digest[DIGEST_SIZE], const struct buffer *parts
     return whole;
 }
 
+static bool digest_users(uint8_t digest[DIGEST_SIZE], const struct pairs *users)
+{
+    struct buffer text = {0};
+
+    for (size_t i = 0; i < users->count; i++)
+        buffer_printf(&text, "%s:%s\n", users->items[i].name, users->items[i].value);
+
+    bool digested =
+        !text.failed && gnutls_hash_fast(GNUTLS_DIG_SHA256, text.bytes, text.size, digest) == 0;
+
+    buffer_free(&text);
+    return digested;
+}
+
 /* With the purpose, or any server certificate from the same CA would pass. */
 static int verify_client(gnutls_session_t session)
 {
@@ -130,7 +144,8 @@ struct web_settings *web_settings_load(const char *path, struct web_settings *cu
     if (settings) {
         settings->references = 1;
         if (read_parts(&settings->config, parts, path, problem) &&
-            digest_parts(settings->digest, parts)) {
+            digest_parts(settings->digest, parts) &&
+            digest_users(settings->users_digest, &settings->config.users)) {
             if (current && memcmp(current->digest, settings->digest, DIGEST_SIZE) == 0)
                 result = web_settings_ref(current);
             else if (!pem_is_set(&settings->config.cert) ||

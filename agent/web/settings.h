@@ -15,6 +15,7 @@ struct web_settings {
     struct web_config config;
     gnutls_certificate_credentials_t credentials; /* NULL without TLS */
     uint8_t digest[DIGEST_SIZE];                  /* of all the files */
+    uint8_t users_digest[DIGEST_SIZE];
 };
 
 /*

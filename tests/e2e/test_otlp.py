@@ -137,7 +137,7 @@ def test_the_usual_variables_with_mutual_tls(start, tmp_path):
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=pki.pem("ca"))
     tls.load_cert_chain(pki.pem("server"), pki.key("server"))
     tls.verify_mode = ssl.CERT_REQUIRED
-    with receiver(tls=tls) as (url, requests):
+    with receiver((200, {}, b"\x0a\x08\x12\x06secret"), tls=tls) as (url, requests):
         env = {f"OTEL_EXPORTER_OTLP_{name}": str(value) for name, value in {
             "ENDPOINT": f"{url}/base/?key=secret", "HEADERS": "Authorization=Bearer%20secret, a=b",
             "METRICS_COMPRESSION": "gzip", "CLIENT_CERTIFICATE": pki.pem("client"),

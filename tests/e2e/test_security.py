@@ -132,7 +132,9 @@ def test_guessing_holds_up_neither_a_known_client_nor_a_tick(start, tmp_path):
         guesses = [pool.submit(agent.request, "/", Authorization=basic(f"alice:{i}"))
                    for i in range(40)]
         wait_for(lambda: any(guess.done() for guess in guesses) and sequence() > first + 2)
-        assert sum(guess.done() for guess in guesses) < 30
+        web_config(tmp_path, (tmp_path / "web.yaml").read_text() + "\n# same users")
+        wait_for(lambda: "has changed" in agent.log)
+        assert sequence() and sum(guess.done() for guess in guesses) < 35
         assert agent.stop() == 0
 
 

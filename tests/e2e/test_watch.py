@@ -1,6 +1,8 @@
 import contextlib
 import json
 import pathlib
+import signal
+import socket
 import subprocess
 
 import pytest
@@ -130,6 +132,48 @@ def test_a_stream_of_version_1_reads_whole_once_and_up_to_any_cut(tmp_path):
     assert "version 2" in run("report", tmp_path / "later").stderr
 
 
+def test_missing_windows_and_other_hosts_are_judged_over_all_files(tmp_path):
+    _, host, *windows = saved(SAVED)
+
+    def save(name, *frames):
+        payloads = [frame.SerializeToString() for frame in frames]
+        (tmp_path / name).write_bytes(b"".join(len(p).to_bytes(5, "big") + p for p in payloads))
+        return tmp_path / name
+
+    ends, middle = save("ends", host, windows[0], windows[2]), save("middle", host, windows[1])
+    assert "1 windows between" in report(ends)[1]
+    assert "windows between" not in report(ends, middle)[1]
+    host.host.name = "other"
+    assert "several hosts" in report(ends, save("other", host))[1]
+
+
+def test_a_stream_that_always_breaks_after_the_host_is_no_progress(start):
+    agent = start()
+    agent.wait_for_windows(2)
+    host = next(messages(agent.request("/v1/stream"))).SerializeToString()
+    with socket.create_server(("127.0.0.1", 0)) as server, background(
+            BINARY, "watch", "--history", f"http://127.0.0.1:{server.getsockname()[1]}") as watch:
+        frame = len(host).to_bytes(5, "big") + host
+        server.settimeout(0.1)
+        connections = 0
+        for _ in range(300):
+            with contextlib.suppress(TimeoutError), server.accept()[0] as client:
+                client.recv(4096)
+                client.sendall(b"HTTP/1.0 200 OK\r\n\r\n" + frame)
+                connections += 1
+            if watch.poll() is not None:
+                break
+    assert watch.returncode == 1 and connections < 12
+
+
+def test_watch_outlives_a_hangup_under_nohup(start):
+    with background("nohup", BINARY, "watch", "--count=10", start().url,
+                    stdout=subprocess.PIPE) as watch:
+        watch.stdout.readline()
+        watch.send_signal(signal.SIGHUP)
+        assert len(watch.stdout.readlines()) == 10
+
+
 def test_a_node_that_the_host_did_not_describe_still_counts(tmp_path):
     message = schema().StreamMessage()
     message.window.sequence = 1
@@ -148,6 +192,7 @@ def test_failures_say_why_and_leave_an_earlier_file_alone(start, tmp_path):
         (["--count=0", agent.url], 2, "--count"),
         ([f"{agent.url}/metrics"], 1, "not the stream"), ([f"{agent.url}/none"], 1, "404"),
         (["--history", f"grpc://127.0.0.1:{free_port()}"], 1, "refused"),
+        (["--output=/nonexistent/a", "--listen=127.0.0.1:0"], 1, "No such file"),
         (["--output=/dev/full", agent.url], 1, "No space"),
     ):
         result = run("watch", f"--output={tmp_path}/file", *arguments)
