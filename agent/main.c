@@ -9,7 +9,8 @@
 #include "config/nearest.h"
 
 static const struct command *const commands[] = {&doctor_command, &check_config_command,
-                                                 &report_command, &watch_command};
+                                                 &report_command, &watch_command,
+                                                 &pause_command,  &resume_command};
 
 static const struct command *find_command(const char *name)
 {

@@ -15,7 +15,8 @@ struct perf_request {
     uint32_t type;
     uint32_t cpu;
     uint32_t wakeup_bytes;
-    uint32_t exclude_idle;
+    uint16_t exclude_idle;
+    uint16_t records_execs;
 };
 
 /* What the process that opens events is allowed. */

@@ -164,13 +164,25 @@ static struct health judge(const struct sampler *sampler, bool any_delivers)
     return HEALTH_OK;
 }
 
-void sampler_sweep(struct sampler *sampler, const struct sweep *sweep)
+static struct sampler_cpus cpus_wanted(const struct sweep *sweep)
 {
     uint32_t wanted = cpuset_count(sweep->wanted);
+
+    return (struct sampler_cpus){.wanted = wanted, .excluded = sweep->online_count - wanted};
+}
+
+void sampler_pause(struct sampler *sampler, const struct sweep *sweep, const struct health *why)
+{
+    sampler_detach(sampler, sweep->now_ns);
+    sampler->cpus = cpus_wanted(sweep);
+    sampler->health = *why;
+}
+
+void sampler_sweep(struct sampler *sampler, const struct sweep *sweep)
+{
     bool any_delivers = false;
 
-    sampler->cpus =
-        (struct sampler_cpus){.wanted = wanted, .excluded = sweep->online_count - wanted};
+    sampler->cpus = cpus_wanted(sweep);
     if (sampler->source->obstacle.state != HEALTH_RUNNING) {
         sampler->health = sampler->source->obstacle;
         return;
@@ -195,6 +207,14 @@ void sampler_sweep(struct sampler *sampler, const struct sweep *sweep)
         any_delivers |= slot->has_delivered && !slot->silent;
     }
     sampler->health = judge(sampler, any_delivers);
+}
+
+void sampler_visit_taps(const struct sampler *sampler,
+                        void (*visit)(void *context, struct tap *tap))
+{
+    for (uint32_t cpu = 0; cpu < sampler->slot_count; cpu++)
+        if (sampler->slots[cpu].tap)
+            visit(sampler->host->context, sampler->slots[cpu].tap);
 }
 
 void sampler_detach(struct sampler *sampler, int64_t now_ns)

@@ -42,6 +42,13 @@ void sampler_init(struct sampler *sampler, const struct source *source,
  */
 void sampler_sweep(struct sampler *sampler, const struct sweep *sweep);
 
+/* Calls `visit` with the context of its host, for each tap that is open. */
+void sampler_visit_taps(const struct sampler *sampler,
+                        void (*visit)(void *context, struct tap *tap));
+
+/* Closes every tap too, but still says how many CPUs it wants. `why` becomes its health. */
+void sampler_pause(struct sampler *sampler, const struct sweep *sweep, const struct health *why);
+
 /* Closes every tap without losing a sample, and frees all. A later sweep starts afresh. */
 void sampler_detach(struct sampler *sampler, int64_t now_ns);
 

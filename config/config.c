@@ -60,6 +60,13 @@ bool config_override(struct config *config, const char *key, const struct string
     return set;
 }
 
+bool config_override_value(struct config *config, const char *key, const char *value,
+                           struct config_error *error)
+{
+    return key_set(keys_find(&config_keys, key),
+                   &(struct tree_node){.kind = TREE_SCALAR, .text = value}, config, error);
+}
+
 bool config_resolve_path(char **path, const char *named_in)
 {
     const char *slash = strrchr(named_in, '/');
@@ -76,7 +83,7 @@ bool config_resolve_path(char **path, const char *named_in)
 
 bool config_resolve_paths(struct config *config, const char *file)
 {
-    bool resolved = true;
+    bool resolved = config_resolve_path(&config->control_socket, file);
 
     for (size_t i = 0; resolved && i < config->push.count + config->otlp.count; i++) {
         struct destination_config *entry = i < config->push.count

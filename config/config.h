@@ -76,6 +76,8 @@ struct unit_config {
     uint64_t min_load_latency;
 };
 
+#define CONFIG_CONTROL_SOCKET "/run/ibs_exporter/control"
+
 struct config {
     uint64_t window_ns;
     uint64_t history_ns;
@@ -84,8 +86,10 @@ struct config {
     struct cpu_choice cpus;
     struct string_list web_listen;
     struct string_list grpc_listen;
+    char *control_socket; /* NULL for none */
     struct string_list metrics_exclude;
     unsigned backend; /* enum ibs_backend */
+    struct string_list yield_to;
     struct unit_config op;
     struct unit_config fetch;
     struct event_choice samplers;
@@ -98,6 +102,8 @@ bool config_load(struct config *config, const char *bytes, size_t size, struct c
 /* Replaces the value of one key, such as "web.listen", with a list from the command line. */
 bool config_override(struct config *config, const char *key, const struct string_list *values,
                      struct config_error *error);
+bool config_override_value(struct config *config, const char *key, const char *value,
+                           struct config_error *error);
 /* Makes a relative path start at the folder of the file that named it. False if there is no memory.
  */
 bool config_resolve_path(char **path, const char *named_in);

@@ -23,6 +23,10 @@ grpc:
   # The stream over gRPC, such as ["127.0.0.1:19743"].
   listen: []
 
+control:
+  # For `ibs_exporter pause` and `resume`. "" is none.
+  socket: /run/ibs_exporter/control
+
 metrics:
   # Families to leave out, such as ["ibs_branch*", "process_*"].
   exclude: []
@@ -31,6 +35,8 @@ collectors:
   ibs:
     # auto, perf, driver (the AMD IBS Toolkit's) or off. A named backend that cannot start is exit 1.
     backend: auto
+    # Let go of IBS while one of these programs profiles.
+    yield_to: [perf, AMDuProfCLI]
     op:
       enabled: true
       # A shorter period gives finer estimates and costs more. At least 10000.

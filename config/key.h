@@ -25,7 +25,7 @@ struct key {
     const char *path; /* such as "history.duration"; the keys of a section stand together */
     const struct key_type *type;
     size_t offset;
-    const char *preset; /* the default; NULL leaves the field zeroed */
+    const char *preset; /* the default, in YAML; NULL leaves the field zeroed */
     const char *help;
 
     /* What the type needs to know, if anything. */

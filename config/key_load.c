@@ -127,15 +127,21 @@ static bool load_section(const struct key_table *table, const char *prefix,
     return true;
 }
 
+static bool set_preset(const struct key *key, void *base, struct config_error *error)
+{
+    struct tree preset;
+    bool is_set = tree_parse(&preset, key->preset, strlen(key->preset), error) &&
+                  key_set(key, preset.root, base, error);
+
+    tree_free(&preset);
+    return is_set;
+}
+
 bool keys_load(const struct key_table *table, const struct tree_node *map, void *base,
                struct config_error *error)
 {
-    for (size_t i = 0; i < table->count; i++) {
-        const struct key *key = &table->keys[i];
-        struct tree_node preset = {.kind = TREE_SCALAR, .at = map->at, .text = key->preset};
-
-        if (key->preset && !key_set(key, &preset, base, error))
+    for (size_t i = 0; i < table->count; i++)
+        if (table->keys[i].preset && !set_preset(&table->keys[i], base, error))
             return false;
-    }
     return load_section(table, "", map, base, error);
 }

@@ -36,6 +36,13 @@ static bool check_sampler(const struct key *key, const struct tree_node *item,
                        key->path, item->text, nearest.best);
 }
 
+static bool check_program(const struct key *key, const struct tree_node *item,
+                          struct config_error *error)
+{
+    return (*item->text && !strchr(item->text, '/')) ||
+           type_mismatch(key, item, "a program's name, without its folder", error);
+}
+
 #define FIELD(member) offsetof(struct config, member)
 
 /* clang-format off */
@@ -61,12 +68,18 @@ static const struct key keys[] = {
     {"grpc.listen", &type_strings, FIELD(grpc_listen), NULL,
      "Addresses for gRPC, written as for `web.listen`.",
      .check = check_address},
+    {"control.socket", &type_string, FIELD(control_socket), CONFIG_CONTROL_SOCKET,
+     .help = "The socket for `pause` and `resume`, which only the agent's user and group may use. "
+     "Failing to make it is a warning. `\"\"` is none."},
     {"metrics.exclude", &type_strings, FIELD(metrics_exclude), NULL,
      .help = "Shell patterns over the names of families to leave out, such as `ibs_branch*`."},
     {"collectors.ibs.backend", &type_choice, FIELD(backend), "auto",
      "How to reach IBS. `auto` takes the AMD IBS Toolkit's driver while its devices exist, and "
      "otherwise perf_event, and runs even without IBS. A named backend that cannot start is exit 1.",
      .choices = (const char *const[]){"auto", "perf", "driver", "off", NULL}},
+    {"collectors.ibs.yield_to", &type_strings, FIELD(yield_to), "[perf, AMDuProfCLI]",
+     "Names of programs to [let go of IBS for](sharing.md) while they profile.",
+     .check = check_program},
     {"collectors.ibs.op.enabled", &type_bool, FIELD(op.enabled), "true",
      .help = "Sample micro-ops: memory, TLB and branch metrics."},
     {"collectors.ibs.op.period", &type_quantity, FIELD(op.period), "10000000",

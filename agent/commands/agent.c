@@ -117,13 +117,17 @@ static bool take_signal(struct agent *agent)
 
 static int serve(struct agent *agent)
 {
-    int64_t sweep_at_ns = clock_now().monotonic_ns + LIVE_SWEEP_NS;
+    bool is_live = !agent->outlook.is_replay;
+    int64_t refresh_due_ns = 0;
 
     for (;;) {
-        struct pollfd waits[] = {{.fd = agent->signals, .events = POLLIN},
-                                 {.fd = agent->setup.opener.socket, .events = POLLIN}};
+        struct pollfd waits[2 + LIVE_WAITS] = {
+            {.fd = agent->signals, .events = POLLIN},
+            {.fd = agent->setup.opener.socket, .events = POLLIN}};
+        int64_t due_ns =
+            is_live ? live_prepare_wait(&agent->live, waits + 2, clock_now()) : refresh_due_ns;
 
-        poll(waits, ARRAY_LENGTH(waits), clock_ms_until(sweep_at_ns));
+        poll(waits, is_live ? ARRAY_LENGTH(waits) : 1, clock_ms_until(due_ns));
         if (waits[0].revents && !take_signal(agent))
             return EXIT_SUCCESS;
         if (waits[1].revents) {
@@ -133,11 +137,11 @@ static int serve(struct agent *agent)
 
         struct instant now = clock_now();
 
-        if (now.monotonic_ns >= sweep_at_ns) {
-            if (!agent->outlook.is_replay)
-                live_sweep(&agent->live, now);
+        if (is_live)
+            live_work(&agent->live, waits + 2, now);
+        if (now.monotonic_ns >= refresh_due_ns) {
             guard_refresh(agent->outlook.guard);
-            sweep_at_ns = now.monotonic_ns + LIVE_SWEEP_NS;
+            refresh_due_ns = now.monotonic_ns + NS_PER_SECOND;
         }
     }
 }
@@ -198,7 +202,7 @@ const struct command agent_command = {
                              "where to serve HTTP; repeatable (127.0.0.1:19742)"},
         &(const struct flag){"grpc.listen-address", FLAG_LIST, OPTION(grpc_listen), "HOST:PORT",
                              "where to serve gRPC; repeatable (nowhere)"},
-        &flag_web_config_file,
+        &flag_web_config_file, &flag_control_socket,
         &(const struct flag){"host.name", FLAG_VALUE, OPTION(host_name), "NAME",
                              "the name that streams and OTLP carry (the host name)"},
         &(const struct flag){"replay", FLAG_VALUE, OPTION(replay), "FILE",

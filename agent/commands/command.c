@@ -13,6 +13,9 @@ const struct flag flag_config_file = {"config.file", FLAG_VALUE, OPTION(config_f
                                       "YAML configuration; flags beat it"};
 const struct flag flag_web_config_file = {"web.config.file", FLAG_VALUE, OPTION(web_config_file),
                                           "FILE", "TLS and passwords, for HTTP and gRPC"};
+const struct flag flag_control_socket = {"control.socket", FLAG_VALUE, OPTION(control_socket),
+                                         "PATH",
+                                         "for pause and resume (" CONFIG_CONTROL_SOCKET ")"};
 const struct flag flag_sysfs = {"path.sysfs", FLAG_VALUE, OPTION(roots.sysfs), "DIR",
                                 "where sysfs is mounted (/sys)"};
 const struct flag flag_procfs = {"path.procfs", FLAG_VALUE, OPTION(roots.procfs), "DIR",
@@ -124,6 +127,7 @@ bool options_parse(struct options *options, const struct command *command, char 
         .roots = {"/sys", "/proc", "/dev"}, .log_level = "info", .log_format = "logfmt"};
     for (; *arguments; arguments++) {
         if (past_flags || (*arguments)[0] != '-' || !(*arguments)[1]) {
+            options->operands_after_dashes += past_flags;
             if (!push(&options->operands, *arguments))
                 return false;
         } else if (strcmp(*arguments, "--") == 0) {

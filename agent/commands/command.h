@@ -18,6 +18,7 @@ struct options {
     struct string_list web_listen;
     struct string_list grpc_listen;
     const char *web_config_file;
+    const char *control_socket;
     const char *host_name;
     const char *replay;
     bool replay_loop;
@@ -31,7 +32,8 @@ struct options {
     struct client_tls tls;
     const char *headers_file;
     struct string_list require;
-    struct string_list operands;
+    struct string_list operands; /* ends with NULL */
+    size_t operands_after_dashes;
 };
 
 enum flag_kind {
@@ -62,12 +64,14 @@ struct command {
 extern const struct command agent_command;
 extern const struct command check_config_command;
 extern const struct command doctor_command;
+extern const struct command pause_command;
 extern const struct command report_command;
+extern const struct command resume_command;
 extern const struct command watch_command;
 
 /* Flags that several commands take. */
-extern const struct flag flag_config_file, flag_web_config_file, flag_sysfs, flag_procfs,
-    flag_devfs;
+extern const struct flag flag_config_file, flag_control_socket, flag_web_config_file, flag_sysfs,
+    flag_procfs, flag_devfs;
 
 /* Parses the arguments after the command's name, or says what is wrong. Free `options` either way.
  */

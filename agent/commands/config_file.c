@@ -39,5 +39,10 @@ bool config_file_parse(struct config *config, const struct buffer *bytes, const 
         buffer_add_text(problem, "out of memory");
         return false;
     }
+    if (options->control_socket &&
+        !config_override_value(config, "control.socket", options->control_socket, &error)) {
+        buffer_printf(problem, "--control.socket: %s", error.message);
+        return false;
+    }
     return true;
 }

@@ -6,6 +6,10 @@
 #include "agent/base/log.h"
 #include "collectors/topology/scan.h"
 
+#define SWEEP_NS NS_PER_SECOND
+/* Every fork and exit makes a record, and must not cost us a wake-up each. */
+#define EXEC_READ_PAUSE_NS (50 * NS_PER_MS)
+
 struct collector_status live_topology_status(const struct platform *platform, int err)
 {
     if (!err)
@@ -44,7 +48,17 @@ static void log_status(enum collector collector, const struct collector_status *
            health->reason, "cause", health->cause, "fix", health->fix);
 }
 
-void live_sweep(struct live *live, struct instant now)
+static void log_execs(struct live *live)
+{
+    const struct health *health = &live->profilers.execs.health;
+
+    if (health->state != live->execs_health.state && health->state != HEALTH_RUNNING)
+        log_at(LOG_WARN, "profilers may go unnoticed; run them under `ibs_exporter pause --`",
+               "cause", health->cause, "fix", health->fix);
+    live->execs_health = *health;
+}
+
+static void sweep(struct live *live, struct instant now)
 {
     struct status status = {0};
 
@@ -66,6 +80,52 @@ void live_sweep(struct live *live, struct instant now)
         if (collector_status_differs(&live->status.collectors[i], &status.collectors[i]))
             log_status(i, &status.collectors[i]);
     live->status = status;
+    live->sweep_due_ns = now.monotonic_ns + SWEEP_NS;
+    log_execs(live);
+}
+
+/* Returns true if that has changed what is paused. */
+static bool decide_pauses(struct live *live, int64_t now_ns)
+{
+    struct roster *roster = &live->roster;
+    enum health_state all_before = roster->all_pause.state, ibs_before = roster->ibs_pause.state;
+    bool is_lent = leases_refresh(&live->leases, now_ns);
+
+    if (live->leases.was_resumed)
+        profilers_lose_patience(&live->profilers);
+    live->leases.was_resumed = false;
+
+    const struct candidate *profiler = profilers_refresh(&live->profilers, now_ns);
+
+    roster->all_pause = roster->ibs_pause = HEALTH_OK;
+    if (is_lent)
+        roster->all_pause = health_make(HEALTH_PAUSED, "lease", "`ibs_exporter resume` ends it",
+                                        "`ibs_exporter pause` has borrowed the hardware");
+    if (profiler)
+        roster->ibs_pause =
+            health_make(HEALTH_PAUSED, "yield", "it ends with that program, or after 15 minutes",
+                        "%s (pid %d) is profiling", profiler->program, profiler->pid);
+    return roster->all_pause.state != all_before || roster->ibs_pause.state != ibs_before;
+}
+
+int64_t live_prepare_wait(const struct live *live, struct pollfd waits[LIVE_WAITS],
+                          struct instant now)
+{
+    bool is_deaf = now.monotonic_ns < live->deaf_until_ns;
+
+    waits[0] = (struct pollfd){.fd = live->leases.fd, .events = POLLIN};
+    waits[1] = (struct pollfd){.fd = is_deaf ? -1 : live->profilers.fd, .events = POLLIN};
+    return is_deaf && live->deaf_until_ns < live->sweep_due_ns ? live->deaf_until_ns
+                                                               : live->sweep_due_ns;
+}
+
+void live_work(struct live *live, const struct pollfd waits[LIVE_WAITS], struct instant now)
+{
+    if (decide_pauses(live, now.monotonic_ns) || now.monotonic_ns >= live->sweep_due_ns)
+        sweep(live, now);
+    if (waits[1].revents || live->profilers.is_unsettled)
+        live->deaf_until_ns = now.monotonic_ns + EXEC_READ_PAUSE_NS;
+    leases_answer(&live->leases);
 }
 
 int live_start(struct live *live, const struct config *config, const struct platform *platform,
@@ -73,19 +133,32 @@ int live_start(struct live *live, const struct config *config, const struct plat
 {
     *live = (struct live){.platform = platform, .topology = topology_new(NULL)};
 
-    int err = live->topology ? 0 : -ENOMEM;
+    int err = leases_open(&live->leases, config->control_socket);
 
+    if (err)
+        log_at(LOG_WARN, "no control socket, so `pause` will not work", "path",
+               config->control_socket, "cause", strerror(-err), "fix",
+               "set --control.socket to a free path that the agent's user may write");
+    err = live->topology ? profilers_init(&live->profilers, config->yield_to.items,
+                                          config->yield_to.count, platform)
+                         : -ENOMEM;
     if (!err)
         err = loop_start(&live->loop, board, (int64_t)config->window_ns, live->topology);
     if (!err)
         err = roster_init(&live->roster, config, platform, loop_tap_host(live->loop));
+    if (config->yield_to.count)
+        live->roster.execs = &live->profilers.execs;
     if (!err)
-        live_sweep(live, clock_now());
+        live_work(live, (struct pollfd[LIVE_WAITS]){0}, clock_now());
     return err;
 }
 
 void live_stop(struct live *live)
 {
+    if (!live->platform)
+        return;
+    leases_close(&live->leases);
+    profilers_free(&live->profilers);
     roster_free(&live->roster, clock_now());
     loop_stop(live->loop);
     topology_unref(live->topology);

@@ -1,10 +1,12 @@
 /* Live collection, as the main thread runs it: follows the topology and keeps samplers attached. */
 #pragma once
 
+#include <poll.h>
+
+#include "agent/control/leases.h"
 #include "agent/core/loop.h"
 #include "agent/core/roster.h"
-
-#define LIVE_SWEEP_NS NS_PER_SECOND
+#include "collectors/profilers/profilers.h"
 
 struct live {
     const struct platform *platform;
@@ -12,13 +14,26 @@ struct live {
     struct roster roster;
     struct loop *loop;
     struct status status;
+    int64_t sweep_due_ns;
+
+    struct profilers profilers;
+    struct health execs_health; /* as last logged */
+    int64_t deaf_until_ns;      /* to exec records */
+    struct leases leases;
 };
 
 /* Starts collecting onto the board. Returns 0 or a negative errno; stop it either way. */
 int live_start(struct live *live, const struct config *config, const struct platform *platform,
                struct board *board);
-/* Call it every LIVE_SWEEP_NS. Logs each change of health. */
-void live_sweep(struct live *live, struct instant now);
+
+#define LIVE_WAITS 2
+
+/* Fills in what to poll for, and returns when to call live_work() at the latest. */
+int64_t live_prepare_wait(const struct live *live, struct pollfd waits[LIVE_WAITS],
+                          struct instant now);
+/* Lends the hardware or takes it back, and sweeps once a second. Logs each change of health. */
+void live_work(struct live *live, const struct pollfd waits[LIVE_WAITS], struct instant now);
+
 /* Closes the last window, with every sample in it. Takes a zeroed struct. */
 void live_stop(struct live *live);
 

@@ -143,6 +143,36 @@ static void detach_all(struct roster *roster, struct instant now)
         sampler_detach(&roster->entries[i].sampler, now.monotonic_ns);
 }
 
+static void sweep_entry(const struct roster *roster, struct roster_entry *entry,
+                        const struct sweep *sweep)
+{
+    struct sampler *sampler = &entry->sampler;
+    const struct health *pause =
+        roster->all_pause.state == HEALTH_PAUSED || entry->collector != COLLECTOR_IBS
+            ? &roster->all_pause
+            : &roster->ibs_pause;
+
+    if (!entry->active)
+        sampler_detach(sampler, sweep->now_ns);
+    else if (pause->state != HEALTH_PAUSED || sampler->source->obstacle.state != HEALTH_RUNNING)
+        sampler_sweep(sampler, sweep);
+    /* One that could not open has nothing to lend, and keeps its reason. */
+    else if (sampler->cpus.attached || sampler->health.state == HEALTH_OFF ||
+             sampler->health.state == HEALTH_PAUSED)
+        sampler_pause(sampler, sweep, pause);
+}
+
+/* Isolated CPUs are left alone unless they are sampled anyway. */
+static void sweep_execs(struct sampler *execs, const struct topology *topology,
+                        const struct sweep *sweep)
+{
+    struct cpuset cpus = topology->online, quiet = topology->isolated;
+
+    cpuset_subtract(&quiet, sweep->wanted);
+    cpuset_subtract(&cpus, &quiet);
+    sampler_sweep(execs, &(struct sweep){sweep->now_ns, &cpus, sweep->online_count, NULL});
+}
+
 void roster_sweep(struct roster *roster, const struct topology *topology, struct instant now,
                   struct status *status)
 {
@@ -150,7 +180,7 @@ void roster_sweep(struct roster *roster, const struct topology *topology, struct
     struct sweep sweep = {now.monotonic_ns, &wanted, cpuset_count(&topology->online), NULL};
     bool has_devices =
         ibs_driver_has_devices(&roster->platform->roots, cpuset_next(&topology->online, 0));
-    bool has_ibs = false;
+    bool has_ibs = false, holds_ibs = false;
 
     /* After a suspend, even the boot CPU's events may look alive and deliver nothing. */
     if (now.suspended_ns - roster->suspended_ns >= LEAST_SUSPEND_NS)
@@ -168,12 +198,17 @@ void roster_sweep(struct roster *roster, const struct topology *topology, struct
         if (entry->collector == COLLECTOR_IBS && roster->config->backend == BACKEND_AUTO)
             follow_module(entry, has_devices, now);
         entry->active = should_run(entry, has_ibs);
-        if (entry->active)
-            sampler_sweep(&entry->sampler, &sweep);
-        else
-            sampler_detach(&entry->sampler, now.monotonic_ns);
-        has_ibs |= entry->collector == COLLECTOR_IBS && health_is_up(&entry->sampler.health);
+        sweep_entry(roster, entry, &sweep);
+        if (entry->collector != COLLECTOR_IBS)
+            continue;
+
+        bool is_paused = entry->sampler.health.state == HEALTH_PAUSED;
+
+        has_ibs |= is_paused || health_is_up(&entry->sampler.health);
+        holds_ibs |= is_paused || entry->sampler.cpus.attached;
     }
+    if (roster->execs && holds_ibs)
+        sweep_execs(roster->execs, topology, &sweep);
     status->collectors[COLLECTOR_IBS] = sum_up(roster, COLLECTOR_IBS);
     status->collectors[COLLECTOR_SAMPLERS] = sum_up(roster, COLLECTOR_SAMPLERS);
 }

@@ -30,6 +30,11 @@ struct roster {
     struct roster_entry *entries;
     size_t count;
     struct cpu_busy busy;
+    /* Set these before a sweep. Each pauses the samplers if its state is HEALTH_PAUSED. */
+    struct health all_pause;
+    struct health ibs_pause;
+    /* Swept on the CPUs where programs start, while IBS is ours to lend. May be NULL. */
+    struct sampler *execs;
     unsigned sweeps;
     int64_t suspended_ns;
 };

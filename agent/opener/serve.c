@@ -29,7 +29,7 @@ bool opener_allows(const struct opener_policy *policy, const struct perf_request
     if (request->cpu >= CPUSET_LIMIT || (request->sample_type & ~(uint64_t)ALLOWED_FIELDS))
         return false;
     if (request->type == PERF_TYPE_SOFTWARE && !is_ibs)
-        return request->config <= PERF_COUNT_SW_EMULATION_FAULTS;
+        return request->config <= PERF_COUNT_SW_DUMMY;
     return (is_ibs || request->type == PERF_TYPE_HARDWARE) &&
            request->period >= MIN_HARDWARE_PERIOD;
 }
@@ -46,6 +46,7 @@ static int open_event(const struct perf_request *request)
         .read_format = request->read_format,
         .disabled = 1,
         .exclude_idle = request->exclude_idle != 0,
+        .comm = request->records_execs != 0,
         .watermark = 1,
         .wakeup_watermark = request->wakeup_bytes,
     };

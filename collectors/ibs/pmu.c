@@ -80,7 +80,7 @@ void ibs_pmu_source(struct perf_source *source, const struct ibs_settings *setti
     /* Some kernels blank the physical address in the registers, yet still fill in this field. */
     if (settings->unit == IBS_OP)
         request.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR;
-    perf_source_init(source, &info, &request, platform);
+    perf_source_init(source, &info, &request, perf_ring_bytes(request.period), platform);
     source->base.obstacle = obstacle;
     source->base.slowest_rate = ibs_slowest_rate(settings);
     source->decoder.payload = settings->unit == IBS_OP ? PAYLOAD_IBS_OP : PAYLOAD_IBS_FETCH;

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "collectors/perf/access.h"
-#include "collectors/perf/reader.h"
 
 /*
  * We are woken at half full, and the other half is our time to answer: 200 ms of the fastest CPU
@@ -164,7 +163,7 @@ static struct tap *open_tap(const struct source *base, uint32_t cpu, int64_t now
     *tap = (struct perf_tap){
         .base = {.ops = &perf_tap_ops, .info = &base->info, .fd = -1, .cpu = cpu},
         .mapped_bytes = base->locked_bytes,
-        .reader = {.decoder = &source->decoder, .cpu = cpu},
+        .reader = {.decoder = &source->decoder, .cpu = cpu, .execs = source->execs},
         .checked_at_ns = now_ns,
     };
 
@@ -185,11 +184,16 @@ static struct tap *open_tap(const struct source *base, uint32_t cpu, int64_t now
     return NULL;
 }
 
+size_t perf_ring_bytes(uint64_t period)
+{
+    return period < LARGE_RING_BELOW_PERIOD ? LARGE_RING_BYTES : RING_BYTES;
+}
+
 void perf_source_init(struct perf_source *source, const struct sampler_info *info,
-                      const struct perf_request *request, const struct platform *platform)
+                      const struct perf_request *request, size_t ring_bytes,
+                      const struct platform *platform)
 {
     size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
-    size_t ring_bytes = request->period < LARGE_RING_BELOW_PERIOD ? LARGE_RING_BYTES : RING_BYTES;
     struct perf_event_attr attr = {.sample_type = request->sample_type};
 
     if (ring_bytes < page_bytes)
@@ -206,5 +210,6 @@ void perf_source_init(struct perf_source *source, const struct sampler_info *inf
     };
     source->base.info.measures |= BIT(MEASURES_RUN_TIME) | BIT(MEASURES_THROTTLING);
     source->request.read_format = READ_TIMES | READ_LOST;
-    source->request.wakeup_bytes = (uint32_t)(ring_bytes / 2);
+    if (!request->wakeup_bytes)
+        source->request.wakeup_bytes = (uint32_t)(ring_bytes / 2);
 }

@@ -39,6 +39,6 @@ void generic_event_source(struct perf_source *source, const struct generic_event
     };
 
     snprintf(info.name, sizeof(info.name), "%s", event->name);
-    perf_source_init(source, &info, &request, platform);
+    perf_source_init(source, &info, &request, perf_ring_bytes(request.period), platform);
     source->base.slowest_rate = event->slowest_rate;
 }

@@ -159,6 +159,28 @@ record() {
     stop_burning
 }
 
+# The same per-task recording, alone and beside the agent. Then one that began before the agent.
+share() {
+    local record=(perf record -q -N -B --synth=no -e ibs_op/cnt_ctl=1/ -c 262144)
+    local load=(timeout --preserve-status 6 /tmp/burn /dev/zero)
+    "${record[@]}" -o alone.data -- "${load[@]}" || true
+    start_agent
+    "${record[@]}" -o beside.data -- "${load[@]}" &
+    sleep 4
+    scrape during
+    wait $! || true
+    perf stat -e task-clock -o /dev/null -- bash -c "sleep 1; curl -sSf -o stat.prom $url/metrics"
+    burn_for 2 0
+    stop_agent
+    "${record[@]}" -o /dev/null -- sleep 60 &
+    sleep 1
+    start_agent
+    sleep 2
+    scrape late
+    "$binary" resume
+    scrape resumed
+}
+
 doctors() {
     local as_user=(setpriv --reuid=1000 --regid=1000 --clear-groups)
     local doctor=(/tmp/ibs_exporter doctor --format=json --config.file=/tmp/config.yaml)

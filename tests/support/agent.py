@@ -93,10 +93,11 @@ class Agent:
             urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=tls))
         self.config = folder / "config.yaml"
         self.config.write_text(config if "window:" in config else "window: 100ms\n" + config)
+        self.control = f"--control.socket={folder}/control"
         self.log_file = folder / "log"
         with self.log_file.open("w") as log:
             self.process = subprocess.Popen(
-                [*prefix, BINARY, f"--config.file={self.config}",
+                [*prefix, BINARY, f"--config.file={self.config}", self.control,
                  *(f"--web.listen-address={address}" for address in listen), *map(str, arguments)],
                 stdin=subprocess.DEVNULL, stdout=log, stderr=log, env={**os.environ, **(env or {})})
 

@@ -1,0 +1,201 @@
+#include "collectors/profilers/profilers.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "collectors/profilers/command_line.h"
+
+/* It also gets a record for each fork and exit: about 200 in all. */
+#define RING_BYTES 8192
+#define SCAN_PAUSE_NS (5 * NS_PER_SECOND)
+#define ARGUMENT_BYTES 4096
+
+static const char *program_named(const struct profilers *profilers, const char *comm)
+{
+    for (size_t i = 0; i < profilers->program_count; i++)
+        if (profiler_has_name(comm, profilers->programs[i]))
+            return profilers->programs[i];
+    return NULL;
+}
+
+static int watch(const struct profilers *profilers, int fd)
+{
+    struct epoll_event event = {.events = EPOLLIN | EPOLLET};
+
+    return epoll_ctl(profilers->fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
+}
+
+static void take_exec(void *context, int pid, const char *comm)
+{
+    struct profilers *profilers = context;
+
+    /* The pid is 0 for a process outside our namespace. */
+    if (pid <= 0 || !program_named(profilers, comm) || profilers->candidate_count == MAX_CANDIDATES)
+        return;
+    for (size_t i = 0; i < profilers->candidate_count; i++)
+        if (profilers->candidates[i].pid == pid)
+            return;
+
+    int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+
+    if (pidfd < 0)
+        return;
+    watch(profilers, pidfd);
+    profilers->candidates[profilers->candidate_count++] =
+        (struct candidate){.pid = pid, .pidfd = pidfd};
+}
+
+static void scan(struct profilers *profilers)
+{
+    const char *procfs = profilers->platform->roots.procfs;
+    DIR *folder = file_open_folder("%s", procfs);
+    uint32_t pid;
+
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        char *comm =
+            file_name_number(entry->d_name, "", &pid) ? file_read("%s/%u/comm", procfs, pid) : NULL;
+
+        if (comm)
+            take_exec(profilers, (int)pid, comm);
+        free(comm);
+    }
+    if (folder)
+        closedir(folder);
+}
+
+/* Its name and arguments are read anew each time, since a wrapper execs the real program. */
+static bool examine(struct profilers *profilers, struct candidate *candidate)
+{
+    const char *procfs = profilers->platform->roots.procfs;
+    char *comm = file_read("%s/%d/comm", procfs, candidate->pid);
+
+    candidate->program = comm ? program_named(profilers, comm) : NULL;
+    free(comm);
+    if (!candidate->program ||
+        poll(&(struct pollfd){.fd = candidate->pidfd, .events = POLLIN}, 1, 0) > 0)
+        return false;
+
+    FILE *file = file_open("%s/%d/cmdline", procfs, candidate->pid);
+    char arguments[ARGUMENT_BYTES + 1];
+    size_t size = file ? fread(arguments, 1, ARGUMENT_BYTES, file) : 0;
+
+    if (file)
+        fclose(file);
+    arguments[size] = '\0';
+    profilers->is_unsettled |= !size;
+    candidate->is_profiling = profiler_is_profiling(candidate->program, arguments, size);
+    return true;
+}
+
+static void take_no_samples(void *context, const struct sample *samples, size_t count)
+{
+    (void)context, (void)samples, (void)count;
+}
+
+static void take_coverage(void *context, uint32_t cpu, const struct coverage *coverage)
+{
+    (void)cpu;
+    ((struct profilers *)context)->needs_scan |= coverage->lost || coverage->invalid;
+}
+
+static void drain(void *context, struct tap *tap)
+{
+    tap->ops->drain(tap, &(struct sample_sink){take_no_samples, take_coverage, context});
+}
+
+const struct candidate *profilers_refresh(struct profilers *profilers, int64_t now_ns)
+{
+    const struct candidate *found = NULL;
+
+    /* All of them: polling our descriptor has already cleared each ring's sign of being ready. */
+    sampler_visit_taps(&profilers->execs, drain);
+    if (profilers->needs_scan && now_ns >= profilers->next_scan_ns) {
+        profilers->needs_scan = false;
+        profilers->next_scan_ns = now_ns + SCAN_PAUSE_NS;
+        scan(profilers);
+    }
+    profilers->is_unsettled = false;
+    for (size_t i = 0; i < profilers->candidate_count;) {
+        struct candidate *candidate = &profilers->candidates[i];
+
+        if (!examine(profilers, candidate)) {
+            close(candidate->pidfd);
+            *candidate = profilers->candidates[--profilers->candidate_count];
+            continue;
+        }
+        if (candidate->is_profiling && !candidate->yield_until_ns)
+            candidate->yield_until_ns = now_ns + PROFILER_PATIENCE_NS;
+        if (candidate->is_profiling && now_ns < candidate->yield_until_ns)
+            found = candidate;
+        i++;
+    }
+    return found;
+}
+
+void profilers_lose_patience(struct profilers *profilers)
+{
+    for (size_t i = 0; i < profilers->candidate_count; i++)
+        if (profilers->candidates[i].is_profiling)
+            profilers->candidates[i].yield_until_ns = 1;
+}
+
+/* Whatever began on a CPU before its tap was open has left no record. */
+static int adopt(void *context, struct tap *tap)
+{
+    struct profilers *profilers = context;
+
+    profilers->needs_scan = true;
+    return watch(profilers, tap->fd);
+}
+
+static void cover(void *context, struct tap *tap, const struct coverage *coverage)
+{
+    take_coverage(context, tap->cpu, coverage);
+}
+
+static void release(void *context, struct tap *tap)
+{
+    epoll_ctl(((struct profilers *)context)->fd, EPOLL_CTL_DEL, tap->fd, NULL);
+    drain(context, tap);
+}
+
+int profilers_init(struct profilers *profilers, char *const *programs, size_t program_count,
+                   const struct platform *platform)
+{
+    const struct perf_request request = {.type = PERF_TYPE_SOFTWARE,
+                                         .config = PERF_COUNT_SW_DUMMY,
+                                         .period = 1,
+                                         .records_execs = 1,
+                                         .wakeup_bytes = 1};
+
+    *profilers = (struct profilers){
+        .platform = platform,
+        .programs = programs,
+        .program_count = program_count,
+        .fd = epoll_create1(EPOLL_CLOEXEC),
+        .sink = {take_exec, profilers},
+        .host = {adopt, cover, release, profilers},
+    };
+    if (profilers->fd < 0)
+        return -errno;
+    perf_source_init(&profilers->source, &(struct sampler_info){.name = "exec records"}, &request,
+                     RING_BYTES, platform);
+    profilers->source.execs = &profilers->sink;
+    sampler_init(&profilers->execs, &profilers->source.base, &profilers->host);
+    return 0;
+}
+
+void profilers_free(struct profilers *profilers)
+{
+    if (!profilers->platform || profilers->fd < 0)
+        return;
+    sampler_detach(&profilers->execs, 0);
+    while (profilers->candidate_count)
+        close(profilers->candidates[--profilers->candidate_count].pidfd);
+    close(profilers->fd);
+}

@@ -1,0 +1,50 @@
+/*
+ * Notices other programs that profile. Beside a per-CPU IBS event, `perf record COMMAND` gets no
+ * samples and no error, so we have to let go. It reads the kernel's exec records, and scans /proc
+ * only when it may have missed one. One thread only.
+ */
+#pragma once
+
+#include "collectors/perf/source.h"
+#include "collectors/sampler.h"
+
+/* A profiler that runs for ever must not blind us for ever. */
+#define PROFILER_PATIENCE_NS (NS_PER_SECOND * 15 * 60)
+#define MAX_CANDIDATES 64
+
+/* A process that has one of the names. */
+struct candidate {
+    int pid;
+    int pidfd;
+    const char *program;
+    int64_t yield_until_ns; /* 0 until it is seen to profile */
+    bool is_profiling;
+};
+
+struct profilers {
+    const struct platform *platform;
+    char *const *programs;
+    size_t program_count;
+    int fd; /* readable when profilers_refresh() has something to read */
+
+    struct perf_source source;
+    struct exec_sink sink;
+    struct tap_host host;
+    struct sampler execs; /* sweep it like any sampler */
+
+    struct candidate candidates[MAX_CANDIDATES];
+    size_t candidate_count;
+    bool needs_scan;
+    int64_t next_scan_ns;
+    bool is_unsettled; /* a candidate was caught in the middle of its exec: refresh again soon */
+};
+
+/* The arguments must outlive it, and it must not move. Returns 0 or a negative errno. */
+int profilers_init(struct profilers *profilers, char *const *programs, size_t program_count,
+                   const struct platform *platform);
+void profilers_free(struct profilers *profilers);
+
+/* Returns a profiler to yield to, or NULL. It is valid until the next call. */
+const struct candidate *profilers_refresh(struct profilers *profilers, int64_t now_ns);
+/* Stops yielding to those that run now. */
+void profilers_lose_patience(struct profilers *profilers);
