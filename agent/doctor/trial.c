@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "agent/core/live.h"
 #include "collectors/topology/scan.h"
@@ -123,6 +124,11 @@ int trial_run(struct trial *trial, const struct config *config, const struct pla
         trial->status.collectors[COLLECTOR_IBS].health = sampler_silence(HEALTH_FAILED, 1);
     for (size_t i = 0; i < roster.count; i++)
         note_sampler(trial, &roster.entries[i]);
+    if (config->yield_to.count && health_is_up(&trial->status.collectors[COLLECTOR_IBS].health)) {
+        trial->descriptors += roster.entries[0].sampler.cpus.wanted;
+        trial->locked_bytes +=
+            roster.entries[0].sampler.cpus.wanted * (EXEC_RING_BYTES + (uint64_t)getpagesize());
+    }
     roster_free(&roster, clock_now());
     return 0;
 }

@@ -10,8 +10,6 @@
 
 #include "collectors/profilers/command_line.h"
 
-/* It also gets a record for each fork and exit: about 200 in all. */
-#define RING_BYTES 8192
 #define SCAN_PAUSE_NS (5 * NS_PER_SECOND)
 #define ARGUMENT_BYTES 4096
 
@@ -184,7 +182,7 @@ int profilers_init(struct profilers *profilers, char *const *programs, size_t pr
     if (profilers->fd < 0)
         return -errno;
     perf_source_init(&profilers->source, &(struct sampler_info){.name = "exec records"}, &request,
-                     RING_BYTES, platform);
+                     EXEC_RING_BYTES, platform);
     profilers->source.execs = &profilers->sink;
     sampler_init(&profilers->execs, &profilers->source.base, &profilers->host);
     return 0;

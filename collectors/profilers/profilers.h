@@ -11,6 +11,8 @@
 /* A profiler that runs for ever must not blind us for ever. */
 #define PROFILER_PATIENCE_NS (NS_PER_SECOND * 15 * 60)
 #define MAX_CANDIDATES 64
+/* It also gets a record for each fork and exit: about 200 in all. */
+#define EXEC_RING_BYTES 8192
 
 /* A process that has one of the names. */
 struct candidate {

@@ -29,7 +29,6 @@ def test_accepted_plus_lost_equals_the_truth_after_an_overflow(tmp_path, kernel)
     config = "collectors: {ibs: {op: {period: 32768}, fetch: {enabled: true, period: 32768}}}"
     guest = Guest(tmp_path, "overflow", config, kernel=kernel)
     assert_nothing_went_uncounted(guest, guest.metrics())
-    assert guest.metrics().state("samplers") == ("off", "not_needed")
     assert all(node.samples for window in windows_of(guest.stream()) for sampler in window.samplers
                for node in sampler.nodes if node.lost_samples)
 
@@ -40,6 +39,7 @@ def test_the_l3_filter_has_its_own_name_and_only_misses(tmp_path):
     guest = Guest(tmp_path, "steady", config)
     assert_equals_truth(guest, suffix="_l3miss")
     assert sum(line["filtered"] for line in guest.truth) > guest.samples("op")
+    assert guest.metrics().state("samplers") == ("off", "not_needed")
     assert 'source="l1"' not in guest.metrics().text
     assert 300 < guest.metrics().sum("ibs_window_peak_dram_latency_cycles", cpu_node=0) < 700
 
@@ -54,7 +54,7 @@ def test_a_missing_filter_never_gives_unfiltered_numbers(tmp_path, generation, s
 
 
 def test_two_nodes_of_one_socket_and_counting_cycles(tmp_path):
-    config = "collectors: {ibs: {op: {period: 131080, count: cycles}}}"
+    config = "collectors: {ibs: {op: {period: 131080, count: cycles}}, samplers: off}"
     guest = Guest(tmp_path, "one_socket", config)
     assert_equals_truth(guest, suffix="_cycles", across="same_socket")
     assert guest.metrics().sum("ibs_numa_loads_total", cpu_node=0, mem_node=1,
@@ -71,7 +71,7 @@ def test_memory_hotplug(tmp_path):
 
 
 def test_throttled_time_is_measured_and_is_no_loss(tmp_path):
-    guest = Guest(tmp_path, "throttle", "collectors: {ibs: {op: {period: 20000}}}")
+    guest = Guest(tmp_path, "throttle", "collectors: {ibs: {op: {period: 20000}}, samplers: off}")
     metrics = guest.metrics()
     assert 1 < metrics.sum("ibs_sampler_throttled_seconds_total") \
         < metrics.sum("ibs_sampler_running_seconds_total")
