@@ -64,7 +64,7 @@ static int add_node(struct topology *topology, const Ibs__V1__Node *from, uint32
                       .total_bytes = from->memory_bytes,
                       .free_bytes = from->free_bytes};
     for (uint32_t i = 0; i < from->cpus && *cpu_count < CPUSET_LIMIT; i++, ++*cpu_count)
-        topology->online.words[*cpu_count / 64] |= UINT64_C(1) << *cpu_count % 64;
+        cpuset_add(&topology->online, *cpu_count);
     return 0;
 }
 

@@ -16,6 +16,11 @@ static void add_range(struct cpuset *set, uint32_t first, uint32_t last)
     }
 }
 
+void cpuset_add(struct cpuset *set, uint32_t cpu)
+{
+    add_range(set, cpu, cpu);
+}
+
 static const char *skip_blanks(const char *text)
 {
     return text + strspn(text, " \t\n");

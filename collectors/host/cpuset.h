@@ -27,6 +27,8 @@ bool cpuset_add_list(struct cpuset *set, const char *text);
 bool cpuset_add_mask(struct cpuset *set, const char *text);
 void cpuset_print(const struct cpuset *set, FILE *out);
 
+/* `cpu` must be below CPUSET_LIMIT. */
+void cpuset_add(struct cpuset *set, uint32_t cpu);
 void cpuset_intersect(struct cpuset *set, const struct cpuset *other);
 void cpuset_subtract(struct cpuset *set, const struct cpuset *other);
 uint32_t cpuset_count(const struct cpuset *set);

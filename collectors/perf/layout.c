@@ -4,7 +4,6 @@
 
 /* Newer than some kernel headers that we build with. */
 #define BRANCH_COUNTERS (UINT64_C(1) << 19)
-#define READ_FORMAT_LOST (UINT64_C(1) << 4)
 
 #define BEFORE_RAW (PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN)
 #define AFTER_RAW (PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)

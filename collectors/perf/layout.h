@@ -6,6 +6,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define RECORD_HEADER_SIZE sizeof(struct perf_event_header)
+/* From Linux 6.0, which is newer than some kernel headers that we build with. */
+#define READ_FORMAT_LOST (UINT64_C(1) << 4)
+
 /*
  * A sample is three runs of fixed-size fields, with variable-size fields between them. Each
  * offset counts from the start of its run, and means something only if the field was requested.

@@ -1,8 +1,8 @@
 #include "collectors/perf/ring.h"
 
 #include "collectors/bytes.h"
+#include "collectors/perf/layout.h"
 
-#define HEADER_SIZE sizeof(struct perf_event_header)
 #define LARGEST_SAMPLE 256
 
 void ring_begin(struct ring_pass *pass, const struct ring *ring)
@@ -27,7 +27,7 @@ const uint8_t *ring_next(struct ring_pass *pass, size_t *size)
     /* Records are multiples of 8 bytes, so a header never wraps. */
     *size =
         offset % 8 ? 0 : load_u16(ring->data + offset + offsetof(struct perf_event_header, size));
-    if (*size < HEADER_SIZE || *size % 8 || *size > waiting || waiting > ring->size) {
+    if (*size < RECORD_HEADER_SIZE || *size % 8 || *size > waiting || waiting > ring->size) {
         pass->corrupt = true;
         pass->tail = pass->head;
         return NULL;

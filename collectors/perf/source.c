@@ -18,7 +18,6 @@
 #define LARGE_RING_BELOW_PERIOD 1000000
 
 #define READ_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
-#define READ_LOST (UINT64_C(1) << 4) /* from Linux 6.0 */
 
 struct reading {
     uint64_t value, enabled_ns, running_ns, lost;
@@ -129,7 +128,7 @@ static int open_event(struct perf_tap *tap, const struct perf_source *source)
     int fd = platform->open_event(platform->opener, &request);
 
     if (fd == -EINVAL) {
-        request.read_format &= ~READ_LOST;
+        request.read_format &= ~READ_FORMAT_LOST;
         tap->reader.counts_losses = true;
         fd = platform->open_event(platform->opener, &request);
     }
@@ -209,7 +208,7 @@ void perf_source_init(struct perf_source *source, const struct sampler_info *inf
         .decoder = {.layout = sample_layout_of(&attr), .period = request->period},
     };
     source->base.info.measures |= BIT(MEASURES_RUN_TIME) | BIT(MEASURES_THROTTLING);
-    source->request.read_format = READ_TIMES | READ_LOST;
+    source->request.read_format = READ_TIMES | READ_FORMAT_LOST;
     if (!request->wakeup_bytes)
         source->request.wakeup_bytes = (uint32_t)(ring_bytes / 2);
 }

@@ -7,7 +7,6 @@
 
 #define MAGIC_SIZE 8
 #define PIPE_HEADER_SIZE 16
-#define RECORD_HEADER_SIZE sizeof(struct perf_event_header)
 #define MAX_ATTR_BYTES 4096
 #define FEATURE_THREADS 24 /* the samples are in other files of the same directory */
 

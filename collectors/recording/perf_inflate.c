@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <zstd.h>
 
-#define HEADER_SIZE sizeof(struct perf_event_header)
 #define BUFFER_BYTES ((size_t)256 * 1024)
 /* 128 MiB, which perf's highest level needs. */
 #define MAX_WINDOW_LOG 27
@@ -14,10 +13,10 @@ static int take_whole_records(struct perf_inflate *inflate, struct perf_file *fi
     size_t at = 0;
     int err = 0;
 
-    while (!err && inflate->size - at >= HEADER_SIZE) {
+    while (!err && inflate->size - at >= RECORD_HEADER_SIZE) {
         size_t size = load_u16(inflate->bytes + at + offsetof(struct perf_event_header, size));
 
-        if (size < HEADER_SIZE)
+        if (size < RECORD_HEADER_SIZE)
             return -EBADMSG;
         if (size > inflate->size - at)
             break;

@@ -8,8 +8,6 @@
 
 #include "collectors/recording/perf_file.h"
 
-#define HEADER_SIZE sizeof(struct perf_event_header)
-#define READ_FORMAT_LOST (UINT64_C(1) << 4)
 #define MISC_FILTERED_BY_BPF (1 << 15)
 
 /* The fields that `sample_id_all` puts at the end of a record. */
@@ -118,7 +116,7 @@ static int take_lost_samples(struct perf_file *file, struct unpack body)
 
 int perf_notice_take(struct perf_file *file, const uint8_t *record, size_t size)
 {
-    struct unpack body = {.at = record + HEADER_SIZE, .left = size - HEADER_SIZE};
+    struct unpack body = {.at = record + RECORD_HEADER_SIZE, .left = size - RECORD_HEADER_SIZE};
     uint32_t type = load_u32(record);
     struct event_id *id;
 

@@ -3,8 +3,6 @@
 
 #include "collectors/recording/perf_file.h"
 
-#define HEADER_SIZE sizeof(struct perf_event_header)
-
 /* perf's own records. */
 enum {
     RECORD_ATTR = 64,
@@ -123,7 +121,7 @@ static void take_event_update(struct perf_file *file, struct unpack body)
 
 int perf_record_take(struct perf_file *file, const uint8_t *record, size_t size)
 {
-    struct unpack body = {.at = record + HEADER_SIZE, .left = size - HEADER_SIZE};
+    struct unpack body = {.at = record + RECORD_HEADER_SIZE, .left = size - RECORD_HEADER_SIZE};
 
     switch (load_u32(record)) {
     case PERF_RECORD_SAMPLE:

@@ -112,7 +112,7 @@ void topology_place_sockets(struct topology *topology, const int32_t *socket_of_
 
         if (socket < 0 || socket >= (int32_t)CPUSET_LIMIT)
             continue;
-        sockets.words[socket / 64] |= UINT64_C(1) << socket % 64;
+        cpuset_add(&sockets, (uint32_t)socket);
         if (index == NODE_UNKNOWN)
             continue;
         node->socket = !node_seen[index] || node->socket == socket ? socket : ID_UNKNOWN;
