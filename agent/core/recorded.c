@@ -23,11 +23,9 @@ int recorded_account(struct ledger *ledger, const struct sampler_info *info,
     struct sampler_info printable = *info;
 
     text_copy_printable(printable.name, sizeof(printable.name), info->name);
-    if (!ledger_find(ledger, printable.name) &&
-        !fits(ledger->account_count + 1, ledger->topology->node_count))
-        return -EFBIG;
-
     const struct account *known = ledger_find(ledger, printable.name);
+    if (!known && !fits(ledger->account_count + 1, ledger->topology->node_count))
+        return -EFBIG;
 
     if (known && known->info.period != info->period)
         printable.period = 0;

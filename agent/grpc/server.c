@@ -162,10 +162,11 @@ static void wait_for_work(struct grpc_server *server)
                                   .events = POLLIN};
     for (size_t i = 0; i < server->peer_count; i++) {
         const struct connection *connection = &server->peers[i]->connection;
+        int64_t peer_due_ns = connection_due_ns(connection);
 
         *wait++ =
             (struct pollfd){.fd = connection->link.fd, .events = connection_events(connection)};
-        due_ns = connection_due_ns(connection) < due_ns ? connection_due_ns(connection) : due_ns;
+        due_ns = peer_due_ns < due_ns ? peer_due_ns : due_ns;
     }
     poll(server->waits, (nfds_t)(wait - server->waits), clock_ms_until(due_ns));
 }

@@ -106,7 +106,9 @@ static const struct route *find_route(const char *path)
 
 bool routes_is_probe(const char *path)
 {
-    return find_route(path) && find_route(path)->is_probe;
+    const struct route *route = find_route(path);
+
+    return route && route->is_probe;
 }
 
 enum MHD_Result routes_serve(const struct http_request *request)

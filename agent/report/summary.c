@@ -65,7 +65,9 @@ void summary_of(struct summary *summary, const struct sampler_totals *sampler)
     for (uint16_t node = 0; node < sampler->tally->node_count; node++) {
         const count_t *row = tally_row(sampler->tally, node);
 
-        for (size_t cell = 0; tally_row_is_used(row) && cell < CELL_NUMA; cell++)
+        if (!tally_row_is_used(row))
+            continue;
+        for (size_t cell = 0; cell < CELL_NUMA; cell++)
             summary->cells[cell] += row[cell];
     }
     for (unsigned op = OP_LOAD; op < OP_COUNT; op++)
