@@ -24,9 +24,9 @@ def table_for_burners():
 
 class Guest:
     def __init__(self, folder, scenario, config=BOTH_UNITS, gen="zen4", kernel="6.12", table=None,
-                 options=()):
+                 options=(), window="200ms"):
         self.folder = folder
-        (folder / "config.yaml").write_text("window: 200ms\n" + config)
+        (folder / "config.yaml").write_text(f"window: {window}\n{config}")
         (folder / "table").write_text(table or table_for_burners())
         result = subprocess.run(
             [HERE / "rig/run", "--gen", gen, "--kernel", kernel, "--table", folder / "table",

@@ -6,6 +6,7 @@ set -euo pipefail
 binary=$1
 url=http://127.0.0.1:19742
 cpus=/sys/devices/system/cpu
+truth=/sys/kernel/debug/ibs_model/truth
 burners=()
 cd "$IBS_GUEST_SHARE"
 ln -s /usr/bin/sha1sum /tmp/burn
@@ -21,7 +22,8 @@ start_agent() {
 scrape() { curl -sSf -o "$1.prom" $url/metrics; }
 
 stop_agent() {
-    sleep 2 # Losses are read once a second.
+    # Losses are read once a second, and show when their window has closed.
+    sleep $((2 + ${window_seconds:-0}))
     scrape last
     kill "$agent"
     wait "$agent"
@@ -46,6 +48,28 @@ burn_for() {
     sleep "$1"
     stop_burning
 }
+
+# The guest's speed follows the host's load, so scenarios wait for what they need, not for a time.
+await() {
+    local deadline=$((SECONDS + 150))
+    until "$@"; do
+        [ $SECONDS -lt $deadline ] || { echo "never true: $*" >&2; return 1; }
+        sleep 0.5
+    done
+}
+
+# has_sampled COUNT CPU...: both units have taken that many samples on each of the CPUs.
+has_sampled() {
+    awk -F '\t' -v least="$1" -v cpus="${*:2}" '
+        NR == 1 { for (i = 1; i <= NF; i++) column[$i] = i; next }
+        { taken[$column["pmu"], $column["cpu"]] += $column["samples"] }
+        END {
+            for (i = split(cpus, cpu, " "); i; i--)
+                if (taken["op", cpu[i]] < least || taken["fetch", cpu[i]] < least) exit 1
+        }' $truth
+}
+
+has_series() { scrape probe && grep -q "^$1" probe.prom; }
 
 steady() {
     start_agent "$@"
@@ -74,16 +98,27 @@ hotplug() {
     stop_agent
 }
 
+peak() {
+    start_agent
+    burn 0 1 2 3
+    await has_series 'ibs_window_peak_dram_latency_cycles{.*cpu_node="0"'
+    stop_burning
+    window_seconds=5 stop_agent
+}
+
+# A ring holds under 3,000 samples of either unit.
 overflow() {
     start_agent
     kill -STOP "$agent"
-    burn_for "${1:-4}" 0 2
+    burn 0
+    await has_sampled "${1:-3500}" 0
+    stop_burning
     kill -CONT "$agent"
     stop_agent
 }
 
 # The driver's buffers are far larger than our rings.
-long_overflow() { overflow 12; }
+long_overflow() { overflow 24000; }
 
 throttle() {
     echo 25 > /proc/sys/kernel/perf_cpu_time_max_percent
@@ -148,7 +183,6 @@ driver_restarts() {
 # One recording without raw registers, and one whose rings overflow.
 record() {
     local perf=(perf record -q -N -B --synth=no -a -c 65536 -P -d --phys-data -W)
-    local truth=/sys/kernel/debug/ibs_model/truth
     burn 0 1 2 3
     "${perf[@]}" -o summary.data -e ibs_op/cnt_ctl=1/ -- sleep 2
     cat $truth > summary.tsv

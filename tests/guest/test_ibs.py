@@ -36,7 +36,8 @@ def test_accepted_plus_lost_equals_the_truth_after_an_overflow(tmp_path, kernel)
 def test_the_l3_filter_has_its_own_name_and_only_misses(tmp_path):
     config = ("collectors: {ibs: {op: {period: 20000, l3_miss_only: true},"
               " fetch: {enabled: true, period: 20000, l3_miss_only: true}}}")
-    guest = Guest(tmp_path, "steady", config)
+    # A peak needs 30 DRAM samples in one window, and the filter lets few through.
+    guest = Guest(tmp_path, "peak", config, window="5s")
     assert_equals_truth(guest, suffix="_l3miss")
     assert sum(line["filtered"] for line in guest.truth) > guest.samples("op")
     assert guest.metrics().state("samplers") == ("off", "not_needed")
