@@ -22,6 +22,7 @@ pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
 pkg_check_modules(AGENT REQUIRED IMPORTED_TARGET gnutls jansson libcap libmicrohttpd libnghttp2
   libxcrypt zlib)
 pkg_check_modules(CURL REQUIRED libcurl) # only its headers: it is loaded on first use
+find_path(PFM_INCLUDE perfmon/pfmlib_perf_event.h REQUIRED) # the same
 find_program(PROTOC protoc REQUIRED)
 
 add_compile_definitions(_GNU_SOURCE IBS_VERSION="${PROJECT_VERSION}")
@@ -49,9 +50,9 @@ function(add_folder name)
 endfunction()
 
 add_subdirectory(proto)
-add_folder(collectors PkgConfig::ZSTD)
+add_folder(collectors PkgConfig::ZSTD ${CMAKE_DL_LIBS})
 add_folder(config collectors PkgConfig::YAML m)
-add_folder(agent config proto PkgConfig::AGENT Threads::Threads ${CMAKE_DL_LIBS})
+add_folder(agent config proto PkgConfig::AGENT Threads::Threads)
 target_include_directories(agent SYSTEM PUBLIC ${CURL_INCLUDE_DIRS})
 
 add_executable(ibs_exporter agent/main.c)

@@ -5,12 +5,12 @@
 #include "agent/base/log.h"
 #include "agent/base/text.h"
 #include "agent/commands/command.h"
+#include "collectors/nearest.h"
 #include "collectors/sample.h"
-#include "config/nearest.h"
 
-static const struct command *const commands[] = {&doctor_command, &check_config_command,
-                                                 &report_command, &watch_command,
-                                                 &pause_command,  &resume_command};
+static const struct command *const commands[] = {
+    &doctor_command, &selftest_command, &check_config_command, &events_command, &stat_command,
+    &report_command, &watch_command,    &pause_command,        &resume_command};
 
 static const struct command *find_command(const char *name)
 {
@@ -22,7 +22,7 @@ static const struct command *find_command(const char *name)
         nearest_offer(&nearest, commands[i]->name, strlen(commands[i]->name));
     }
     if (nearest_is_close(&nearest))
-        command_fail(0, "unknown command \"%s\"; did you mean %s?", name, nearest.best);
+        command_fail(0, "unknown command \"%s\"; did you mean %s?", name, nearest.words[0]);
     else
         command_fail(0, "unknown command \"%s\"; see --help", name);
     return NULL;

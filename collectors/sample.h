@@ -152,6 +152,7 @@ struct sampler_info {
     uint32_t traits;       /* bits of enum trait */
     uint32_t page_sizes;   /* bits of enum page_size */
     uint32_t dtlb_results; /* bits of enum dtlb_result */
+    bool sees_only_loads;
 };
 
 /* Where a collector delivers. The arguments are valid only during the call. */

@@ -171,6 +171,12 @@ static struct sampler_cpus cpus_wanted(const struct sweep *sweep)
     return (struct sampler_cpus){.wanted = wanted, .excluded = sweep->online_count - wanted};
 }
 
+bool sampler_can_lend(const struct sampler *sampler)
+{
+    return sampler->cpus.attached || sampler->health.state == HEALTH_OFF ||
+           sampler->health.state == HEALTH_PAUSED;
+}
+
 void sampler_pause(struct sampler *sampler, const struct sweep *sweep, const struct health *why)
 {
     sampler_detach(sampler, sweep->now_ns);

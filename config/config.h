@@ -54,6 +54,7 @@ struct cpu_choice {
 struct event_choice {
     bool automatic;
     struct string_list listed; /* empty and not automatic means off */
+    struct position *positions;
 };
 
 enum ibs_backend {
@@ -63,10 +64,17 @@ enum ibs_backend {
     BACKEND_OFF
 };
 
+enum uncore_choice {
+    UNCORE_AUTO,
+    UNCORE_OFF
+};
+
 enum op_count {
     COUNT_OPS,
     COUNT_CYCLES
 };
+
+#define CONFIG_MAX_PERIOD 2000000000
 
 struct unit_config {
     bool enabled;
@@ -93,12 +101,17 @@ struct config {
     struct unit_config op;
     struct unit_config fetch;
     struct event_choice samplers;
+    struct event_choice counters;
+    unsigned uncore; /* enum uncore_choice */
     struct destination_configs push;
     struct destination_configs otlp;
 };
 
 /* The defaults, overlaid with a file's bytes. The caller frees `config`, even after a failure. */
 bool config_load(struct config *config, const char *bytes, size_t size, struct config_error *error);
+/* False if an event is misspelt, as far as the PMUs under `sysfs` and libpfm4 can tell. */
+bool config_check_events(const struct config *config, const char *sysfs,
+                         struct config_error *error);
 /* Replaces the value of one key, such as "web.listen", with a list from the command line. */
 bool config_override(struct config *config, const char *key, const struct string_list *values,
                      struct config_error *error);

@@ -52,8 +52,12 @@ collectors:
       period: 1048560
       l3_miss_only: false
 
-  # What to sample without IBS: auto (cycles, or else cpu-clock), off, or a list of events.
+  # What to sample without IBS: auto (PEBS loads, cycles or cpu-clock), off, or a list of events.
   samplers: auto
+  # What to count: auto, off, or events as in perf, such as [cycles, page-faults, msr/tsc/].
+  counters: auto
+  # DRAM and socket-link bandwidth: auto or off.
+  uncore: auto
 
 # Collectors to push the stream to, for hosts with no open port. For example:
 #   - endpoint: "https://collector.example:19743"

@@ -1,7 +1,7 @@
 #include <string.h>
 
+#include "collectors/nearest.h"
 #include "config/key.h"
-#include "config/nearest.h"
 
 #define PATH_SIZE 128
 
@@ -93,7 +93,7 @@ static bool fail_unknown(const struct key_table *table, const char *prefix,
                        nearest_is_close(&nearest)
                            ? "unknown key \"%s%.60s\"; did you mean \"%s\"?"
                            : "unknown key \"%s%.60s\"; remove it (the nearest key is \"%s\")",
-                       prefix, name->text, nearest.best);
+                       prefix, name->text, nearest.words[0]);
 }
 
 static bool load_section(const struct key_table *table, const char *prefix,

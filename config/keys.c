@@ -2,14 +2,10 @@
 
 #include <string.h>
 
-#include "collectors/samplers/events.h"
+#include "collectors/perf/request.h"
+#include "collectors/sample.h"
 #include "config/address.h"
-#include "config/nearest.h"
 #include "config/types.h"
-
-/* Below this, the interrupts slow a busy machine badly. */
-#define MIN_PERIOD 10000
-#define MAX_PERIOD 2000000000
 
 static bool check_address(const struct key *key, const struct tree_node *item,
                           struct config_error *error)
@@ -21,19 +17,6 @@ static bool check_address(const struct key *key, const struct tree_node *item,
                          "HOST:PORT such as \"127.0.0.1:19742\", \"[::1]:19742\" or "
                          "\":19742\"",
                          error);
-}
-
-static bool check_sampler(const struct key *key, const struct tree_node *item,
-                          struct config_error *error)
-{
-    struct nearest nearest = {.typed = item->text};
-
-    if (generic_event_find(item->text))
-        return true;
-    for (size_t i = 0; i < generic_event_count; i++)
-        nearest_offer(&nearest, generic_events[i].name, strlen(generic_events[i].name));
-    return config_fail(error, item->at, "%s: unknown event \"%.60s\"; the nearest is \"%s\"",
-                       key->path, item->text, nearest.best);
 }
 
 static bool check_program(const struct key *key, const struct tree_node *item,
@@ -78,13 +61,13 @@ static const struct key keys[] = {
      "otherwise perf_event, and runs even without IBS. A named backend that cannot start is exit 1.",
      .choices = (const char *const[]){"auto", "perf", "driver", "off", NULL}},
     {"collectors.ibs.yield_to", &type_strings, FIELD(yield_to), "[perf, AMDuProfCLI]",
-     "Names of programs to [let go of IBS for](sharing.md) while they profile.",
+     "Names of programs to [let go of IBS and PEBS for](sharing.md) while they profile.",
      .check = check_program},
     {"collectors.ibs.op.enabled", &type_bool, FIELD(op.enabled), "true",
      .help = "Sample micro-ops: memory, TLB and branch metrics."},
     {"collectors.ibs.op.period", &type_quantity, FIELD(op.period), "10000000",
      "Ops, or cycles, between samples on each CPU. Rounded down to a multiple of 16.",
-     .quantity = &quantity_count, .min = MIN_PERIOD, .max = MAX_PERIOD},
+     .quantity = &quantity_count, .min = MIN_HARDWARE_PERIOD, .max = CONFIG_MAX_PERIOD},
     {"collectors.ibs.op.count", &type_choice, FIELD(op.count), "ops",
      "What the period counts. Only `ops` gives unbiased counts and ratios; `cycles` favours the op "
      "after a stall, and adds `_cycles` to the `sampler` label.",
@@ -101,15 +84,20 @@ static const struct key keys[] = {
     {"collectors.ibs.fetch.period", &type_quantity, FIELD(fetch.period), "1048560",
      "Fetches between samples on each CPU. The default is the hardware's most: a longer one takes "
      "as many interrupts for fewer samples.",
-     .quantity = &quantity_count, .min = MIN_PERIOD, .max = MAX_PERIOD},
+     .quantity = &quantity_count, .min = MIN_HARDWARE_PERIOD, .max = CONFIG_MAX_PERIOD},
     {"collectors.ibs.fetch.l3_miss_only", &type_bool, FIELD(fetch.l3_miss_only), "false",
      .help = "Keep only fetches that miss L3 (Zen 4, Linux 5.19). Adds `_l3miss` to the `sampler` "
      "label."},
     {"collectors.samplers", &type_events, FIELD(samplers), "auto",
-     "Other events to sample. `auto` runs `cycles`, or else `cpu-clock`, while IBS does not run. "
-     "Also `off`, or a list from `cycles`, `instructions`, `cache-misses`, `branch-misses`, "
-     "`cpu-clock`, `page-faults` and `context-switches`.",
-     .check = check_sampler},
+     .help = "Other events to sample. While IBS does not run, `auto` takes the first that the machine "
+     "has of `mem-loads` (Intel PEBS), `cycles` and `cpu-clock`. Also `off`, or a list of "
+     "[events](counters.md#writing-events)."},
+    {"collectors.counters", &type_events, FIELD(counters), "auto",
+     .help = "Events to [count](counters.md) for each node: `auto`, `off`, or a list of at most 64, "
+     "such as `[cycles, page-faults, msr/tsc/]`."},
+    {"collectors.uncore", &type_choice, FIELD(uncore), "auto",
+     "Count each socket's [DRAM and link bytes](counters.md#bandwidth), where the machine can.",
+     .choices = (const char *const[]){"auto", "off", NULL}},
     {"push", &type_destinations, FIELD(push), NULL,
      "Collectors to [push the stream to](stream.md#push), over gRPC. At most 8.",
      .entry_keys = &push_keys},

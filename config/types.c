@@ -194,32 +194,6 @@ static void release_strings(const struct key *key, void *field)
 const struct key_type type_strings = {parse_strings, emit_strings, release_strings,
                                       sizeof(struct string_list)};
 
-static bool parse_events(const struct key *key, const struct tree_node *node, void *field,
-                         struct config_error *error)
-{
-    struct event_choice *choice = field;
-
-    choice->automatic = is_word(node, "auto") || type_means(node, true);
-    return choice->automatic || parse_strings(key, node, &choice->listed, error);
-}
-
-static int emit_events(const struct key *key, const void *field, yaml_document_t *document)
-{
-    const struct event_choice *choice = field;
-
-    if (choice->listed.count)
-        return emit_strings(key, &choice->listed, document);
-    return key_emit_word(document, choice->automatic ? "auto" : "off");
-}
-
-static void release_events(const struct key *key, void *field)
-{
-    release_strings(key, &((struct event_choice *)field)->listed);
-}
-
-const struct key_type type_events = {parse_events, emit_events, release_events,
-                                     sizeof(struct event_choice)};
-
 static bool parse_cpus(const struct key *key, const struct tree_node *node, void *field,
                        struct config_error *error)
 {

@@ -8,7 +8,7 @@ extern const struct key_type type_bool;         /* bool */
 extern const struct key_type type_quantity;     /* uint64_t; uses quantity, min, max, zero_is_off */
 extern const struct key_type type_choice;       /* unsigned; uses choices */
 extern const struct key_type type_strings;      /* struct string_list; uses check */
-extern const struct key_type type_events;       /* struct event_choice; uses check */
+extern const struct key_type type_events;       /* struct event_choice */
 extern const struct key_type type_cpus;         /* struct cpu_choice */
 extern const struct key_type type_string;       /* char *, NULL if empty; uses check */
 extern const struct key_type type_pairs;        /* struct pairs; uses max and check_pair */

@@ -11,6 +11,7 @@ foreach(source ${unit_tests})
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
 endforeach()
+target_link_options(counters_test PRIVATE LINKER:--wrap=read,--wrap=close)
 
 add_library(many_cpus MODULE e2e/many_cpus.c)
 target_compile_options(many_cpus PRIVATE -fno-sanitize=all)

@@ -1,5 +1,7 @@
 #include "agent/base/json.h"
 
+#include <math.h>
+
 #include "agent/base/text.h"
 
 json_t *json_text(const char *text)
@@ -40,4 +42,9 @@ void json_add_to(struct buffer *out, json_t *value)
         out->failed = true;
     free(text);
     json_decref(value);
+}
+
+json_t *json_number(double number)
+{
+    return isnan(number) ? json_null() : json_real(number);
 }

@@ -7,6 +7,8 @@
 
 /* A string from any bytes, made printable. NULL if there is no memory. */
 json_t *json_text(const char *text);
+/* null for NaN, which means "not measured". */
+json_t *json_number(double number);
 
 /*
  * Each takes over its arguments, and returns the container or NULL. Like json_pack(), they fail

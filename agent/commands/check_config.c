@@ -33,6 +33,6 @@ const struct command check_config_command = {
     .min_operands = 1,
     .max_operands = 1,
     .summary = "Check a configuration file, and print the configuration that it gives",
-    .flags = (const struct flag *const[]){NULL},
+    .flags = (const struct flag *const[]){&flag_sysfs, NULL},
     .run = check_config,
 };

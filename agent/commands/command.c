@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "agent/base/text.h"
-#include "config/nearest.h"
+#include "collectors/nearest.h"
 
 #define HELP_COLUMN 34
 
@@ -34,6 +34,19 @@ int command_fail(int status, const char *format, ...)
     vsnprintf(message, sizeof(message), format, arguments);
     va_end(arguments);
     text_print_line(stderr, "ibs_exporter: %s", message);
+    return status;
+}
+
+int command_print_json(json_t *document)
+{
+    struct buffer out = {0};
+
+    json_add_to(&out, document);
+    fputs(buffer_text(&out), stdout);
+
+    int status = out.failed ? command_fail(EXIT_FAILURE, "out of memory") : EXIT_SUCCESS;
+
+    buffer_free(&out);
     return status;
 }
 
@@ -73,6 +86,9 @@ static const struct flag *find_flag(const struct command *command, const char *a
     snprintf(name, sizeof(name), "%.*s", (int)strcspn(start, "="), start);
     if (strcmp(name, "help") == 0 || strcmp(name, "h") == 0)
         return &flag_help;
+    for (const char *const *full = command->short_flags; full && *full; full++)
+        if (name[0] == **full && !name[1])
+            snprintf(name, sizeof(name), "%s", *full);
     /* No abbreviations: one that works today would break when a later release adds a flag. */
     for (const struct flag *const *flag = command->flags; *flag; flag++) {
         if (strcmp((*flag)->name, name) == 0)
@@ -80,7 +96,7 @@ static const struct flag *find_flag(const struct command *command, const char *a
         nearest_offer(&nearest, (*flag)->name, strlen((*flag)->name));
     }
     if (nearest_is_close(&nearest))
-        command_fail(0, "unknown flag --%s; did you mean --%s?", name, nearest.best);
+        command_fail(0, "unknown flag --%s; did you mean --%s?", name, nearest.words[0]);
     else
         command_fail(0, "unknown flag --%s; see --help", name);
     return NULL;
@@ -127,6 +143,7 @@ bool options_parse(struct options *options, const struct command *command, char 
         .roots = {"/sys", "/proc", "/dev"}, .log_level = "info", .log_format = "logfmt"};
     for (; *arguments; arguments++) {
         if (past_flags || (*arguments)[0] != '-' || !(*arguments)[1]) {
+            past_flags |= command->operands_are_command;
             options->operands_after_dashes += past_flags;
             if (!push(&options->operands, *arguments))
                 return false;
@@ -152,6 +169,7 @@ void options_free(struct options *options)
     free(options->grpc_listen.items);
     free(options->web_listen.items);
     free(options->require.items);
+    free(options->events.items);
     free(options->operands.items);
 }
 

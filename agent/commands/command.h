@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "agent/base/json.h"
 #include "collectors/host/files.h"
 #include "config/config.h"
 
@@ -32,6 +33,9 @@ struct options {
     struct client_tls tls;
     const char *headers_file;
     struct string_list require;
+    struct string_list events;
+    const char *pid;
+    const char *period;
     struct string_list operands; /* ends with NULL */
     size_t operands_after_dashes;
 };
@@ -56,17 +60,22 @@ struct command {
     const char *name; /* "" for the agent */
     const char *operands;
     size_t min_operands, max_operands;
+    bool operands_are_command; /* so no flag of ours follows the first */
     const char *summary;
     const struct flag *const *flags; /* ends with NULL */
+    const char *const *short_flags;  /* those that also go by their first letter; may be NULL */
     int (*run)(const struct options *options);
 };
 
 extern const struct command agent_command;
 extern const struct command check_config_command;
 extern const struct command doctor_command;
+extern const struct command events_command;
 extern const struct command pause_command;
 extern const struct command report_command;
 extern const struct command resume_command;
+extern const struct command selftest_command;
+extern const struct command stat_command;
 extern const struct command watch_command;
 
 /* Flags that several commands take. */
@@ -81,5 +90,7 @@ bool options_format_is(const struct options *options, const char *format);
 void options_free(struct options *options);
 void command_print_help(const struct command *command);
 
+/* Prints and releases a document, which is NULL if memory ran out. Returns an exit status. */
+int command_print_json(json_t *document);
 /* Prints one line on standard error, behind the program's name, and returns `status`. */
 __attribute__((format(printf, 2, 3))) int command_fail(int status, const char *format, ...);

@@ -19,7 +19,8 @@ bool config_file_parse(struct config *config, const struct buffer *bytes, const 
 {
     struct config_error error;
 
-    if (!config_load(config, bytes->bytes ? bytes->bytes : "", bytes->size, &error)) {
+    if (!config_load(config, bytes->bytes ? bytes->bytes : "", bytes->size, &error) ||
+        !config_check_events(config, options->roots.sysfs, &error)) {
         buffer_printf(problem, "%s:%zu:%zu: %s", path ? path : "defaults", error.at.line,
                       error.at.column, error.message);
         return false;

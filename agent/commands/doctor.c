@@ -39,11 +39,10 @@ static void print_text(const struct platform *platform, const struct trial *tria
     }
 }
 
-static bool print_json(const struct platform *platform, const struct trial *trial)
+static int print_json(const struct platform *platform, const struct trial *trial)
 {
     const struct cpu_model *cpu = &platform->cpu;
     json_t *findings = json_object();
-    struct buffer out = {0};
 
     for (size_t i = 0; i < check_count; i++) {
         struct finding finding = checks[i].judge(platform, trial);
@@ -53,18 +52,11 @@ static bool print_json(const struct platform *platform, const struct trial *tria
                      json_pack("{ss so ss}", "verdict", verdict_name(finding.verdict), "cause",
                                json_text(finding.health.cause), "fix", finding.health.fix));
     }
-    json_add_to(&out, json_pack("{s{ss ss sb si si} so so}", "host", "vendor",
-                                cpu_vendor_name(cpu->vendor), "microarch", cpu_model_microarch(cpu),
-                                "virtual", cpu->is_virtual, "cpus",
-                                cpuset_count(&trial->topology->online), "nodes",
-                                topology_count_nodes(trial->topology), "collectors",
-                                status_json_collectors(&trial->status), "checks", findings));
-    fputs(buffer_text(&out), stdout);
-
-    bool printed = !out.failed;
-
-    buffer_free(&out);
-    return printed;
+    return command_print_json(json_pack(
+        "{s{ss ss sb si si} so so}", "host", "vendor", cpu_vendor_name(cpu->vendor), "microarch",
+        cpu_model_microarch(cpu), "virtual", cpu->is_virtual, "cpus",
+        cpuset_count(&trial->topology->online), "nodes", topology_count_nodes(trial->topology),
+        "collectors", status_json_collectors(&trial->status), "checks", findings));
 }
 
 static int check_required(const struct string_list *required, const struct status *status)
@@ -88,16 +80,17 @@ static int check_required(const struct string_list *required, const struct statu
 static int examine(const struct setup *setup, const struct options *options)
 {
     struct trial trial;
-    bool done = trial_run(&trial, &setup->config, &setup->platform) == 0;
+    int status = trial_run(&trial, &setup->config, &setup->platform)
+                     ? command_fail(EXIT_FAILURE, "out of memory")
+                     : EXIT_SUCCESS;
 
-    if (done && options_format_is(options, "json"))
-        done = print_json(&setup->platform, &trial);
-    else if (done)
+    if (status == EXIT_SUCCESS && options_format_is(options, "json"))
+        status = print_json(&setup->platform, &trial);
+    else if (status == EXIT_SUCCESS)
         print_text(&setup->platform, &trial);
     topology_unref(trial.topology);
     fflush(stdout);
-    return done ? check_required(&options->require, &trial.status)
-                : command_fail(EXIT_FAILURE, "out of memory");
+    return status == EXIT_SUCCESS ? check_required(&options->require, &trial.status) : status;
 }
 
 static int doctor(const struct options *options)
@@ -118,7 +111,7 @@ const struct command doctor_command = {
     .summary = "Say what this machine can measure, what it cannot, why, and the fix",
     .flags = (const struct flag *const[]){
         &(const struct flag){"format", FLAG_VALUE, OPTION(format), "text|json", "how to print (text)"},
-        &(const struct flag){"require", FLAG_LIST, OPTION(require), "ibs|samplers|topology",
+        &(const struct flag){"require", FLAG_LIST, OPTION(require), "ibs|samplers|counters|uncore|topology",
                              "exit 1 unless it runs on every wanted CPU; repeatable"},
         &flag_config_file, &flag_sysfs, &flag_procfs, &flag_devfs,
         NULL},

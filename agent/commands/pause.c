@@ -1,47 +1,31 @@
 /* `pause` and `resume`. */
 #include <errno.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "agent/base/clock.h"
-#include "agent/base/wake.h"
-#include "agent/commands/command.h"
+#include "agent/base/child.h"
+#include "agent/commands/borrow.h"
 #include "agent/control/protocol.h"
 #include "collectors/sample.h"
 #include "config/units.h"
 
 #define DEFAULT_PAUSE_NS (NS_PER_SECOND * 15 * 60)
-/* Closing the events of hundreds of CPUs takes a while. */
-#define ANSWER_LIMIT_NS (60 * NS_PER_SECOND)
-
-/* As in a shell. */
-enum {
-    EXIT_CANNOT_RUN = 126,
-    EXIT_NOT_FOUND = 127,
-    EXIT_SIGNALLED = 128
-};
 
 /* Returns the connection once the request is in force, or says why not and returns -1. */
 static int ask(const struct options *options, struct control_request request)
 {
-    const char *path = options->control_socket ? options->control_socket : CONFIG_CONTROL_SOCKET;
-    int fd = control_connect(path);
-    char answer;
+    const char *path = borrow_socket_path(options);
+    int fd = control_ask(path, request);
 
+    if (fd == -ETIMEDOUT)
+        return command_fail(-1, "%s: the agent did not answer; it takes 16 clients at once", path);
     if (fd < 0)
         return command_fail(-1, "%s: %s; %s", path, strerror(-fd),
                             fd == -EACCES ? "run as the agent's user, or in its group"
                                           : "is the agent running, with this --control.socket?");
-    if (send(fd, &request, sizeof(request), MSG_NOSIGNAL) == sizeof(request) &&
-        wake_wait(fd, clock_now().monotonic_ns + ANSWER_LIMIT_NS) && recv(fd, &answer, 1, 0) == 1)
-        return fd;
-    close(fd);
-    return command_fail(-1, "%s: the agent did not answer; it takes 16 clients at once", path);
+    return fd;
 }
 
 static int ask_once(const struct options *options, struct control_request request)
@@ -53,19 +37,20 @@ static int ask_once(const struct options *options, struct control_request reques
 
 static int run_child(char **arguments)
 {
-    int status = 0;
-    pid_t pid;
-    int error = posix_spawnp(&pid, arguments[0], NULL, NULL, arguments, environ);
+    struct child child;
+    int err = child_hold(&child, arguments);
 
-    if (error)
-        return command_fail(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "%s: %s",
-                            arguments[0], strerror(error));
+    if (err)
+        return command_fail(EXIT_FAILURE, "cannot fork: %s", strerror(-err));
     /* Ctrl-C is the child's to handle: perf then writes its file, and still needs the lease. */
     signal(SIGINT, SIG_IGN);
     signal(SIGQUIT, SIG_IGN);
-    if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
-        return command_fail(EXIT_FAILURE, "cannot wait for %s: %s", arguments[0], strerror(errno));
-    return WIFSIGNALED(status) ? EXIT_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+
+    int error = child_release(&child);
+
+    if (error)
+        command_fail(0, "%s: %s", arguments[0], strerror(error));
+    return child_wait(&child);
 }
 
 static int run_pause(const struct options *options)

@@ -11,7 +11,8 @@
 
 static int shed_privileges(struct setup *setup, const struct options *options)
 {
-    return options->replay ? privileges_drop_all() : opener_start(&setup->opener, &setup->platform);
+    return options->replay ? privileges_drop_all()
+                           : opener_start(&setup->opener, &setup->platform, false);
 }
 
 int setup_begin(struct setup *setup, const struct options *options)

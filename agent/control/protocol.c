@@ -5,6 +5,13 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "agent/base/clock.h"
+#include "agent/base/wake.h"
+#include "collectors/sample.h"
+
+/* Closing the events of hundreds of CPUs takes a while. */
+#define ANSWER_LIMIT_NS (60 * NS_PER_SECOND)
+
 bool control_address(struct sockaddr_un *address, const char *path)
 {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
@@ -30,4 +37,17 @@ int control_connect(const char *path)
 
     close(fd);
     return err;
+}
+
+int control_ask(const char *path, struct control_request request)
+{
+    int fd = control_connect(path);
+    char answer;
+
+    if (fd < 0 ||
+        (send(fd, &request, sizeof(request), MSG_NOSIGNAL) == sizeof(request) &&
+         wake_wait(fd, clock_now().monotonic_ns + ANSWER_LIMIT_NS) && recv(fd, &answer, 1, 0) == 1))
+        return fd;
+    close(fd);
+    return -ETIMEDOUT;
 }

@@ -22,3 +22,5 @@ struct control_request {
 bool control_address(struct sockaddr_un *address, const char *path);
 /* Returns a socket, or a negative errno. */
 int control_connect(const char *path);
+/* Returns the connection once the request is in force, or a negative errno. */
+int control_ask(const char *path, struct control_request request);

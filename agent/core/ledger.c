@@ -23,6 +23,7 @@ void ledger_free(struct ledger *ledger)
         free(ledger->accounts[i]);
     }
     free(ledger->accounts);
+    meters_free(&ledger->meters);
     topology_unref(ledger->topology);
     *ledger = (struct ledger){0};
 }
@@ -106,6 +107,7 @@ struct account *ledger_account(struct ledger *ledger, const struct sampler_info 
     account->info.traits |= info->traits;
     account->info.page_sizes |= info->page_sizes;
     account->info.dtlb_results |= info->dtlb_results;
+    account->info.sees_only_loads = info->sees_only_loads;
     return account;
 }
 
@@ -147,6 +149,7 @@ void ledger_close_window(struct ledger *ledger, const struct window_time *time)
         tally_add(account->totals, account->window);
         tally_clear(account->window);
     }
+    meters_close_window(&ledger->meters);
     ledger->sequence++;
     ledger->last_window = *time;
 }

@@ -1,6 +1,7 @@
 /* The open window and the totals of every sampler that has run. Not thread-safe. */
 #pragma once
 
+#include "agent/core/meters.h"
 #include "agent/core/peaks.h"
 #include "agent/core/schedule.h"
 #include "agent/core/status.h"
@@ -22,6 +23,7 @@ struct ledger {
     struct topology *topology;
     struct account **accounts; /* none is ever removed or moved */
     size_t account_count;
+    struct meters meters;
     struct status status;
     uint64_t sequence; /* of the last closed window */
     struct window_time last_window;

@@ -58,6 +58,16 @@ static void log_execs(struct live *live)
     live->execs_health = *health;
 }
 
+static void post_counts(struct live *live)
+{
+    struct meters *meters = &loop_lock(live->loop)->meters;
+    struct meter_sink sink = meters_sink(meters);
+
+    meters_forget_levels(meters);
+    roster_report(&live->roster, &sink);
+    loop_unlock(live->loop);
+}
+
 static void sweep(struct live *live, struct instant now)
 {
     struct status status = {0};
@@ -65,6 +75,7 @@ static void sweep(struct live *live, struct instant now)
     status.collectors[COLLECTOR_TOPOLOGY] =
         live_topology_status(live->platform, refresh_topology(live));
     roster_sweep(&live->roster, live->topology, now, &status);
+    post_counts(live);
     for (size_t i = 0; i < live->roster.count; i++) {
         const struct sampler *sampler = &live->roster.entries[i].sampler;
         struct account *account = ledger_find(loop_lock(live->loop), sampler->source->info.name);
@@ -159,6 +170,9 @@ void live_stop(struct live *live)
         return;
     leases_close(&live->leases);
     profilers_free(&live->profilers);
+    roster_detach(&live->roster, clock_now());
+    if (live->loop)
+        post_counts(live);
     roster_free(&live->roster, clock_now());
     loop_stop(live->loop);
     topology_unref(live->topology);

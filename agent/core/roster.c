@@ -5,9 +5,13 @@
 
 #include "collectors/ibs/pmu.h"
 #include "collectors/samplers/events.h"
+#include "collectors/samplers/pebs.h"
+#include "collectors/uncore/uncore.h"
 
 /* On a large machine /proc/stat is slow to read, and silence takes seconds to tell anyway. */
 #define SWEEPS_PER_BUSY_READ 2
+/* The uncore driver is a module, which may be loaded later. */
+#define SWEEPS_PER_UNCORE_SEARCH 16
 #define LEAST_SUSPEND_NS (100 * NS_PER_MS)
 
 static struct roster_entry *add_entry(struct roster *roster, enum collector collector,
@@ -46,8 +50,7 @@ static void add_ibs(struct roster *roster, enum ibs_unit unit, const struct unit
 static void add_event(struct roster *roster, const char *name, enum roster_rule rule,
                       const struct tap_host *host)
 {
-    generic_event_source(&add_entry(roster, COLLECTOR_SAMPLERS, rule, host)->perf,
-                         generic_event_find(name), roster->platform);
+    event_source(&add_entry(roster, COLLECTOR_SAMPLERS, rule, host)->perf, name, roster->platform);
 }
 
 int roster_init(struct roster *roster, const struct config *config, const struct platform *platform,
@@ -56,17 +59,25 @@ int roster_init(struct roster *roster, const struct config *config, const struct
     const struct string_list *listed = &config->samplers.listed;
 
     *roster = (struct roster){.config = config, .platform = platform};
-    roster->entries = calloc(IBS_UNIT_COUNT + 2 + listed->count, sizeof(*roster->entries));
+    roster->entries = calloc(IBS_UNIT_COUNT + 3 + listed->count, sizeof(*roster->entries));
     if (!roster->entries)
         return -ENOMEM;
     add_ibs(roster, IBS_OP, &config->op, host);
     add_ibs(roster, IBS_FETCH, &config->fetch, host);
     if (config->samplers.automatic) {
-        add_event(roster, "cycles", RUN_WITHOUT_IBS, host);
+        add_event(roster, PEBS_NAME, RUN_WITHOUT_IBS, host);
+        add_event(roster, "cycles", RUN_IF_PREVIOUS_UNSUPPORTED, host);
         add_event(roster, "cpu-clock", RUN_IF_PREVIOUS_UNSUPPORTED, host);
     }
     for (size_t i = 0; i < listed->count; i++)
         add_event(roster, listed->items[i], RUN_ALWAYS, host);
+    counters_init(&roster->counters, platform);
+    counters_init(&roster->uncore, platform);
+    if (config->counters.automatic)
+        counters_choose(&roster->counters, NULL, 0);
+    else if (config->counters.listed.count)
+        counters_choose(&roster->counters, config->counters.listed.items,
+                        config->counters.listed.count);
     return 0;
 }
 
@@ -137,29 +148,45 @@ static void follow_module(struct roster_entry *entry, bool has_devices, struct i
     sampler_init(&entry->sampler, source, entry->sampler.host);
 }
 
-static void detach_all(struct roster *roster, struct instant now)
+void roster_detach(struct roster *roster, struct instant now)
 {
     for (size_t i = 0; i < roster->count; i++)
         sampler_detach(&roster->entries[i].sampler, now.monotonic_ns);
+    counters_detach(&roster->counters, now.monotonic_ns);
+    counters_detach(&roster->uncore, now.monotonic_ns);
+}
+
+/* Like IBS, the load-latency facility serves one event at a time. */
+static bool is_exclusive(const struct roster_entry *entry)
+{
+    return entry->collector == COLLECTOR_IBS || entry->perf.decoder.payload == PAYLOAD_DATA_SOURCE;
 }
 
 static void sweep_entry(const struct roster *roster, struct roster_entry *entry,
                         const struct sweep *sweep)
 {
     struct sampler *sampler = &entry->sampler;
-    const struct health *pause =
-        roster->all_pause.state == HEALTH_PAUSED || entry->collector != COLLECTOR_IBS
-            ? &roster->all_pause
-            : &roster->ibs_pause;
+    const struct health *pause = roster->all_pause.state == HEALTH_PAUSED || !is_exclusive(entry)
+                                     ? &roster->all_pause
+                                     : &roster->ibs_pause;
 
     if (!entry->active)
         sampler_detach(sampler, sweep->now_ns);
     else if (pause->state != HEALTH_PAUSED || sampler->source->obstacle.state != HEALTH_RUNNING)
         sampler_sweep(sampler, sweep);
-    /* One that could not open has nothing to lend, and keeps its reason. */
-    else if (sampler->cpus.attached || sampler->health.state == HEALTH_OFF ||
-             sampler->health.state == HEALTH_PAUSED)
+    else if (sampler_can_lend(sampler))
         sampler_pause(sampler, sweep, pause);
+}
+
+static struct collector_status sweep_counters(const struct roster *roster,
+                                              struct counters *counters,
+                                              const struct topology *topology,
+                                              const struct sweep *sweep)
+{
+    counters_sweep(counters, sweep, topology,
+                   roster->all_pause.state == HEALTH_PAUSED ? &roster->all_pause : NULL);
+    return (struct collector_status){counters->health.state == HEALTH_OFF ? "none" : "perf",
+                                     counters->health};
 }
 
 /* Isolated CPUs are left alone unless they are sampled anyway. */
@@ -184,8 +211,13 @@ void roster_sweep(struct roster *roster, const struct topology *topology, struct
 
     /* After a suspend, even the boot CPU's events may look alive and deliver nothing. */
     if (now.suspended_ns - roster->suspended_ns >= LEAST_SUSPEND_NS)
-        detach_all(roster, now);
+        roster_detach(roster, now);
     roster->suspended_ns = now.suspended_ns;
+    if (roster->config->uncore == UNCORE_AUTO && !roster->uncore.counted_count &&
+        roster->sweeps % SWEEPS_PER_UNCORE_SEARCH == 0) {
+        counters_init(&roster->uncore, roster->platform);
+        uncore_choose(&roster->uncore);
+    }
     if (roster->sweeps++ % SWEEPS_PER_BUSY_READ == 0) {
         cpu_busy_read(&roster->busy, roster->platform->roots.procfs, topology->cpu_end);
         sweep.busy = &roster->busy;
@@ -199,23 +231,37 @@ void roster_sweep(struct roster *roster, const struct topology *topology, struct
             follow_module(entry, has_devices, now);
         entry->active = should_run(entry, has_ibs);
         sweep_entry(roster, entry, &sweep);
-        if (entry->collector != COLLECTOR_IBS)
+        if (!is_exclusive(entry))
             continue;
 
         bool is_paused = entry->sampler.health.state == HEALTH_PAUSED;
 
-        has_ibs |= is_paused || health_is_up(&entry->sampler.health);
+        has_ibs |= entry->collector == COLLECTOR_IBS &&
+                   (is_paused || health_is_up(&entry->sampler.health));
         holds_ibs |= is_paused || entry->sampler.cpus.attached;
     }
     if (roster->execs && holds_ibs)
         sweep_execs(roster->execs, topology, &sweep);
     status->collectors[COLLECTOR_IBS] = sum_up(roster, COLLECTOR_IBS);
     status->collectors[COLLECTOR_SAMPLERS] = sum_up(roster, COLLECTOR_SAMPLERS);
+    /* Last, so that the samplers have the first claim on descriptors. */
+    status->collectors[COLLECTOR_UNCORE] =
+        sweep_counters(roster, &roster->uncore, topology, &sweep);
+    status->collectors[COLLECTOR_COUNTERS] =
+        sweep_counters(roster, &roster->counters, topology, &sweep);
+}
+
+void roster_report(struct roster *roster, const struct meter_sink *sink)
+{
+    counters_report(&roster->counters, sink);
+    counters_report(&roster->uncore, sink);
 }
 
 void roster_free(struct roster *roster, struct instant now)
 {
-    detach_all(roster, now);
+    roster_detach(roster, now);
+    counters_free(&roster->counters, now.monotonic_ns);
+    counters_free(&roster->uncore, now.monotonic_ns);
     cpu_busy_free(&roster->busy);
     free(roster->entries);
     *roster = (struct roster){0};

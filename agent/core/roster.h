@@ -1,8 +1,10 @@
-/* Decides which samplers run, keeps them running, and sums up their health. One thread only. */
+/* Decides which samplers and counters run, keeps them running, and sums up their health. One thread
+ * only. */
 #pragma once
 
 #include "agent/base/clock.h"
 #include "agent/core/status.h"
+#include "collectors/counters/counters.h"
 #include "collectors/ibs/driver.h"
 #include "collectors/perf/source.h"
 #include "collectors/sampler.h"
@@ -29,11 +31,13 @@ struct roster {
     const struct platform *platform;
     struct roster_entry *entries;
     size_t count;
+    struct counters counters;
+    struct counters uncore;
     struct cpu_busy busy;
-    /* Set these before a sweep. Each pauses the samplers if its state is HEALTH_PAUSED. */
+    /* Set these before a sweep. Each applies if its state is HEALTH_PAUSED. */
     struct health all_pause;
-    struct health ibs_pause;
-    /* Swept on the CPUs where programs start, while IBS is ours to lend. May be NULL. */
+    struct health ibs_pause; /* PEBS too */
+    /* Swept on the CPUs where programs start, while IBS or PEBS is ours to lend. May be NULL. */
     struct sampler *execs;
     unsigned sweeps;
     int64_t suspended_ns;
@@ -42,8 +46,12 @@ struct roster {
 /* Opens nothing yet. The arguments must outlive the roster. Returns 0 or -ENOMEM. */
 int roster_init(struct roster *roster, const struct config *config, const struct platform *platform,
                 const struct tap_host *host);
-/* Call it once a second. Fills in the status of the collectors that sample. */
+/* Call it once a second. Fills in the status of the collectors that measure. */
 void roster_sweep(struct roster *roster, const struct topology *topology, struct instant now,
                   struct status *status);
+/* Hands over what the counters have read since the last call. */
+void roster_report(struct roster *roster, const struct meter_sink *sink);
+/* Closes every event, after a last reading. A later sweep starts afresh. */
+void roster_detach(struct roster *roster, struct instant now);
 /* Releases every tap to its host. Takes a zeroed roster. */
 void roster_free(struct roster *roster, struct instant now);

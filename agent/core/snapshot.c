@@ -29,14 +29,16 @@ struct snapshot *snapshot_take(const struct ledger *ledger)
     snapshot->sequence = ledger->sequence;
     snapshot->last_window = ledger->last_window;
     snapshot->sampler_count = ledger->account_count;
-    for (size_t i = 0; i < ledger->account_count; i++) {
-        if (!copy_account(&snapshot->samplers[i], ledger->accounts[i],
-                          ledger->last_window.end_ns)) {
-            snapshot_unref(snapshot);
-            return NULL;
-        }
-    }
-    return snapshot;
+
+    bool copied = meters_copy(&snapshot->meters, &ledger->meters);
+
+    for (size_t i = 0; copied && i < ledger->account_count; i++)
+        copied =
+            copy_account(&snapshot->samplers[i], ledger->accounts[i], ledger->last_window.end_ns);
+    if (copied)
+        return snapshot;
+    snapshot_unref(snapshot);
+    return NULL;
 }
 
 struct snapshot *snapshot_ref(struct snapshot *snapshot)
@@ -53,6 +55,7 @@ void snapshot_unref(struct snapshot *snapshot)
         free(snapshot->samplers[i].tally);
         free(snapshot->samplers[i].peaks);
     }
+    meters_free(&snapshot->meters);
     topology_unref(snapshot->topology);
     free(snapshot);
 }

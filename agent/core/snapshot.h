@@ -16,6 +16,7 @@ struct snapshot {
     struct status status;
     uint64_t sequence; /* the totals are the sum of the windows up to this one */
     struct window_time last_window;
+    struct meters meters;
     size_t sampler_count;
     struct sampler_totals samplers[];
 };

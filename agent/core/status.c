@@ -5,10 +5,9 @@
 const char *collector_name(enum collector collector)
 {
     static const char *const names[COLLECTOR_COUNT] = {
-        [COLLECTOR_IBS] = "ibs",
-        [COLLECTOR_SAMPLERS] = "samplers",
-        [COLLECTOR_TOPOLOGY] = "topology",
-        [COLLECTOR_REPLAY] = "replay",
+        [COLLECTOR_IBS] = "ibs",           [COLLECTOR_SAMPLERS] = "samplers",
+        [COLLECTOR_COUNTERS] = "counters", [COLLECTOR_UNCORE] = "uncore",
+        [COLLECTOR_TOPOLOGY] = "topology", [COLLECTOR_REPLAY] = "replay",
     };
 
     return names[collector];

@@ -100,6 +100,24 @@ static void note_sampler(struct trial *trial, const struct roster_entry *entry)
         trial->ring_bytes = sampler->source->locked_bytes;
 }
 
+static void note_counters(struct trial *trial, enum collector collector,
+                          const struct counters *counters)
+{
+    static const char *const prefixes[] = {
+        [METER_EVENT] = "", [METER_DRAM] = "DRAM ", [METER_LINK] = "link "};
+    char *list = trial->samplers[collector];
+
+    trial->descriptors += counters_descriptors(counters);
+    for (size_t i = 0; health_is_up(&counters->health) && i < counters->counted_count; i++) {
+        const struct counted *counted = counters->counted[i];
+        size_t length = strlen(list);
+
+        if (counted->refusal.state == HEALTH_RUNNING)
+            snprintf(list + length, HEALTH_TEXT_SIZE - length, "%s%s%s", length ? ", " : "",
+                     prefixes[counted->key.kind], counted->key.name);
+    }
+}
+
 int trial_run(struct trial *trial, const struct config *config, const struct platform *platform)
 {
     const struct tap_host host = {adopt, cover, drain, trial};
@@ -129,6 +147,8 @@ int trial_run(struct trial *trial, const struct config *config, const struct pla
         trial->locked_bytes +=
             roster.entries[0].sampler.cpus.wanted * (EXEC_RING_BYTES + (uint64_t)getpagesize());
     }
+    note_counters(trial, COLLECTOR_COUNTERS, &roster.counters);
+    note_counters(trial, COLLECTOR_UNCORE, &roster.uncore);
     roster_free(&roster, clock_now());
     return 0;
 }

@@ -1,20 +1,22 @@
 #include "agent/http/status_json.h"
 
+json_t *status_json_collector(const struct collector_status *status)
+{
+    const struct health *health = &status->health;
+
+    return json_pack("{sb ss ss ss so ss}", "up", health_is_up(health), "backend", status->backend,
+                     "state", health_state_name(health->state), "reason", health->reason, "cause",
+                     json_text(health->cause), "fix", health->fix);
+}
+
 json_t *status_json_collectors(const struct status *status)
 {
     json_t *collectors = json_object();
 
-    for (unsigned i = 0; i < COLLECTOR_COUNT; i++) {
-        const struct health *health = &status->collectors[i].health;
-
+    for (unsigned i = 0; i < COLLECTOR_COUNT; i++)
         if (status->collectors[i].backend)
-            collectors =
-                json_put(collectors, collector_name(i),
-                         json_pack("{sb ss ss ss so ss}", "up", health_is_up(health), "backend",
-                                   status->collectors[i].backend, "state",
-                                   health_state_name(health->state), "reason", health->reason,
-                                   "cause", json_text(health->cause), "fix", health->fix));
-    }
+            collectors = json_put(collectors, collector_name(i),
+                                  status_json_collector(&status->collectors[i]));
     return collectors;
 }
 

@@ -8,4 +8,5 @@
 json_t *status_json(struct outlook *outlook, const struct snapshot *snapshot);
 
 /* An object with a member for each collector. */
+json_t *status_json_collector(const struct collector_status *status);
 json_t *status_json_collectors(const struct status *status);

@@ -1,6 +1,7 @@
 #include "agent/metrics/family.h"
 
 #include "agent/metrics/host_series.h"
+#include "agent/metrics/meter_series.h"
 #include "agent/metrics/sampler_series.h"
 
 #define BY_NODE "sampler", "cpu_node"
@@ -114,6 +115,22 @@ const struct family families[] = {
     {"ibs_sampler_throttled_seconds_total", COUNTER, {BY_NODE},
      "The part of the running time in which the kernel held the sampler back for its rate.",
      emit_cells, MEASURES_THROTTLING, CELL_THROTTLED_NS, .in_nanoseconds = true},
+
+    {"ibs_events_total", COUNTER, {"event", "cpu_node"},
+     "Counted events, each reading scaled for multiplexing, in the unit that sysfs gives, if any.",
+     emit_meter_totals, .cell = METER_EVENT},
+    {"ibs_event_running_ratio", GAUGE, {"event", "cpu_node"},
+     "The share of the last second in which the event had a counter. Below 1, its count is an estimate.",
+     emit_meter_levels, .cell = METER_EVENT},
+    {"ibs_cpu_frequency_hertz", GAUGE, {"cpu_node"},
+     "The mean clock speed of the node's CPUs while they were busy in the last second.",
+     emit_meter_levels, .cell = METER_FREQUENCY},
+    {"ibs_dram_bytes_total", COUNTER, {"socket", "direction"},
+     "Bytes read from and written to the socket's DRAM. Up to Zen 3 there is only their sum, both.",
+     emit_meter_totals, .cell = METER_DRAM},
+    {"ibs_link_bytes_total", COUNTER, {"socket", "direction"},
+     "Bytes of data sent out, and where the CPU can tell taken in, over the links between sockets.",
+     emit_meter_totals, .cell = METER_LINK},
 
     {"ibs_node_cpus", GAUGE, {"cpu_node"},
      "Online CPUs of each node that has any.",

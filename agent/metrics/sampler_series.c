@@ -153,6 +153,8 @@ bool can_fill_memory_op(const struct reach *reach, unsigned op, unsigned source)
     const uint32_t store_sources = BIT(SOURCE_UNKNOWN) | BIT(SOURCE_UNCACHED) | BIT(SOURCE_L1) |
                                    BIT(SOURCE_L2) | BIT(SOURCE_MISS_BUFFER);
 
+    if (op != OP_LOAD && reach->info->sees_only_loads)
+        return false;
     if (op == OP_PREFETCH && !(reach->info->measures & BIT(MEASURES_PREFETCHES)))
         return false;
     return reach->sources & BIT(source) & (op == OP_STORE ? store_sources : UINT32_MAX);

@@ -1,8 +1,7 @@
 #define CURL_DISABLE_TYPECHECK
 #include "agent/net/fetch.h"
 
-#include <dlfcn.h>
-
+#include "collectors/host/library.h"
 #include "collectors/sample.h"
 
 #define LIBRARY "libcurl.so.4"
@@ -23,10 +22,7 @@ static struct {
 
 bool fetch_load_library(struct buffer *problem)
 {
-    const struct {
-        const char *name;
-        void *pointer;
-    } functions[] = {
+    const struct library_function functions[] = {
         {"curl_global_init", &curl.global_init}, {"curl_easy_init", &curl.init},
         {"curl_easy_reset", &curl.reset},        {"curl_easy_setopt", &curl.set},
         {"curl_easy_getinfo", &curl.get},        {"curl_easy_perform", &curl.perform},
@@ -37,13 +33,8 @@ bool fetch_load_library(struct buffer *problem)
     if (curl.free_list)
         return true;
 
-    void *library = dlopen(LIBRARY, RTLD_NOW), *address = library;
-
-    for (size_t i = 0; address && i < ARRAY_LENGTH(functions); i++) {
-        address = dlsym(library, functions[i].name);
-        memcpy(functions[i].pointer, &address, sizeof(address));
-    }
-    if (address && curl.global_init && curl.global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK)
+    if (library_load(LIBRARY, functions, ARRAY_LENGTH(functions)) && curl.global_init &&
+        curl.global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK)
         return true;
     buffer_printf(problem,
                   "cannot load " LIBRARY "; install the package libcurl4 (elsewhere: libcurl)");

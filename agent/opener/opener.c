@@ -4,13 +4,13 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/opener/passing.h"
 #include "agent/opener/privileges.h"
 #include "agent/opener/serve.h"
 
@@ -40,31 +40,19 @@ static bool answers_in_time(int socket)
 static int receive_descriptor(int socket)
 {
     int32_t error;
-    struct iovec data = {&error, sizeof(error)};
     int fd;
-    union {
-        struct cmsghdr header;
-        char bytes[CMSG_SPACE(sizeof(fd))];
-    } control;
-    struct msghdr message = {.msg_iov = &data,
-                             .msg_iovlen = 1,
-                             .msg_control = &control,
-                             .msg_controllen = sizeof(control)};
 
-    if (TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC)) != sizeof(error))
+    if (passing_receive(socket, &error, sizeof(error), &fd) != sizeof(error))
         return -EPIPE;
     if (error)
         return -error;
     /* With our table full, the kernel delivers the message without its descriptor. */
-    if (!CMSG_FIRSTHDR(&message))
-        return -EMFILE;
-    memcpy(&fd, CMSG_DATA(&control.header), sizeof(fd));
-    return fd;
+    return fd < 0 ? -EMFILE : fd;
 }
 
-static int ask(const struct opener *opener, const struct opener_request *request)
+static int ask(const struct opener *opener, const struct opener_request *request, int leader)
 {
-    if (TEMP_FAILURE_RETRY(send(opener->socket, request, sizeof(*request), MSG_NOSIGNAL)) < 0)
+    if (!passing_send(opener->socket, request, sizeof(*request), leader))
         return -errno;
 
     /* Its death shows on the socket, and ends the agent. */
@@ -81,31 +69,34 @@ static int ask(const struct opener *opener, const struct opener_request *request
     return fd;
 }
 
-static int open_event(void *opener, const struct perf_request *request)
+static int open_event(void *opener, const struct perf_request *request, int leader)
 {
-    return ask(opener, &(struct opener_request){OPEN_EVENT, *request});
+    return ask(opener, &(struct opener_request){OPEN_EVENT, *request}, leader);
 }
 
 static int open_device(void *opener, uint32_t cpu, enum ibs_unit unit)
 {
-    return ask(opener, &(struct opener_request){unit == IBS_OP ? OPEN_OP_DEVICE : OPEN_FETCH_DEVICE,
-                                                {.cpu = cpu}});
+    return ask(
+        opener,
+        &(struct opener_request){unit == IBS_OP ? OPEN_OP_DEVICE : OPEN_FETCH_DEVICE, {.cpu = cpu}},
+        NO_LEADER);
 }
 
-static _Noreturn void become_opener(int socket, const struct roots *roots)
+static _Noreturn void become_opener(int socket, const struct opener_policy *policy)
 {
     /* These often go to the whole process group, and the main process decides when we end. */
     signal(SIGINT, SIG_IGN);
     signal(SIGTERM, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
+    signal(SIGQUIT, SIG_IGN);
     prctl(PR_SET_NAME, "ibs_opener");
     if (privileges_keep_perf())
         _exit(EXIT_FAILURE);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    _exit(opener_serve(socket, roots));
+    _exit(opener_serve(socket, policy));
 }
 
-int opener_start(struct opener *opener, struct platform *platform)
+int opener_start(struct opener *opener, struct platform *platform, bool allows_tasks)
 {
     int pair[2];
 
@@ -119,7 +110,7 @@ int opener_start(struct opener *opener, struct platform *platform)
     opener->pid = fork();
     if (opener->pid == 0) {
         close(pair[0]);
-        become_opener(pair[1], &platform->roots);
+        become_opener(pair[1], &(struct opener_policy){platform->roots, allows_tasks});
     }
 
     int err = opener->pid < 0 ? -errno : privileges_drop_all();

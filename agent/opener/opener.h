@@ -21,5 +21,5 @@ struct opener {
  * Raises our soft limits, forks the opener, drops every capability, and describes the machine in
  * `platform`, whose roots must be set. Call it before any thread. Returns 0 or a negative errno.
  */
-int opener_start(struct opener *opener, struct platform *platform);
+int opener_start(struct opener *opener, struct platform *platform, bool allows_tasks);
 void opener_stop(struct opener *opener);

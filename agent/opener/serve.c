@@ -5,52 +5,88 @@
 #include <linux/perf_event.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "collectors/host/cpuset.h"
+#include "agent/opener/passing.h"
 #include "collectors/ibs/driver.h"
+#include "collectors/perf/pmu.h"
 
 /* No registers, stacks or call chains: they would hand over other processes' memory. */
 #define ALLOWED_FIELDS                                                                             \
     (PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW |                    \
-     PERF_SAMPLE_PHYS_ADDR)
+     PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC)
 
-/* Not even a subverted main process may drown the machine in interrupts. */
-#define MIN_HARDWARE_PERIOD 10000
+#define TASK_FLAGS (INHERIT | ENABLE_ON_EXEC | PIN_EXCLUSIVELY)
+
+static bool allows_target(const struct opener_policy *policy, const struct perf_request *request)
+{
+    if (!request->task)
+        return request->cpu < CPUSET_LIMIT && !(request->flags & TASK_FLAGS);
+    return policy->allows_tasks && request->task > 0 &&
+           (!(request->flags & PIN_EXCLUSIVELY) || (request->config & CONFIG_EBB));
+}
+
+/* Any PMU that only counts may count. Only the cores and IBS may sample. */
+static bool allows_pmu(const char *sysfs, const struct perf_request *request)
+{
+    const char *pmu = request->pmu;
+    uint32_t type;
+
+    if (request->type == PERF_TYPE_HARDWARE || request->type == PERF_TYPE_HW_CACHE ||
+        request->type == PERF_TYPE_RAW)
+        return true;
+    if (request->type < PERF_TYPE_MAX || !memchr(pmu, '\0', PMU_NAME_SIZE) ||
+        !pmu_is_harmless(pmu) || !pmu_read_type(sysfs, pmu, &type) || type != request->type)
+        return false;
+    /* IBS finds a period in its config too. */
+    if (strcmp(pmu, ibs_unit_name(IBS_OP)) == 0 || strcmp(pmu, ibs_unit_name(IBS_FETCH)) == 0)
+        return request->period;
+    return !request->period || pmu_is_core(sysfs, pmu);
+}
 
 bool opener_allows(const struct opener_policy *policy, const struct perf_request *request)
 {
-    bool is_ibs =
-        request->type == policy->ibs_types[IBS_OP] || request->type == policy->ibs_types[IBS_FETCH];
-
-    if (request->cpu >= CPUSET_LIMIT || (request->sample_type & ~(uint64_t)ALLOWED_FIELDS))
+    if (!allows_target(policy, request) || (request->sample_type & ~(uint64_t)ALLOWED_FIELDS))
         return false;
-    if (request->type == PERF_TYPE_SOFTWARE && !is_ibs)
+    if (request->type == PERF_TYPE_SOFTWARE)
         return request->config <= PERF_COUNT_SW_DUMMY;
-    return (is_ibs || request->type == PERF_TYPE_HARDWARE) &&
-           request->period >= MIN_HARDWARE_PERIOD;
+    /* Not even a subverted main process may ask to drown the machine in interrupts. */
+    return (!request->period || request->period >= MIN_HARDWARE_PERIOD) &&
+           allows_pmu(policy->roots.sysfs, request);
 }
 
-static int open_event(const struct perf_request *request)
+static int open_event(const struct perf_request *request, int leader)
 {
+    uint32_t flags = request->flags;
     struct perf_event_attr attr = {
         .size = sizeof(attr),
         .type = request->type,
         .config = request->config,
         .config1 = request->config1,
+        .config2 = request->config2,
         .sample_period = request->period,
         .sample_type = request->sample_type,
         .read_format = request->read_format,
-        .disabled = 1,
-        .exclude_idle = request->exclude_idle != 0,
-        .comm = request->records_execs != 0,
+        .disabled = leader == NO_LEADER,
+        .inherit = !!(flags & INHERIT),
+        .pinned = !!(flags & PIN_EXCLUSIVELY),
+        .exclusive = !!(flags & PIN_EXCLUSIVELY),
+        .exclude_user = !!(flags & EXCLUDE_USER),
+        .exclude_kernel = !!(flags & EXCLUDE_KERNEL),
+        .exclude_hv = !!(flags & EXCLUDE_HYPERVISOR),
+        .exclude_idle = !!(flags & EXCLUDE_IDLE),
+        .exclude_host = !!(flags & EXCLUDE_HOST),
+        .exclude_guest = !!(flags & EXCLUDE_GUEST),
+        .comm = !!(flags & RECORD_EXECS),
+        .enable_on_exec = (flags & ENABLE_ON_EXEC) && leader == NO_LEADER,
+        .precise_ip = request->precise_ip & 3,
         .watermark = 1,
         .wakeup_watermark = request->wakeup_bytes,
     };
-    long fd = syscall(SYS_perf_event_open, &attr, -1, (int)request->cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    long fd = syscall(SYS_perf_event_open, &attr, request->task ? request->task : -1,
+                      (int)request->cpu, leader, PERF_FLAG_FD_CLOEXEC);
 
     return fd < 0 ? -errno : (int)fd;
 }
@@ -70,62 +106,40 @@ static int open_device(const struct roots *roots, uint32_t cpu, enum ibs_unit un
     return -ENODEV;
 }
 
-static int open_target(const struct opener_policy *policy, const struct roots *roots,
-                       const struct opener_request *request)
+static int open_target(const struct opener_policy *policy, const struct opener_request *request,
+                       int leader)
 {
     switch (request->target) {
     case OPEN_EVENT:
-        return opener_allows(policy, &request->event) ? open_event(&request->event) : -EPROTO;
+        return opener_allows(policy, &request->event) ? open_event(&request->event, leader)
+                                                      : -EPROTO;
     case OPEN_OP_DEVICE:
-        return open_device(roots, request->event.cpu, IBS_OP);
+        return open_device(&policy->roots, request->event.cpu, IBS_OP);
     case OPEN_FETCH_DEVICE:
-        return open_device(roots, request->event.cpu, IBS_FETCH);
+        return open_device(&policy->roots, request->event.cpu, IBS_FETCH);
     default:
         return -EPROTO;
     }
 }
 
-/* `fd` is a descriptor, which this closes, or a negative errno. */
-static bool answer(int socket, int fd)
+int opener_serve(int socket, const struct opener_policy *policy)
 {
-    int32_t error = fd < 0 ? -fd : 0;
-    struct iovec data = {&error, sizeof(error)};
-    union {
-        struct cmsghdr header;
-        char bytes[CMSG_SPACE(sizeof(fd))];
-    } control = {.bytes = {0}};
-    struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1};
-
-    if (fd >= 0) {
-        control.header.cmsg_level = SOL_SOCKET;
-        control.header.cmsg_type = SCM_RIGHTS;
-        control.header.cmsg_len = CMSG_LEN(sizeof(fd));
-        memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
-        message.msg_control = &control;
-        message.msg_controllen = sizeof(control);
-    }
-
-    bool sent = TEMP_FAILURE_RETRY(sendmsg(socket, &message, MSG_NOSIGNAL)) >= 0;
-
-    if (fd >= 0)
-        close(fd);
-    return sent;
-}
-
-int opener_serve(int socket, const struct roots *roots)
-{
-    struct opener_policy policy = {{-1, -1}};
-
-    for (unsigned unit = 0; unit < IBS_UNIT_COUNT; unit++)
-        file_read_number(&policy.ibs_types[unit], 10, "%s/bus/event_source/devices/%s/type",
-                         roots->sysfs, ibs_unit_name(unit));
     for (;;) {
         struct opener_request request;
-        ssize_t size = TEMP_FAILURE_RETRY(recv(socket, &request, sizeof(request), MSG_TRUNC));
+        int leader;
+        ssize_t size = passing_receive(socket, &request, sizeof(request), &leader);
 
         if (size != sizeof(request))
             return size == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
-        if (!answer(socket, open_target(&policy, roots, &request)))
+
+        int fd = open_target(policy, &request, leader);
+        int32_t error = fd < 0 ? -fd : 0;
+
+        if (leader >= 0)
+            close(leader);
+        if (!passing_send(socket, &error, sizeof(error), fd))
             return EXIT_FAILURE;
+        if (fd >= 0)
+            close(fd);
     }
 }

@@ -16,13 +16,14 @@ struct opener_request {
 
 /* What may be opened, fixed before the first request. */
 struct opener_policy {
-    int64_t ibs_types[2]; /* -1 where the PMU is missing */
+    struct roots roots;
+    bool allows_tasks; /* events that follow a process, which the agent never needs */
 };
 
 bool opener_allows(const struct opener_policy *policy, const struct perf_request *request);
 
 /*
- * Answers each struct opener_request on `socket` with an int32_t errno and, if that is 0, a
- * descriptor. Returns an exit status once the other end has closed.
+ * Answers each struct opener_request on `socket`, which may bring a group's leader, with an int32_t
+ * errno and, if that is 0, a descriptor. Returns an exit status once the other end has closed.
  */
-int opener_serve(int socket, const struct roots *roots);
+int opener_serve(int socket, const struct opener_policy *policy);

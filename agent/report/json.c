@@ -5,11 +5,6 @@
 #include "agent/report/report.h"
 #include "agent/report/summary.h"
 
-static json_t *number_json(double number)
-{
-    return isnan(number) ? json_null() : json_real(number);
-}
-
 static json_t *count_json(count_t count)
 {
     return count > INT64_MAX ? json_real((double)count) : json_integer((json_int_t)count);
@@ -27,7 +22,7 @@ static json_t *file_json(const struct report_file *file)
                      report_format_name(recording->format), "host", json_text(recording->host_name),
                      "vendor", cpu_vendor_name(recording->cpu.vendor), "microarch",
                      cpu_model_microarch(&recording->cpu), "seconds",
-                     number_json(recording->last_ns ? seconds : NAN), "warnings", warnings);
+                     json_number(recording->last_ns ? seconds : NAN), "warnings", warnings);
 }
 
 static json_t *latency_json(const struct latency_summary *latency)
@@ -52,8 +47,8 @@ static json_t *memory_json(const struct summary *summary)
                     json_pack("{ss ss so so so so so so}", "op", op_words.names[op], "source",
                               source_words.names[source], "samples", count_json(samples), "ops",
                               count_json(summary->cells[memory_cell(CELL_MEMORY_OPS, op, source)]),
-                              "share", number_json(one->share), "share_error",
-                              number_json(one->error), "hitm_share", number_json(one->hitm_share),
+                              "share", json_number(one->share), "share_error",
+                              json_number(one->error), "hitm_share", json_number(one->hitm_share),
                               "latency_cycles", latency_json(&one->latency)));
         }
     }
@@ -85,8 +80,8 @@ static void add_series(void *context, const struct series *series)
     if (series->histogram) {
         entry = json_put(entry, "count", count_json(histogram_count(series->histogram)));
         entry = json_put(entry, "sum", count_json(series->histogram[HISTOGRAM_SUM]));
-        entry = json_put(entry, "p50", number_json(histogram_quantile(series->histogram, 0.5)));
-        entry = json_put(entry, "p99", number_json(histogram_quantile(series->histogram, 0.99)));
+        entry = json_put(entry, "p50", json_number(histogram_quantile(series->histogram, 0.5)));
+        entry = json_put(entry, "p99", json_number(histogram_quantile(series->histogram, 0.99)));
     } else {
         entry = json_put(entry, "value",
                          series->whole ? count_json(*series->whole) : json_real(series->number));
@@ -94,16 +89,23 @@ static void add_series(void *context, const struct series *series)
     *list = json_push(*list, entry);
 }
 
+json_t *report_add_json(json_t *object, const struct snapshot *snapshot,
+                        const struct cpu_model *cpu)
+{
+    json_t *samplers = json_array(), *metrics = json_array();
+
+    for (size_t i = 0; i < snapshot->sampler_count; i++)
+        samplers = json_push(samplers, sampler_json(&snapshot->samplers[i]));
+    walk_series(&(struct metrics_input){.snapshot = snapshot, .cpu = cpu}, add_series, &metrics);
+    return json_put(json_put(object, "samplers", samplers), "metrics", metrics);
+}
+
 void report_write_json(const struct report *report, struct buffer *out)
 {
-    json_t *files = json_array(), *samplers = json_array(), *metrics = json_array();
+    json_t *files = json_array();
 
     for (size_t i = 0; i < report->file_count; i++)
         files = json_push(files, file_json(&report->files[i]));
-    for (size_t i = 0; i < report->snapshot->sampler_count; i++)
-        samplers = json_push(samplers, sampler_json(&report->snapshot->samplers[i]));
-    walk_series(&(struct metrics_input){.snapshot = report->snapshot, .cpu = &report->cpu},
-                add_series, &metrics);
     json_add_to(out,
-                json_pack("{so so so}", "files", files, "samplers", samplers, "metrics", metrics));
+                report_add_json(json_pack("{so}", "files", files), report->snapshot, &report->cpu));
 }

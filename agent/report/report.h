@@ -1,7 +1,7 @@
 /* Adds recordings up as the agent would in one long window, and presents the result. */
 #pragma once
 
-#include "agent/base/buffer.h"
+#include "agent/base/json.h"
 #include "agent/core/snapshot.h"
 #include "collectors/recording/recording.h"
 
@@ -32,3 +32,8 @@ void report_write_text(const struct report *report, struct buffer *out);
 void report_write_json(const struct report *report, struct buffer *out);
 /* Appends nothing if a sampler has memory samples. */
 void report_write_advice(const struct report *report, struct buffer *out);
+
+/* The parts that `stat` shares. The second takes over `object`, and adds to it. */
+void report_write_samplers(const struct snapshot *snapshot, struct buffer *out);
+json_t *report_add_json(json_t *object, const struct snapshot *snapshot,
+                        const struct cpu_model *cpu);

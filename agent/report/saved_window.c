@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "agent/core/meter_frame.h"
 #include "agent/core/recorded.h"
 #include "agent/core/window_fields.h"
 #include "collectors/bytes.h"
@@ -128,7 +129,7 @@ static int add_node(struct ledger *ledger, struct account *account, const Ibs__V
 int saved_window_add(struct ledger *ledger, const struct cpu_model *cpu,
                      const Ibs__V1__Window *window)
 {
-    int err = 0;
+    int err = meters_decode(&ledger->meters, window);
 
     for (size_t s = 0; !err && s < window->n_samplers; s++) {
         const Ibs__V1__SamplerWindow *sampler = window->samplers[s];

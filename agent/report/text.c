@@ -2,6 +2,7 @@
 
 #include "agent/base/text.h"
 #include "agent/metrics/words.h"
+#include "agent/report/counts.h"
 #include "agent/report/figures.h"
 #include "agent/report/matrix.h"
 #include "agent/report/report.h"
@@ -205,19 +206,24 @@ void report_write_advice(const struct report *report, struct buffer *out)
                              "-a -p -- sleep 10)\n");
 }
 
-void report_write_text(const struct report *report, struct buffer *out)
+void report_write_samplers(const struct snapshot *snapshot, struct buffer *out)
 {
-    const struct snapshot *snapshot = report->snapshot;
-
-    for (size_t i = 0; i < report->file_count; i++)
-        write_file(&report->files[i], out);
     for (size_t i = 0; i < snapshot->sampler_count; i++)
         write_sampler(&snapshot->samplers[i], snapshot->topology, out);
-    buffer_add_text(out, "\n");
     if (has_memory_samples(snapshot))
         buffer_add_text(
             out,
-            "Shares are estimates, and +/- is their 95% sampling error. Percentiles come from\n"
+            "\nShares are estimates, and +/- is their 95% sampling error. Percentiles come from\n"
             "buckets 9% wide. HITM is the share that found the line modified in another cache.\n");
+}
+
+void report_write_text(const struct report *report, struct buffer *out)
+{
+    for (size_t i = 0; i < report->file_count; i++)
+        write_file(&report->files[i], out);
+    counts_write(&report->snapshot->meters, out);
+    report_write_samplers(report->snapshot, out);
+    if (!has_memory_samples(report->snapshot))
+        buffer_add_text(out, "\n");
     report_write_advice(report, out);
 }

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 
 #include "collectors/bytes.h"
 
@@ -17,8 +18,20 @@ static size_t size_of(ProtobufCType type)
 {
     if (type == PROTOBUF_C_TYPE_STRING || type == PROTOBUF_C_TYPE_MESSAGE)
         return sizeof(void *);
-    return type == PROTOBUF_C_TYPE_UINT64 || type == PROTOBUF_C_TYPE_INT64 ? sizeof(uint64_t)
-                                                                           : sizeof(uint32_t);
+    return type == PROTOBUF_C_TYPE_UINT64 || type == PROTOBUF_C_TYPE_INT64 ||
+                   type == PROTOBUF_C_TYPE_DOUBLE
+               ? sizeof(uint64_t)
+               : sizeof(uint32_t);
+}
+
+static json_t *double_at(const uint8_t *field)
+{
+    double value;
+
+    memcpy(&value, field, sizeof(value));
+    if (isinf(value))
+        return json_string(value > 0 ? "Infinity" : "-Infinity");
+    return isnan(value) ? json_string("NaN") : json_real(value);
 }
 
 static json_t *value_of(const ProtobufCFieldDescriptor *field, const uint8_t *at)
@@ -35,6 +48,8 @@ static json_t *value_of(const ProtobufCFieldDescriptor *field, const uint8_t *at
         return json_sprintf("%" PRIu64, load_u64(at));
     case PROTOBUF_C_TYPE_INT64:
         return json_sprintf("%" PRId64, (int64_t)load_u64(at));
+    case PROTOBUF_C_TYPE_DOUBLE:
+        return double_at(at);
     case PROTOBUF_C_TYPE_UINT32:
         return json_integer(load_u32(at));
     case PROTOBUF_C_TYPE_BOOL:

@@ -44,6 +44,18 @@ static void add_sampler(struct buffer *line, const Ibs__V1__SamplerWindow *sampl
         buffer_printf(line, ", %s cycles", figure_count(sums.cycles / sums.timed_loads).text);
 }
 
+/* Counters are read once a second, so a window's bytes make no rate by themselves. */
+static void add_traffic(struct buffer *line, const char *name, Ibs__V1__Traffic *const *traffic,
+                        size_t count)
+{
+    double bytes = 0;
+
+    for (size_t i = 0; i < count; i++)
+        bytes += (double)traffic[i]->bytes;
+    if (count)
+        buffer_printf(line, " | %s %s MB", name, figure_count(bytes / 1e6).text);
+}
+
 static void add_window(struct buffer *line, const char *host_name, const Ibs__V1__Window *window)
 {
     char start[CLOCK_TEXT_SIZE];
@@ -52,6 +64,8 @@ static void add_window(struct buffer *line, const char *host_name, const Ibs__V1
                   window->sequence);
     for (size_t i = 0; i < window->n_samplers; i++)
         add_sampler(line, window->samplers[i], (double)window->duration_nano / NS_PER_SECOND);
+    add_traffic(line, "DRAM", window->dram, window->n_dram);
+    add_traffic(line, "links", window->links, window->n_links);
     for (size_t i = 0; i < window->n_health; i++) {
         const Ibs__V1__CollectorHealth *health = window->health[i];
 

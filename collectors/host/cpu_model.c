@@ -46,6 +46,8 @@ static void take_line(struct cpu_model *cpu, char *line)
         cpu->family = (uint32_t)strtoul(line, NULL, 10);
     else if (strcmp(key, "model") == 0)
         cpu->model = (uint32_t)strtoul(line, NULL, 10);
+    else if (strcmp(key, "cpu") == 0)
+        cpu->is_power = strncasecmp(line, "POWER", strlen("POWER")) == 0;
     else if (strcmp(key, "flags") == 0)
         take_flags(cpu, line);
 }

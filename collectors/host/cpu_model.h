@@ -17,6 +17,7 @@ struct cpu_model {
     uint32_t model;
     bool has_ibs;
     bool is_virtual;
+    bool is_power;
     bool encrypts_memory;
 };
 

@@ -3,8 +3,7 @@
 #include <linux/perf_event.h>
 
 #include "collectors/ibs/registers.h"
-
-#define PMU_FOLDER "%s/bus/event_source/devices/%s"
+#include "collectors/perf/pmu.h"
 
 static struct health why_no_pmu(const struct platform *platform, const char *name)
 {
@@ -77,6 +76,7 @@ void ibs_pmu_source(struct perf_source *source, const struct ibs_settings *setti
         .sample_type = PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW,
     };
 
+    snprintf(request.pmu, sizeof(request.pmu), "%s", ibs_unit_name(settings->unit));
     /* Some kernels blank the physical address in the registers, yet still fill in this field. */
     if (settings->unit == IBS_OP)
         request.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR;

@@ -55,7 +55,7 @@ struct health perf_explain_descriptors(void)
     return health_make(HEALTH_FAILED, "descriptors",
                        "raise the hard limit: ulimit -Hn, or LimitNOFILE in the unit",
                        "the limit of %" PRIu64 " open files (RLIMIT_NOFILE) is too low: each "
-                       "sampler needs a descriptor for each CPU",
+                       "sampler and counter needs a descriptor for each CPU",
                        soft_limit(RLIMIT_NOFILE));
 }
 
@@ -87,9 +87,18 @@ static struct health explain_refusal(const struct platform *platform, int error)
                        strerror(error));
 }
 
+bool perf_lacks_event(int error)
+{
+    return error == ENOENT || error == EOPNOTSUPP || error == EINVAL || error == ENODATA ||
+           error == EPROTO; /* the opener's word */
+}
+
 struct health perf_explain_open(const struct platform *platform, const char *event, uint32_t cpu,
                                 int error)
 {
+    if (perf_lacks_event(error))
+        return health_make(HEALTH_UNSUPPORTED, "no_event", "choose an event that this machine has",
+                           "this machine cannot measure %s (%s)", event, strerror(error));
     switch (error) {
     case EACCES:
     case EPERM:
@@ -101,10 +110,6 @@ struct health perf_explain_open(const struct platform *platform, const char *eve
                            "this kernel has no perf_event_open");
     case EMFILE:
         return perf_explain_descriptors();
-    case ENOENT:
-    case EOPNOTSUPP:
-        return health_make(HEALTH_UNSUPPORTED, "no_event", "choose an event that this machine has",
-                           "this machine cannot sample %s", event);
     default:
         return health_make(HEALTH_FAILED, "open_failed",
                            "it is tried again by itself; if it lasts, leave the CPU out of `cpus`",

@@ -12,5 +12,8 @@ struct health perf_explain_locked_memory(const struct platform *platform, size_t
 struct health perf_explain_open(const struct platform *platform, const char *event, uint32_t cpu,
                                 int error);
 
+/* True if the errno speaks of the event itself, and not of us or of the CPU. */
+bool perf_lacks_event(int error);
+
 /* The sysctl kernel.NAME, or `otherwise`. */
 int64_t perf_sysctl(const struct platform *platform, const char *name, int64_t otherwise);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "collectors/perf/access.h"
+#include "collectors/perf/pmu.h"
 
 /*
  * We are woken at half full, and the other half is our time to answer: 200 ms of the fastest CPU
@@ -23,6 +24,12 @@ struct reading {
     uint64_t value, enabled_ns, running_ns, lost;
 };
 
+/* One for each task, or one for the CPU. All write to the ring of the first. */
+struct open_event {
+    int fd;
+    int leader; /* NO_LEADER if it has none */
+};
+
 struct perf_tap {
     struct tap base;
     size_t mapped_bytes;
@@ -30,12 +37,23 @@ struct perf_tap {
     struct reading last;       /* the checker's */
     int64_t checked_at_ns;
     atomic_uint_fast64_t losses_reported; /* by either */
+    size_t event_count;
+    struct open_event events[];
 };
 
 static bool read_event(const struct perf_tap *tap, struct reading *reading)
 {
     *reading = (struct reading){0};
-    return read(tap->base.fd, reading, sizeof(*reading)) >= (ssize_t)offsetof(struct reading, lost);
+    for (size_t i = 0; i < tap->event_count; i++) {
+        struct reading one = {0};
+
+        if (read(tap->events[i].fd, &one, sizeof(one)) < (ssize_t)offsetof(struct reading, lost))
+            return false;
+        reading->enabled_ns += one.enabled_ns;
+        reading->running_ns += one.running_ns;
+        reading->lost += one.lost;
+    }
+    return true;
 }
 
 static uint64_t claim_losses(struct perf_tap *tap, uint64_t total)
@@ -100,9 +118,18 @@ static bool check(struct tap *base, int64_t now_ns, struct coverage *coverage)
     return (int64_t)coverage->enabled_ns > elapsed_ns / 10 * 9 || take_reading(tap, coverage);
 }
 
+static int command_all(const struct perf_tap *tap, unsigned long command)
+{
+    for (const struct open_event *event = tap->events; event < tap->events + tap->event_count;
+         event++)
+        if (ioctl(event->leader == NO_LEADER ? event->fd : event->leader, command, 0))
+            return -errno;
+    return 0;
+}
+
 static void stop(struct tap *base)
 {
-    ioctl(base->fd, PERF_EVENT_IOC_DISABLE, 0);
+    command_all((struct perf_tap *)base, PERF_EVENT_IOC_DISABLE);
 }
 
 static void close_tap(struct tap *base)
@@ -111,29 +138,65 @@ static void close_tap(struct tap *base)
 
     if (tap->reader.ring.control)
         munmap(tap->reader.ring.control, tap->mapped_bytes);
-    if (base->fd >= 0)
-        close(base->fd);
+    for (size_t i = 0; i < tap->event_count; i++) {
+        close(tap->events[i].fd);
+        if (tap->events[i].leader != NO_LEADER)
+            close(tap->events[i].leader);
+    }
     free(tap);
 }
 
 static const struct tap_ops perf_tap_ops = {drain, check, stop, close_tap, NULL};
 
-static int open_event(struct perf_tap *tap, const struct perf_source *source)
+static struct perf_request aim(struct perf_request request, const struct perf_tap *tap,
+                               const struct task_list *tasks, size_t index)
+{
+    request.cpu = tap->base.cpu;
+    request.task = tasks->count ? tasks->ids[index] : 0;
+    request.flags |= tasks->flags;
+    return request;
+}
+
+static int open_event(struct perf_tap *tap, const struct perf_source *source,
+                      const struct core_kind *kind, size_t index)
 {
     const struct platform *platform = source->platform;
-    struct perf_request request = source->request;
+    struct perf_request request = aim(kind->request, tap, &source->tasks, index);
+    struct perf_request leading = aim(kind->leader, tap, &source->tasks, index);
+    int leader = NO_LEADER;
 
-    request.cpu = tap->base.cpu;
+    if (kind->has_leader &&
+        (leader = platform->open_event(platform->opener, &leading, NO_LEADER)) < 0)
+        return leader;
 
-    int fd = platform->open_event(platform->opener, &request);
+    int fd = platform->open_event(platform->opener, &request, leader);
 
     if (fd == -EINVAL) {
         request.read_format &= ~READ_FORMAT_LOST;
         tap->reader.counts_losses = true;
-        fd = platform->open_event(platform->opener, &request);
+        fd = platform->open_event(platform->opener, &request, leader);
     }
-    tap->base.fd = fd;
+    if (fd >= 0)
+        tap->events[tap->event_count++] = (struct open_event){fd, leader};
+    else if (kind->has_leader)
+        close(leader);
     return fd < 0 ? fd : 0;
+}
+
+static int open_events(struct perf_tap *tap, const struct perf_source *source)
+{
+    const struct core_kind *kind = source->kinds;
+    int err = 0;
+
+    while (!pmu_serves(source->platform->roots.sysfs, kind->request.pmu, tap->base.cpu))
+        if (++kind == source->kinds + source->kind_count)
+            return -ENOENT;
+    /* A task may have ended since it was listed. */
+    for (size_t i = 0; (!err || err == -ESRCH) && (!i || i < source->tasks.count); i++)
+        err = open_event(tap, source, kind, i);
+    if (tap->event_count)
+        tap->base.fd = tap->events[0].fd;
+    return err == -ESRCH && tap->event_count ? 0 : err;
 }
 
 static int map_ring(struct perf_tap *tap)
@@ -146,6 +209,9 @@ static int map_ring(struct perf_tap *tap)
         return -errno;
     tap->reader.ring =
         (struct ring){(void *)pages, pages + page_bytes, tap->mapped_bytes - page_bytes};
+    for (size_t i = 1; i < tap->event_count; i++)
+        if (ioctl(tap->events[i].fd, PERF_EVENT_IOC_SET_OUTPUT, tap->base.fd))
+            return -errno;
     return 0;
 }
 
@@ -153,7 +219,8 @@ static struct tap *open_tap(const struct source *base, uint32_t cpu, int64_t now
                             struct health *why)
 {
     const struct perf_source *source = (const struct perf_source *)base;
-    struct perf_tap *tap = malloc(sizeof(*tap));
+    struct perf_tap *tap =
+        malloc(sizeof(*tap) + (source->tasks.count + 1) * sizeof(tap->events[0]));
 
     if (!tap) {
         *why = perf_explain_open(source->platform, base->info.name, cpu, ENOMEM);
@@ -166,14 +233,14 @@ static struct tap *open_tap(const struct source *base, uint32_t cpu, int64_t now
         .checked_at_ns = now_ns,
     };
 
-    int err = open_event(tap, source);
+    int err = open_events(tap, source);
     bool was_open = !err;
 
     /* Enabled last: a sample that finds no ring is dropped without being counted. */
     if (!err)
         err = map_ring(tap);
-    if (!err && ioctl(tap->base.fd, PERF_EVENT_IOC_ENABLE, 0))
-        err = -errno;
+    if (!err && !(source->tasks.flags & ENABLE_ON_EXEC))
+        err = command_all(tap, PERF_EVENT_IOC_ENABLE);
     if (!err)
         return &tap->base;
     close_tap(&tap->base);
@@ -204,11 +271,25 @@ void perf_source_init(struct perf_source *source, const struct sampler_info *inf
                  .obstacle = HEALTH_OK,
                  .open = open_tap},
         .platform = platform,
-        .request = *request,
+        .kinds = {{.request = *request}},
+        .kind_count = 1,
         .decoder = {.layout = sample_layout_of(&attr), .period = request->period},
     };
     source->base.info.measures |= BIT(MEASURES_RUN_TIME) | BIT(MEASURES_THROTTLING);
-    source->request.read_format = READ_TIMES | READ_FORMAT_LOST;
+    source->kinds[0].request.read_format = READ_TIMES | READ_FORMAT_LOST;
     if (!request->wakeup_bytes)
-        source->request.wakeup_bytes = (uint32_t)(ring_bytes / 2);
+        source->kinds[0].request.wakeup_bytes = (uint32_t)(ring_bytes / 2);
+}
+
+struct core_kind *perf_source_add_kind(struct perf_source *source, const struct perf_request *event)
+{
+    const struct perf_request first = source->kinds[0].request;
+    struct core_kind *kind = &source->kinds[source->kind_count++];
+
+    *kind = (struct core_kind){.request = *event};
+    kind->request.period = first.period;
+    kind->request.sample_type = first.sample_type;
+    kind->request.read_format = first.read_format;
+    kind->request.wakeup_bytes = first.wakeup_bytes;
+    return kind;
 }

@@ -168,7 +168,7 @@ int profilers_init(struct profilers *profilers, char *const *programs, size_t pr
     const struct perf_request request = {.type = PERF_TYPE_SOFTWARE,
                                          .config = PERF_COUNT_SW_DUMMY,
                                          .period = 1,
-                                         .records_execs = 1,
+                                         .flags = RECORD_EXECS,
                                          .wakeup_bytes = 1};
 
     *profilers = (struct profilers){

@@ -1,9 +1,9 @@
 /* Works out what a recorded event is: its name, and how to decode its samples. */
 #include <inttypes.h>
 
+#include "collectors/events/generic.h"
 #include "collectors/ibs/registers.h"
 #include "collectors/recording/perf_file.h"
-#include "collectors/samplers/events.h"
 
 #define NOT_IBS IBS_UNIT_COUNT
 
@@ -155,6 +155,7 @@ int perf_event_widen(struct perf_file *file, struct recorded_event *event)
         reading_warn(file->reading, "%s has no latencies; record it with -W", info->name);
     else
         info->measures |= BIT(MEASURES_LATENCY);
+    info->sees_only_loads = !decoder->from_ibs && strstr(info->name, "mem-loads");
     if (!info->sources) {
         info->sources = BIT(SOURCE_UNKNOWN) | BIT(SOURCE_L1) | BIT(SOURCE_L2) |
                         BIT(SOURCE_REMOTE_CACHE) | SOURCES_DRAM | BIT(SOURCE_MISS_BUFFER);

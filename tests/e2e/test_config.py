@@ -91,7 +91,7 @@ def test_files_as_people_write_them(check, name):
     ("collectors: {ibs: {op: {min_load_latency: 100}}}", 1, "use 0, or 128 to 2048"),
     ("collectors: {ibs: {op: {enabled: maybe}}}", 1, "true or false"),
     ("collectors: {ibs: off}", 1, 'collectors.ibs: expected keys with values, such as "backend'),
-    ("collectors: {samplers: [cycels]}", 1, 'the nearest is "cycles"'),
+    ("collectors: {samplers: [cycels]}", 1, 'the nearest: cycles,'),
     ("collectors: {samplers: [cycles, cycles]}", 1, "twice"),
     ("window: 5", 1, "with its unit"),
     ("window: 2m", 1, "use 100ms to 1m"),

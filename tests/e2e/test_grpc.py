@@ -2,6 +2,7 @@ import io
 import itertools
 import json
 import os
+import pathlib
 import subprocess
 import sys
 
@@ -10,7 +11,7 @@ import h2.events
 import pytest
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
-from tests.support.agent import BUILD, DEMO, ROOT, background, conda_tool, wait_for
+from tests.support.agent import DEMO, ROOT, background, conda_tool, wait_for
 from tests.support.crowd import Crowd
 from tests.support.http2 import WATCH, Http2, frame
 from tests.support.prometheus import free_port
@@ -173,7 +174,8 @@ def test_the_example_collector_takes_a_push_that_began_before_it(start):
     wait_for(lambda: agent.metrics().sum("ibs_push_failures_total") >= 2)
     assert agent.metrics().sum("ibs_push_connected") == 0 and agent.log.count("cannot push") == 1
     with background(sys.executable, ROOT / "examples/collector.py", address, text=True,
-                    stdout=subprocess.PIPE, env={"PYTHONPATH": BUILD / "python"}) as collector:
+                    stdout=subprocess.PIPE,
+                    env={"PYTHONPATH": pathlib.Path(schema().__file__).parents[2]}) as collector:
         wait_for(lambda: agent.metrics().sum("ibs_push_connected"), 60)
         metrics = agent.metrics()
         assert agent.stop() == 0

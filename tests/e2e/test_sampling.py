@@ -57,7 +57,8 @@ def test_without_ibs_it_says_why_and_samples_something_else(start, machine):
     machine.set_cpu(vendor="GenuineIntel")
     metrics = start(*machine.flags, env=machine.env).metrics()
     assert metrics.state("ibs") == ("unsupported", "not_amd")
-    assert metrics.by("ibs_collector_up", "collector") == {"ibs": 0, "samplers": 1, "topology": 1}
+    assert metrics.by("ibs_collector_up", "collector").items() >= {
+        "ibs": 0, "samplers": 1, "counters": 1, "topology": 1}.items()
     assert set(metrics.by("ibs_samples_total", "sampler")) in ({"cycles"}, {"cpu-clock"})
 
 

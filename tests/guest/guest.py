@@ -30,7 +30,8 @@ class Guest:
         (folder / "table").write_text(table or table_for_burners())
         result = subprocess.run(
             [HERE / "rig/run", "--gen", gen, "--kernel", kernel, "--table", folder / "table",
-             "--share", folder, "--truth", folder / "truth.tsv", *options, "--",
+             "--share", folder, "--truth", folder / "truth.tsv", "--timeout", "900",
+             *options, "--",
              "bash", HERE / "scenarios.sh", BINARY, scenario],
             cwd=ROOT, capture_output=True, text=True)
         assert result.returncode == 0, result.stdout + result.stderr + self.text("log")

@@ -215,6 +215,96 @@ share() {
     scrape resumed
 }
 
+# The truth is cleared and saved while the agent has lent the hardware.
+stat_beside_agent() {
+    local stat=("$binary" stat --period=65536)
+    local pair='taskset -c 0 /tmp/burn /tmp/zeros & taskset -c 2 /tmp/burn /tmp/zeros; wait'
+    head -c 100M /dev/zero > /tmp/zeros
+    start_agent
+    "${stat[@]}" -o lent.txt -- /tmp/burn /tmp/zeros
+    "${stat[@]}" -o unlent.txt --control.socket=/tmp/none -- /tmp/burn /tmp/zeros
+    taskset -c 1 sha1sum /dev/zero &
+    "$binary" pause
+    echo > $truth
+    "${stat[@]}" --format=prometheus -o tree.prom -- sh -c "$pair"
+    cat $truth > tree.tsv
+
+    # Two tasks that exist before stat attaches, and so share its rings.
+    mkfifo /tmp/go
+    sh -c "(read -r go < /tmp/go; $pair) & wait" &
+    local waiting=$!
+    await grep -q . /proc/$waiting/task/$waiting/children
+    echo > $truth
+    "${stat[@]}" --format=prometheus -o running.prom --pid=$waiting &
+    await has_rings $! 4
+    sleep 1
+    echo > /tmp/go
+    wait $!
+    cat $truth > running.tsv
+}
+
+has_rings() { [ "$(grep -c perf_event "/proc/$1/maps")" -ge "$2" ]; }
+
+# A pause takes a last reading.
+count_faults() {
+    local load=(taskset -c 3 /usr/bin/python3 -S -c '
+import mmap
+for _ in range(10):
+    memory = mmap.mmap(-1, 10000 * 4096, mmap.MAP_PRIVATE)
+    memory.madvise(mmap.MADV_NOHUGEPAGE)
+    memory[::4096] = bytes(10000)')
+    taskset -pc 0 $$ > /dev/null
+    start_agent
+    echo 0 > $cpus/cpu3/online
+    echo 1 > $cpus/cpu3/online
+    "${load[@]}"
+    sleep 3
+    scrape before
+    grep pgfault /proc/vmstat > vmstat
+    perf stat -x, -e page-faults -o perf.csv -- "${load[@]}"
+    "$binary" stat --control.socket=/tmp/none --format=json -e page-faults -o stat.json "${load[@]}"
+    sleep 3
+    scrape after
+    grep pgfault /proc/vmstat >> vmstat
+}
+
+selftest() {
+    local status=0
+    taskset -c 0 "$binary" selftest "${@:2}" > "$1" || status=$?
+    echo $status > "$1.status"
+    return $status
+}
+
+# chase_table RESULTS FACTOR ADDRESS: each chase gets the latency that its clock showed, local DRAM
+# that times FACTOR, and node 1 that address.
+chase_table() {
+    /usr/bin/python3 -S - "$@" > /sys/kernel/debug/ibs_model/table <<'END'
+import json, sys
+cycles = {case["name"]: case["clock_cycles"] for case in json.load(open(sys.argv[1]))["cases"]}
+cycles["local_dram"] *= float(sys.argv[2])
+print("op alu data=0x90002")
+for name, data2, data3, address in (("l1", 0, 0x1060001, 0x10100000), ("l2", 0, 0x5060081, 0x10100000),
+                                    ("local_dram", 3, 0x11160081, 0x10100000),
+                                    ("node1", 0x13, 0x11160081, int(sys.argv[3], 16))):
+    print(f"op {name} comm=ibs_{name} data=0x1400003 data2={data2} lin=0x7f0000100000"
+          f" data3={round(cycles[name]) << 32 | data3:#x} phys={address:#x}")
+END
+}
+
+# The host's load may change the guest's speed between two runs.
+passes_with_its_own_clock() {
+    chase_table matching.json 1 0x50100000
+    selftest matching.json --format=json
+}
+
+selftests() {
+    selftest unrelated.json --format=json || true
+    cp unrelated.json matching.json
+    await passes_with_its_own_clock
+    chase_table matching.json 0.2 0x10100000
+    selftest skewed.txt || true
+}
+
 doctors() {
     local as_user=(setpriv --reuid=1000 --regid=1000 --clear-groups)
     local doctor=(/tmp/ibs_exporter doctor --format=json --config.file=/tmp/config.yaml)

@@ -3,6 +3,7 @@
 import collections
 import functools
 import importlib
+import os
 import struct
 import subprocess
 import sys
@@ -35,8 +36,8 @@ LABELLED_FIELDS = (
 
 @functools.cache
 def schema():
-    folder = BUILD / "python"
-    folder.mkdir(exist_ok=True)
+    folder = BUILD / "python" / os.environ.get("PYTEST_XDIST_WORKER", "")
+    folder.mkdir(parents=True, exist_ok=True)
     subprocess.run([tool("protoc"), f"-I{ROOT}/proto", f"--python_out={folder}",
                     "ibs/v1/telemetry.proto"], check=True)
     sys.path.append(str(folder))
@@ -55,6 +56,16 @@ def messages(file):
 def windows_of(stream):
     return [message.window for message in stream
             if not isinstance(message, str) and message.HasField("window")]
+
+
+def held_windows(agent):
+    """All that the agent has closed so far."""
+    newest, windows = agent.status()["history"]["newest_sequence"], []
+    with agent.request("/v1/stream?after=0") as response:
+        stream = messages(response)
+        while not windows or windows[-1].sequence < newest:
+            windows += windows_of([next(stream)])
+    return windows
 
 
 class Totals(collections.Counter):

@@ -166,7 +166,7 @@ TEST(a_suspend_reopens_every_event)
 {
     static const struct platform platform = {
         .roots = {"/nonexistent", "/nonexistent", "/nonexistent"}};
-    static const char yaml[] = "collectors: {ibs: {backend: perf}, samplers: off}";
+    static const char yaml[] = "collectors: {ibs: {backend: perf}, samplers: off, counters: off}";
     struct topology *topology = test_topology(NULL, 1, 4);
     struct config_error error;
     struct config config;

@@ -1,0 +1,10 @@
+/* Intel's PEBS load-latency facility as a sampler of memory. */
+#pragma once
+
+#include "collectors/perf/source.h"
+
+#define PEBS_NAME "mem-loads"
+/* It counts only the slow loads that the hardware follows, one at a time. */
+#define PEBS_PERIOD 20011
+
+void pebs_source(struct perf_source *source, uint64_t period, const struct platform *platform);
