@@ -10,7 +10,7 @@
 
 static const struct command *const commands[] = {
     &doctor_command, &selftest_command, &check_config_command, &events_command, &stat_command,
-    &report_command, &watch_command,    &pause_command,        &resume_command};
+    &report_command, &top_command,      &watch_command,        &pause_command,  &resume_command};
 
 static const struct command *find_command(const char *name)
 {

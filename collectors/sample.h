@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "collectors/note.h"
+
 #define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 #define BIT(n) (1U << (n))
 
@@ -96,10 +98,16 @@ enum trait {
 
 #define CPU_UNKNOWN UINT32_MAX
 
+/* In a `cgroup_id`: the rest is a process id, whose cgroup has to be looked up. */
+#define CGROUP_OF_PROCESS (UINT64_C(1) << 63)
+
 struct sample {
     uint64_t period;           /* how many events this sample stands for */
     uint64_t physical_address; /* of the data; 0 if not known */
     uint64_t time_ns;          /* on the clock of its recording; 0 if it has none */
+    uint64_t cgroup_id;        /* each of these is 0 if it is not known */
+    uint64_t code_address, data_address;
+    int32_t pid, tid;
     uint32_t cpu;
     uint32_t latency_cycles; /* of a load or a fetch; only with has_latency */
     uint16_t tlb_refill_cycles;
@@ -113,6 +121,7 @@ struct sample {
     uint8_t fetch_result; /* enum fetch_result */
     bool has_latency;
     bool hitm;
+    bool in_guest;
     bool address_withheld; /* the registers had a virtual address but no physical one */
 };
 
@@ -138,6 +147,7 @@ enum measure {
     MEASURES_FETCHES,
     MEASURES_THROTTLING,
     MEASURES_LATENCY, /* of loads */
+    MEASURES_CGROUPS,
     MEASURE_COUNT
 };
 
@@ -160,6 +170,7 @@ struct sample_sink {
     void (*samples)(void *context, const struct sample *samples, size_t count);
     void (*coverage)(void *context, uint32_t cpu, const struct coverage *coverage);
     void *context;
+    void (*note)(void *context, const struct note *note); /* may be NULL */
 };
 
 /* Small enough to stay in the L1 cache between decoding and counting. */

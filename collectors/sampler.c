@@ -171,6 +171,11 @@ static struct sampler_cpus cpus_wanted(const struct sweep *sweep)
     return (struct sampler_cpus){.wanted = wanted, .excluded = sweep->online_count - wanted};
 }
 
+bool sampler_has_cpu(const struct sampler *sampler, uint32_t cpu)
+{
+    return cpu < sampler->slot_count && sampler->slots[cpu].tap;
+}
+
 bool sampler_can_lend(const struct sampler *sampler)
 {
     return sampler->cpus.attached || sampler->health.state == HEALTH_OFF ||

@@ -84,6 +84,35 @@ struct unit_config {
     uint64_t min_load_latency;
 };
 
+struct rule_config {
+    char *match; /* a regular expression that compiles */
+    char *name;  /* may be NULL */
+};
+
+enum grouping {
+    GROUPING_AUTO,
+    GROUPING_LEAF
+};
+
+struct cgroups_config {
+    bool enabled;
+    unsigned grouping; /* enum grouping */
+    struct {
+        struct rule_config *items;
+        size_t count;
+    } rules;
+    uint64_t limit;
+    uint64_t linger_ns;
+    char *pod_logs; /* NULL for none */
+};
+
+struct detail_config {
+    bool enabled;
+    bool addresses;
+    uint64_t retention_ns;
+    uint64_t max_bytes;
+};
+
 #define CONFIG_CONTROL_SOCKET "/run/ibs_exporter/control"
 
 struct config {
@@ -103,6 +132,8 @@ struct config {
     struct event_choice samplers;
     struct event_choice counters;
     unsigned uncore; /* enum uncore_choice */
+    struct cgroups_config cgroups;
+    struct detail_config detail;
     struct destination_configs push;
     struct destination_configs otlp;
 };

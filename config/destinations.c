@@ -1,5 +1,4 @@
 /* The entries of `push` and `otlp`. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "collectors/sample.h"
@@ -46,77 +45,38 @@ static const struct key keys[] = {
 const struct key_table otlp_keys = {keys, ARRAY_LENGTH(keys)};
 const struct key_table push_keys = {keys, ARRAY_LENGTH(keys) - 1};
 
-static const char *find_fault(const struct key *key, const struct destination_configs *list)
+static const char *find_fault(const struct key *key, const struct destination_config *entries,
+                              size_t index)
 {
-    const struct destination_config *entry = &list->items[list->count - 1];
+    const struct destination_config *entry = &entries[index];
     const struct client_tls *tls = &entry->tls;
     struct url url;
 
     if (!entry->endpoint || !url_parse(&url, entry->endpoint))
         return "each entry needs an endpoint";
-    if (key->entry_keys == &push_keys && url.path[0])
+    if (key->entries == &push_entries && url.path[0])
         return "a gRPC endpoint has no path; remove it";
-    if (key->entry_keys == &otlp_keys && url.is_grpc)
+    if (key->entries == &otlp_entries && url.is_grpc)
         return "OTLP is sent over HTTP; use http:// or https://, usually with port 4318";
     if (!url.has_tls && (tls->ca_file || tls->cert_file || tls->key_file))
         return "tls is set, but the endpoint would not use it; write https://";
     if (!tls->cert_file != !tls->key_file)
         return "tls.cert_file and tls.key_file go together";
-    for (const struct destination_config *other = list->items; other < entry; other++)
+    for (const struct destination_config *other = entries; other < entry; other++)
         if (strcmp(other->endpoint, entry->endpoint) == 0)
             return "this endpoint is listed twice; remove one";
     return NULL;
 }
 
-static bool parse_destinations(const struct key *key, const struct tree_node *node, void *field,
-                               struct config_error *error)
+static bool check_destination(const struct key *key, const struct tree_node *item,
+                              const void *entries, size_t index, struct config_error *error)
 {
-    struct destination_configs *list = field;
-    size_t count = type_means(node, false) ? 0 : type_item_count(node);
+    const char *fault = find_fault(key, entries, index);
 
-    if (count > MAX_DESTINATIONS)
-        return config_fail(error, node->at, "%s: more than the limit of %d", key->path,
-                           MAX_DESTINATIONS);
-    list->items = calloc(count + 1, sizeof(*list->items));
-    if (!list->items)
-        return type_out_of_memory(node, error);
-    for (size_t i = 0; i < count; i++) {
-        const struct tree_node *item = type_item_at(node, i);
-
-        if (!keys_load(key->entry_keys, item, &list->items[list->count++], error))
-            return false;
-
-        const char *fault = find_fault(key, list);
-
-        if (fault)
-            return config_fail(error, item->at, "%s: %s", key->path, fault);
-    }
-    return true;
+    return !fault || config_fail(error, item->at, "%s: %s", key->path, fault);
 }
 
-static int emit_destinations(const struct key *key, const void *field, yaml_document_t *document)
-{
-    const struct destination_configs *list = field;
-    int sequence = yaml_document_add_sequence(document, NULL, YAML_BLOCK_SEQUENCE_STYLE);
-
-    for (size_t i = 0; sequence && i < list->count; i++) {
-        int item = keys_emit(key->entry_keys, &list->items[i], document);
-
-        if (!item || !yaml_document_append_sequence_item(document, sequence, item))
-            return 0;
-    }
-    return sequence;
-}
-
-static void release_destinations(const struct key *key, void *field)
-{
-    struct destination_configs *list = field;
-
-    for (size_t i = 0; i < list->count; i++)
-        keys_release(key->entry_keys, &list->items[i]);
-    free(list->items);
-}
-
-const struct key_type type_destinations = {parse_destinations, emit_destinations,
-                                           release_destinations,
-                                           sizeof(struct destination_configs)};
+const struct entry_kind otlp_entries = {&otlp_keys, sizeof(struct destination_config),
+                                        MAX_DESTINATIONS, check_destination};
+const struct entry_kind push_entries = {&push_keys, sizeof(struct destination_config),
+                                        MAX_DESTINATIONS, check_destination};

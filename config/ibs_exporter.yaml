@@ -59,6 +59,24 @@ collectors:
   # DRAM and socket-link bandwidth: auto or off.
   uncore: auto
 
+attribution:
+  cgroups:
+    enabled: true
+    # auto folds cgroups into their pod, VM, Slurm job, container or systemd unit. leaf does not.
+    group: auto
+    # For other layouts, such as [{match: "/batch/([^/]+)", name: "batch/$1"}].
+    rules: []
+    # Groups past the limit are counted as "other".
+    limit: 64
+    linger: 5m
+    pod_logs: /var/log/pods
+  # Processes, symbols and cache lines, for /v1/top and /v1/profile. They need --web.config.file.
+  detail:
+    enabled: false
+    addresses: false
+    retention: 24h
+    max_size: 32MiB
+
 # Collectors to push the stream to, for hosts with no open port. For example:
 #   - endpoint: "https://collector.example:19743"
 #     tls: {ca_file: ca.pem, cert_file: host.pem, key_file: host.key}

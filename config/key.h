@@ -21,6 +21,15 @@ struct key_type {
     size_t size;
 };
 
+/* The entries of a list of maps. */
+struct entry_kind {
+    const struct key_table *keys;
+    size_t size, limit;
+    /* Checks the newest entry, beside those before it. */
+    bool (*check)(const struct key *key, const struct tree_node *item, const void *entries,
+                  size_t index, struct config_error *error);
+};
+
 struct key {
     const char *path; /* such as "history.duration"; the keys of a section stand together */
     const struct key_type *type;
@@ -36,7 +45,7 @@ struct key {
     bool (*check)(const struct key *key, const struct tree_node *item, struct config_error *error);
     bool (*check_pair)(const struct key *key, const struct tree_node *name,
                        const struct tree_node *value, struct config_error *error);
-    const struct key_table *entry_keys;
+    const struct entry_kind *entries;
 };
 
 struct key_table {

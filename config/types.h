@@ -4,15 +4,15 @@
 #include "config/config.h"
 #include "config/key.h"
 
-extern const struct key_type type_bool;         /* bool */
-extern const struct key_type type_quantity;     /* uint64_t; uses quantity, min, max, zero_is_off */
-extern const struct key_type type_choice;       /* unsigned; uses choices */
-extern const struct key_type type_strings;      /* struct string_list; uses check */
-extern const struct key_type type_events;       /* struct event_choice */
-extern const struct key_type type_cpus;         /* struct cpu_choice */
-extern const struct key_type type_string;       /* char *, NULL if empty; uses check */
-extern const struct key_type type_pairs;        /* struct pairs; uses max and check_pair */
-extern const struct key_type type_destinations; /* struct destination_configs; uses entry_keys */
+extern const struct key_type type_bool;     /* bool */
+extern const struct key_type type_quantity; /* uint64_t; uses quantity, min, max, zero_is_off */
+extern const struct key_type type_choice;   /* unsigned; uses choices */
+extern const struct key_type type_strings;  /* struct string_list; uses check */
+extern const struct key_type type_events;   /* struct event_choice */
+extern const struct key_type type_cpus;     /* struct cpu_choice */
+extern const struct key_type type_string;   /* char *, NULL if empty; uses check */
+extern const struct key_type type_pairs;    /* struct pairs; uses max and check_pair */
+extern const struct key_type type_entries;  /* a pointer to structs, and a count; uses entries */
 
 /* Ansible and Helm rewrite `off` as `false`, and `on` as `true`. */
 bool type_means(const struct tree_node *node, bool truth);

@@ -19,6 +19,16 @@ static void print_allowed(const struct key *key)
         printf("%s `%s`%s", i ? "," : " One of", key->choices[i], key->choices[i + 1] ? "" : ".");
 }
 
+static void print_entry_keys(const char *title, const struct key_table *table)
+{
+    printf("\n%s\n\n| Key | Default | Meaning |\n|---|---|---|\n", title);
+    for (const struct key *key = table->keys; key < table->keys + table->count; key++) {
+        printf("| `%s` | `%s` | %s", key->path, key->preset ? key->preset : "\"\"", key->help);
+        print_allowed(key);
+        puts(" |");
+    }
+}
+
 static bool print_keys(void)
 {
     struct config defaults;
@@ -36,14 +46,10 @@ static bool print_keys(void)
         puts(" |");
         free(value);
     }
-    puts("\nAn entry of `push` or `otlp` has these keys. A relative path starts at the file's "
-         "folder.\n\n"
-         "| Key | Default | Meaning |\n|---|---|---|");
-    for (const struct key *key = otlp_keys.keys; key < otlp_keys.keys + otlp_keys.count; key++) {
-        printf("| `%s` | `%s` | %s", key->path, key->preset ? key->preset : "\"\"", key->help);
-        print_allowed(key);
-        puts(" |");
-    }
+    print_entry_keys(
+        "An entry of `push` or `otlp` has these keys. A relative path starts at the file's folder.",
+        &otlp_keys);
+    print_entry_keys("An entry of `rules` has these.", &rule_keys);
     config_free(&defaults);
     return printed;
 }

@@ -64,7 +64,7 @@ int child_wait(struct child *child)
 {
     int status;
 
-    /* The opener holds a copy of our end, so closing it would not do. */
+    /* A process that we forked since may hold a copy of our end. */
     if (child->socket >= 0) {
         shutdown(child->socket, SHUT_RDWR);
         close(child->socket);

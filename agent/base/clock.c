@@ -2,6 +2,8 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "collectors/sample.h"
@@ -42,4 +44,34 @@ const char *clock_format(int64_t wall_ns, char text[CLOCK_TEXT_SIZE])
     snprintf(text + length, CLOCK_TEXT_SIZE - length, ".%03dZ",
              (int)(wall_ns % NS_PER_SECOND / NS_PER_MS));
     return text;
+}
+
+static bool parse_date(const char *text, double *seconds)
+{
+    struct tm date = {0}, zone = {0};
+    char *rest = strptime(text, "%Y-%m-%dT%H:%M", &date);
+
+    *seconds = rest && *rest == ':' ? strtod(rest + 1, &rest) : 0;
+
+    /* In a query, a plus that was not escaped arrives as a space. */
+    char offset[8];
+
+    if (!rest || snprintf(offset, sizeof(offset), "%s", rest) >= (int)sizeof(offset))
+        return false;
+    if (*offset == ' ')
+        *offset = '+';
+    rest = strptime(offset, "%z", &zone);
+    *seconds += (double)(timegm(&date) - zone.tm_gmtoff);
+    return rest && !*rest;
+}
+
+bool clock_parse(const char *text, int64_t *wall_ns)
+{
+    char *rest;
+    double seconds = strtod(text, &rest);
+
+    if ((*rest && !parse_date(text, &seconds)) || !(seconds >= 0 && seconds < 9e9))
+        return false;
+    *wall_ns = (int64_t)(seconds * NS_PER_SECOND);
+    return true;
 }

@@ -1,6 +1,7 @@
 /* The only place that reads the time. Logic takes an instant as an argument. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct instant {
@@ -18,3 +19,5 @@ int clock_ms_until(int64_t deadline_ns);
 
 /* RFC 3339, in UTC, to the millisecond. Returns `text`. */
 const char *clock_format(int64_t wall_ns, char text[CLOCK_TEXT_SIZE]);
+/* From RFC 3339, perhaps without its seconds, or from Unix seconds. */
+bool clock_parse(const char *text, int64_t *wall_ns);

@@ -10,6 +10,10 @@ json_t *json_text(const char *text);
 /* null for NaN, which means "not measured". */
 json_t *json_number(double number);
 
+/* A member's value, or "" and NaN if there is none. */
+const char *json_text_at(const json_t *object, const char *key);
+double json_number_at(const json_t *object, const char *key);
+
 /*
  * Each takes over its arguments, and returns the container or NULL. Like json_pack(), they fail
  * when given NULL, so one check of the whole document is enough.

@@ -51,6 +51,7 @@ static int describe_run(struct agent *agent)
     outlook->config = &agent->setup.config;
     outlook->cpu = agent->setup.platform.cpu;
     outlook->is_replay = agent->options->replay != NULL;
+    outlook->ranks = attribution_new_ranks(outlook->config);
     outlook->start_wall_ns = clock_now().wall_ns;
     return agent->host_name.failed ? -ENOMEM : 0;
 }
@@ -73,15 +74,21 @@ static bool start_collecting(struct agent *agent)
 {
     const struct config *config = &agent->setup.config;
     struct outlook *outlook = &agent->outlook;
+    struct attribution_plan plan = {config,
+                                    outlook->is_replay ? NULL : &agent->setup.platform.roots,
+                                    &agent->setup.code_opener, outlook->ranks};
 
+    if (config->detail.enabled && !guard_authenticates(outlook->guard))
+        log_at(LOG_WARN, "attribution.detail is on, but only authenticated clients may see it",
+               "fix", "require a password or a client certificate with --web.config.file");
     if (outlook->is_replay) {
-        bool started = replay_start(&agent->replay, &outlook->board, (int64_t)config->window_ns);
+        bool started = replay_start(&agent->replay, &outlook->board, &plan);
 
         outlook->cpu = agent->replay.cpu;
         return started;
     }
 
-    int err = live_start(&agent->live, config, &agent->setup.platform, &outlook->board);
+    int err = live_start(&agent->live, &plan, &agent->setup.platform, &outlook->board);
 
     if (err)
         fail("cannot start collecting", err);
@@ -164,6 +171,7 @@ static int run(struct agent *agent)
     board_end(&agent->outlook.board);
     if (!err)
         outputs_stop(&agent->outputs);
+    ranks_free(agent->outlook.ranks);
     board_free(&agent->outlook.board);
     buffer_free(&agent->host_name);
     return status;
@@ -180,7 +188,7 @@ static int run_agent(const struct options *options)
     if (options->replay_loop && !options->replay)
         return command_fail(EXIT_USAGE, "--replay.loop needs --replay FILE");
 
-    int status = setup_begin(&agent.setup, options);
+    int status = setup_begin(&agent.setup, options, true);
 
     if (status == EXIT_SUCCESS) {
         agent.signals = signals_take(true);

@@ -22,6 +22,14 @@ const struct flag flag_procfs = {"path.procfs", FLAG_VALUE, OPTION(roots.procfs)
                                  "where procfs is mounted (/proc)"};
 const struct flag flag_devfs = {"path.devfs", FLAG_VALUE, OPTION(roots.devfs), "DIR",
                                 "where the devices are (/dev)"};
+const struct flag flag_ca_file = {"tls.ca-file", FLAG_VALUE, OPTION(tls.ca_file), "FILE",
+                                  "trust these certificates, not the system's"};
+const struct flag flag_cert_file = {"tls.cert-file", FLAG_VALUE, OPTION(tls.cert_file), "FILE",
+                                    "present this certificate"};
+const struct flag flag_key_file = {"tls.key-file", FLAG_VALUE, OPTION(tls.key_file), "FILE",
+                                   "and its key"};
+const struct flag flag_headers_file = {"headers-file", FLAG_VALUE, OPTION(headers_file), "FILE",
+                                       "send these lines of `Name: value`"};
 
 static const struct flag flag_help = {"help", FLAG_SWITCH, OPTION(help), NULL, "show this help"};
 

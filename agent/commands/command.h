@@ -34,6 +34,7 @@ struct options {
     const char *headers_file;
     struct string_list require;
     struct string_list events;
+    const char *by;
     const char *pid;
     const char *period;
     struct string_list operands; /* ends with NULL */
@@ -76,11 +77,12 @@ extern const struct command report_command;
 extern const struct command resume_command;
 extern const struct command selftest_command;
 extern const struct command stat_command;
+extern const struct command top_command;
 extern const struct command watch_command;
 
 /* Flags that several commands take. */
 extern const struct flag flag_config_file, flag_control_socket, flag_web_config_file, flag_sysfs,
-    flag_procfs, flag_devfs;
+    flag_procfs, flag_devfs, flag_ca_file, flag_cert_file, flag_key_file, flag_headers_file;
 
 /* Parses the arguments after the command's name, or says what is wrong. Free `options` either way.
  */

@@ -20,10 +20,10 @@ static void print_text(const struct platform *platform, const struct trial *tria
     const struct cpu_model *cpu = &platform->cpu;
 
     printf("Machine\n  vendor %s, microarchitecture %s%s; online CPUs %u, NUMA nodes "
-           "%u\n\nCollectors\n",
+           "%u\n  %zu series on /metrics, and %zu with a full table of cgroups\n\nCollectors\n",
            cpu_vendor_name(cpu->vendor), cpu_model_microarch(cpu),
            cpu->is_virtual ? ", virtual" : "", cpuset_count(&trial->topology->online),
-           topology_count_nodes(trial->topology));
+           topology_count_nodes(trial->topology), trial->series, trial->most_series);
     for (unsigned i = 0; i < COLLECTOR_COUNT; i++) {
         const struct health *health = &trial->status.collectors[i].health;
 
@@ -52,11 +52,13 @@ static int print_json(const struct platform *platform, const struct trial *trial
                      json_pack("{ss so ss}", "verdict", verdict_name(finding.verdict), "cause",
                                json_text(finding.health.cause), "fix", finding.health.fix));
     }
-    return command_print_json(json_pack(
-        "{s{ss ss sb si si} so so}", "host", "vendor", cpu_vendor_name(cpu->vendor), "microarch",
-        cpu_model_microarch(cpu), "virtual", cpu->is_virtual, "cpus",
-        cpuset_count(&trial->topology->online), "nodes", topology_count_nodes(trial->topology),
-        "collectors", status_json_collectors(&trial->status), "checks", findings));
+    return command_print_json(
+        json_pack("{s{ss ss sb si si} s{sI sI} so so}", "host", "vendor",
+                  cpu_vendor_name(cpu->vendor), "microarch", cpu_model_microarch(cpu), "virtual",
+                  cpu->is_virtual, "cpus", cpuset_count(&trial->topology->online), "nodes",
+                  topology_count_nodes(trial->topology), "series", "without_cgroups",
+                  (json_int_t)trial->series, "at_most", (json_int_t)trial->most_series,
+                  "collectors", status_json_collectors(&trial->status), "checks", findings));
 }
 
 static int check_required(const struct string_list *required, const struct status *status)
@@ -96,7 +98,7 @@ static int examine(const struct setup *setup, const struct options *options)
 static int doctor(const struct options *options)
 {
     struct setup setup;
-    int status = setup_begin(&setup, options);
+    int status = setup_begin(&setup, options, false);
 
     if (status == EXIT_SUCCESS)
         status = examine(&setup, options);

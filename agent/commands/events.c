@@ -3,13 +3,6 @@
 #include "agent/commands/setup.h"
 #include "agent/events/survey.h"
 
-static const char *text_at(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-
-    return text ? text : "";
-}
-
 static void print_encoding(const json_t *event)
 {
     const json_t *part, *excluded;
@@ -18,9 +11,10 @@ static void print_encoding(const json_t *event)
     json_array_foreach (json_object_get(event, "parts"), i, part) {
         printf("      %s%stype %" JSON_INTEGER_FORMAT
                ", config %s, config1 %s, config2 %s, CPUs %s",
-               text_at(part, "pmu"), *text_at(part, "pmu") ? ": " : "",
-               json_integer_value(json_object_get(part, "type")), text_at(part, "config"),
-               text_at(part, "config1"), text_at(part, "config2"), text_at(part, "cpus"));
+               json_text_at(part, "pmu"), *json_text_at(part, "pmu") ? ": " : "",
+               json_integer_value(json_object_get(part, "type")), json_text_at(part, "config"),
+               json_text_at(part, "config1"), json_text_at(part, "config2"),
+               json_text_at(part, "cpus"));
         json_array_foreach (json_object_get(part, "exclude"), j, excluded)
             printf("%s %s", j ? "" : ", without", json_string_value(excluded));
         putchar('\n');
@@ -33,20 +27,21 @@ static void print_source(const json_t *source, bool with_encodings)
     const json_t *item;
     size_t i;
 
-    printf("%s (%s)", text_at(source, "source"), text_at(source, "kind"));
+    printf("%s (%s)", json_text_at(source, "source"), json_text_at(source, "kind"));
     json_array_foreach (json_object_get(source, "terms"), i, item)
         printf("%s %s", i ? "," : "; terms:", json_string_value(item));
     putchar('\n');
     json_array_foreach (json_object_get(source, "events"), i, item) {
-        const char *unit = text_at(item, "unit"), *measures = text_at(item, "measures");
+        const char *unit = json_text_at(item, "unit"), *measures = json_text_at(item, "measures");
 
-        printf("  %-40s %s%s%s%s%s%s\n", text_at(item, "event"),
+        printf("  %-40s %s%s%s%s%s%s\n", json_text_at(item, "event"),
                json_is_true(json_object_get(item, "opens")) ? "opens" : "no: ",
-               text_at(item, "cause"), *unit ? "; in " : "", unit, *measures ? "; " : "", measures);
+               json_text_at(item, "cause"), *unit ? "; in " : "", unit, *measures ? "; " : "",
+               measures);
         if (with_encodings)
             print_encoding(item);
-        if (*text_at(item, "fix") && strcmp(text_at(item, "reason"), "no_event") != 0)
-            last_fix = text_at(item, "fix");
+        if (*json_text_at(item, "fix") && strcmp(json_text_at(item, "reason"), "no_event") != 0)
+            last_fix = json_text_at(item, "fix");
     }
     if (*last_fix)
         printf("  fix: %s\n", last_fix);
@@ -93,7 +88,7 @@ static int list_events(const struct options *options, const struct platform *pla
 static int run_events(const struct options *options)
 {
     struct setup setup;
-    int status = setup_begin(&setup, options);
+    int status = setup_begin(&setup, options, false);
 
     if (status == EXIT_SUCCESS)
         status = list_events(options, &setup.platform);

@@ -3,16 +3,46 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/attribution/ranking_text.h"
 #include "agent/commands/command.h"
 #include "agent/metrics/metrics.h"
 #include "agent/opener/privileges.h"
 #include "agent/report/report.h"
+
+#define RANKED_ROWS 65536
+#define SHOWN_AS_TEXT 30
+#define SHOWN_AS_JSON 1000
 
 static int open_input(const char *path)
 {
     if (strcmp(path, "-") != 0)
         return open(path, O_RDONLY | O_CLOEXEC);
     return fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+}
+
+static int print_ranking(const struct report *report, const struct options *options)
+{
+    bool as_json = options_format_is(options, "json");
+    struct rank_query query = {.by = rank_by_find(options->by),
+                               .end_wall_ns = 1,
+                               .cpu_node = ANY_NODE,
+                               .limit = as_json ? SHOWN_AS_JSON : SHOWN_AS_TEXT,
+                               .shows_addresses = true};
+    json_t *top = ranks_json(report->ranks, &query);
+    struct buffer out = {.failed = !top};
+
+    json_object_del(top, "start");
+    json_object_del(top, "end");
+    if (as_json)
+        return command_print_json(top);
+    ranking_write_text(top, &out);
+    fputs(buffer_text(&out), stdout);
+
+    int status = out.failed ? command_fail(EXIT_FAILURE, "out of memory") : EXIT_SUCCESS;
+
+    json_decref(top);
+    buffer_free(&out);
+    return status;
 }
 
 static int print(const struct report *report, const struct options *options)
@@ -53,13 +83,29 @@ static int open_and_report(struct report *report, int *fds, const struct options
             return command_fail(EXIT_FAILURE, "%s: cannot open it: %s", path, strerror(errno));
         report->files[report->file_count++].path = path;
     }
+    report->has_detail = options->by && rank_by_find(options->by) != BY_CGROUP;
+    if (report->has_detail)
+        report->kernel_symbols = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
+    if (options->by && !(report->ranks = ranks_new(0, 0, RANKED_ROWS)))
+        return command_fail(EXIT_FAILURE, "out of memory");
     if (privileges_drop_all())
         return command_fail(EXIT_FAILURE, "cannot drop our capabilities");
-    return report_read(report, fds) ? print(report, options) : EXIT_FAILURE;
+    if (!report_read(report, fds))
+        return EXIT_FAILURE;
+    for (size_t i = 0; options->by && i < report->file_count; i++)
+        if (report->files[i].recording.format == RECORDING_OTHER)
+            return command_fail(
+                EXIT_USAGE,
+                "%s: a saved stream holds no samples to rank; without --by, its groups are listed",
+                report->files[i].path);
+    return options->by ? print_ranking(report, options) : print(report, options);
 }
 
 static int run_report(const struct options *options)
 {
+    if (options->by && options_format_is(options, "prometheus"))
+        return command_fail(EXIT_USAGE, "--by prints text or json; leave it out for metrics");
+
     struct report report = {.files = calloc(options->operands.count, sizeof(*report.files))};
     int *fds = calloc(options->operands.count, sizeof(*fds));
     int status = report.files && fds ? open_and_report(&report, fds, options)
@@ -82,6 +128,8 @@ const struct command report_command = {
     .flags = (const struct flag *const[]){
         &(const struct flag){"format", FLAG_VALUE, OPTION(format), "text|json|prometheus",
                              "how to print (text)"},
+        &(const struct flag){"by", FLAG_VALUE, OPTION(by), "cgroup|process|symbol|cacheline",
+                             "rank these by load cycles, in place of the summary"},
         NULL},
     .run = run_report,
 };

@@ -29,7 +29,7 @@ static int run_selftest(const struct options *options)
 {
     int lease = borrow_hardware(options);
     struct setup setup;
-    int status = setup_begin(&setup, options);
+    int status = setup_begin(&setup, options, false);
 
     if (status == EXIT_SUCCESS)
         status = test_and_print(&setup, options);

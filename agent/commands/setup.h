@@ -7,10 +7,11 @@
 struct setup {
     struct platform platform;
     struct opener opener;
-    int replay_fd; /* with --replay, which needs no opener; else -1 */
+    struct opener code_opener; /* only with detail */
+    int replay_fd;             /* with --replay, which needs no opener; else -1 */
     struct config config;
 };
 
 /* Returns an exit status, having logged any failure. Call setup_end() either way. */
-int setup_begin(struct setup *setup, const struct options *options);
+int setup_begin(struct setup *setup, const struct options *options, bool may_name_code);
 void setup_end(struct setup *setup);

@@ -65,6 +65,8 @@ int board_post_totals(struct board *board, const struct ledger *ledger)
 
 int board_post_window(struct board *board, struct ledger *ledger, const struct window_time *time)
 {
+    ledger_gather(ledger, time);
+
     struct frame *frame = window_frame(ledger, time, board->run_id);
 
     pthread_mutex_lock(&board->lock);

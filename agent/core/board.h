@@ -9,7 +9,7 @@
 #include "agent/core/history.h"
 #include "agent/core/snapshot.h"
 
-/* One for each server and each push. */
+/* One for each server and each push, and one for attribution. */
 #define BOARD_MAX_LISTENERS 16
 
 #define RUN_ID_SIZE 33

@@ -20,9 +20,12 @@ void ledger_free(struct ledger *ledger)
 {
     for (size_t i = 0; i < ledger->account_count; i++) {
         free_tables(ledger->accounts[i]);
+        free(ledger->accounts[i]->by_cgroup);
         free(ledger->accounts[i]);
     }
     free(ledger->accounts);
+    groups_free(&ledger->groups);
+    spool_free(&ledger->spool);
     meters_free(&ledger->meters);
     topology_unref(ledger->topology);
     *ledger = (struct ledger){0};
@@ -86,7 +89,7 @@ static struct account *open_account(struct ledger *ledger, const struct sampler_
 
     if (!account)
         return NULL;
-    *account = (struct account){.ledger = ledger, .info = *info};
+    *account = (struct account){.ledger = ledger, .index = ledger->account_count, .info = *info};
     if (make_room(account, ledger->topology->node_count)) {
         free(account);
         return NULL;
@@ -100,7 +103,12 @@ struct account *ledger_account(struct ledger *ledger, const struct sampler_info 
     struct account *account = ledger_find(ledger, info->name);
 
     if (!account)
-        return open_account(ledger, info);
+        account = open_account(ledger, info);
+    if (!account)
+        return NULL;
+    if (ledger->groups.limit && (info->measures & BIT(MEASURES_CGROUPS)) && !account->by_cgroup &&
+        !(account->by_cgroup = calloc(1, sizeof(*account->by_cgroup))))
+        return NULL;
     account->info.period = info->period;
     account->info.measures |= info->measures;
     account->info.sources |= info->sources;
@@ -111,11 +119,43 @@ struct account *ledger_account(struct ledger *ledger, const struct sampler_info 
     return account;
 }
 
+static void spool_samples(struct account *account, const struct sample *samples, size_t count)
+{
+    const struct topology *topology = account->ledger->topology;
+    struct spool *spool = &account->ledger->spool;
+
+    for (const struct sample *sample = samples; sample < samples + count; sample++) {
+        double weight = sample_weight(sample, &account->info);
+
+        if (!(weight > 0) && !(spool->has_detail && sample->op == OP_STORE))
+            continue;
+        if (spool->count == spool->capacity) {
+            account->unspooled += weight;
+            spool->refused++;
+            continue;
+        }
+        spool->samples[spool->count++] = (struct spooled){
+            *sample, (uint32_t)account->index,
+            (int16_t)topology->nodes[topology_cpu_node(topology, sample->cpu)].id,
+            (int16_t)topology->nodes[memory_map_node(&topology->memory, sample->physical_address)]
+                .id};
+    }
+}
+
+static void take_note(void *context, const struct note *note)
+{
+    spool_add_note(&((struct account *)context)->ledger->spool, note);
+}
+
 static void take_samples(void *context, const struct sample *samples, size_t count)
 {
     struct account *account = context;
 
     tally_count(account->window, account->ledger->topology, samples, count);
+    if (account->by_cgroup)
+        id_counts_take(account->by_cgroup, samples, count);
+    if (account->ledger->spool.capacity && !(account->info.measures & BIT(MEASURES_FETCHES)))
+        spool_samples(account, samples, count);
 }
 
 static void take_coverage(void *context, uint32_t cpu, const struct coverage *coverage)
@@ -127,7 +167,7 @@ static void take_coverage(void *context, uint32_t cpu, const struct coverage *co
 
 struct sample_sink account_sink(struct account *account)
 {
-    return (struct sample_sink){take_samples, take_coverage, account};
+    return (struct sample_sink){take_samples, take_coverage, account, take_note};
 }
 
 void account_note_tap(struct account *account, uint32_t cpu)
@@ -135,6 +175,17 @@ void account_note_tap(struct account *account, uint32_t cpu)
     /* Straight into the totals, so that a scrape sees the zeros before the first window. */
     tally_edit_row(account->totals,
                    topology_cpu_node(account->ledger->topology, cpu))[CELL_TAPS_OPENED]++;
+}
+
+void ledger_gather(struct ledger *ledger, const struct window_time *time)
+{
+    for (size_t i = 0; i < ledger->account_count; i++)
+        if (ledger->accounts[i]->by_cgroup)
+            groups_weigh(&ledger->groups, ledger->accounts[i]->by_cgroup, time);
+    groups_admit(&ledger->groups);
+    for (size_t i = 0; i < ledger->account_count; i++)
+        if (ledger->accounts[i]->by_cgroup)
+            groups_gather(&ledger->groups, ledger->accounts[i]->by_cgroup, i);
 }
 
 void ledger_close_window(struct ledger *ledger, const struct window_time *time)
@@ -149,6 +200,7 @@ void ledger_close_window(struct ledger *ledger, const struct window_time *time)
         tally_add(account->totals, account->window);
         tally_clear(account->window);
     }
+    groups_close_window(&ledger->groups, time);
     meters_close_window(&ledger->meters);
     ledger->sequence++;
     ledger->last_window = *time;

@@ -1,9 +1,11 @@
 /* The open window and the totals of every sampler that has run. Not thread-safe. */
 #pragma once
 
+#include "agent/core/groups.h"
 #include "agent/core/meters.h"
 #include "agent/core/peaks.h"
 #include "agent/core/schedule.h"
+#include "agent/core/spool.h"
 #include "agent/core/status.h"
 #include "agent/core/tally.h"
 #include "collectors/sampler.h"
@@ -11,12 +13,15 @@
 struct ledger;
 
 struct account {
-    const struct ledger *ledger;
+    struct ledger *ledger;
+    size_t index;
     struct sampler_info info;
     struct sampler_cpus cpus;
     struct tally *window;
-    struct tally *totals; /* of the closed windows */
-    struct peaks *peaks;  /* by node */
+    struct tally *totals;        /* of the closed windows */
+    struct peaks *peaks;         /* by node */
+    struct id_counts *by_cgroup; /* NULL unless it is counted that way */
+    double unspooled;            /* the weight of the samples that the spool had no room for */
 };
 
 struct ledger {
@@ -24,6 +29,8 @@ struct ledger {
     struct account **accounts; /* none is ever removed or moved */
     size_t account_count;
     struct meters meters;
+    struct groups groups; /* set it up before the first account */
+    struct spool spool;
     struct status status;
     uint64_t sequence; /* of the last closed window */
     struct window_time last_window;
@@ -45,5 +52,7 @@ struct sample_sink account_sink(struct account *account);
 /* From now on, the series of this CPU's node exist, even while they are 0. */
 void account_note_tap(struct account *account, uint32_t cpu);
 
+/* Moves the counts by cgroup id to their groups. It comes first at the end of a window. */
+void ledger_gather(struct ledger *ledger, const struct window_time *time);
 /* Adds the open window to the totals, and opens an empty one. Cannot fail. */
 void ledger_close_window(struct ledger *ledger, const struct window_time *time);

@@ -139,9 +139,11 @@ void live_work(struct live *live, const struct pollfd waits[LIVE_WAITS], struct 
     leases_answer(&live->leases);
 }
 
-int live_start(struct live *live, const struct config *config, const struct platform *platform,
-               struct board *board)
+int live_start(struct live *live, const struct attribution_plan *plan,
+               const struct platform *platform, struct board *board)
 {
+    const struct config *config = plan->config;
+
     *live = (struct live){.platform = platform, .topology = topology_new(NULL)};
 
     int err = leases_open(&live->leases, config->control_socket);
@@ -155,6 +157,8 @@ int live_start(struct live *live, const struct config *config, const struct plat
                          : -ENOMEM;
     if (!err)
         err = loop_start(&live->loop, board, (int64_t)config->window_ns, live->topology);
+    if (!err)
+        err = attribution_start(&live->attribution, plan, live->loop, board);
     if (!err)
         err = roster_init(&live->roster, config, platform, loop_tap_host(live->loop));
     if (config->yield_to.count)
@@ -174,6 +178,7 @@ void live_stop(struct live *live)
     if (live->loop)
         post_counts(live);
     roster_free(&live->roster, clock_now());
+    attribution_stop(live->attribution);
     loop_stop(live->loop);
     topology_unref(live->topology);
     *live = (struct live){0};

@@ -3,6 +3,7 @@
 
 #include <poll.h>
 
+#include "agent/attribution/thread.h"
 #include "agent/control/leases.h"
 #include "agent/core/loop.h"
 #include "agent/core/roster.h"
@@ -13,6 +14,7 @@ struct live {
     struct topology *topology;
     struct roster roster;
     struct loop *loop;
+    struct attribution *attribution;
     struct status status;
     int64_t sweep_due_ns;
 
@@ -23,8 +25,8 @@ struct live {
 };
 
 /* Starts collecting onto the board. Returns 0 or a negative errno; stop it either way. */
-int live_start(struct live *live, const struct config *config, const struct platform *platform,
-               struct board *board);
+int live_start(struct live *live, const struct attribution_plan *plan,
+               const struct platform *platform, struct board *board);
 
 #define LIVE_WAITS 2
 

@@ -230,6 +230,14 @@ void loop_unlock(struct loop *loop)
     pthread_mutex_unlock(&loop->lock);
 }
 
+void loop_post_totals(struct loop *loop)
+{
+    pthread_mutex_lock(&loop->lock);
+    if (loop->has_status)
+        board_post_totals(loop->board, &loop->ledger);
+    pthread_mutex_unlock(&loop->lock);
+}
+
 void loop_set_status(struct loop *loop, const struct status *status)
 {
     bool changed = false;

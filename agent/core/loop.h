@@ -22,5 +22,7 @@ const struct tap_host *loop_tap_host(struct loop *loop);
 struct ledger *loop_lock(struct loop *loop);
 void loop_unlock(struct loop *loop);
 
+/* Shows totals that have changed between two windows. */
+void loop_post_totals(struct loop *loop);
 /* A change shows at once, however long the window. The first call makes the first post. */
 void loop_set_status(struct loop *loop, const struct status *status);

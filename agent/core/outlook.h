@@ -42,6 +42,7 @@ struct outlook {
     struct cpu_model cpu; /* of the recording, in a replay */
     bool is_replay;
     struct guard *guard; /* NULL without --web.config.file */
+    struct ranks *ranks; /* NULL without cgroups and detail */
     struct destination *destinations;
     size_t destination_count;
 

@@ -12,8 +12,9 @@ const char recorded_limit_message[] =
 
 static bool fits(size_t account_count, uint16_t node_count)
 {
-    return account_count * TALLIES_PER_ACCOUNT * node_count * numa_cell(node_count, 0) *
-               sizeof(count_t) <=
+    size_t tally_bytes = node_count * numa_cell(node_count, 0) * sizeof(count_t);
+
+    return account_count * (TALLIES_PER_ACCOUNT * tally_bytes + sizeof(struct id_counts)) <=
            RECORDED_MAX_TABLE_BYTES;
 }
 

@@ -71,6 +71,12 @@ int roster_init(struct roster *roster, const struct config *config, const struct
     }
     for (size_t i = 0; i < listed->count; i++)
         add_event(roster, listed->items[i], RUN_ALWAYS, host);
+    for (size_t i = 0; i < roster->count; i++) {
+        perf_source_attribute(&roster->entries[i].perf, config->cgroups.enabled,
+                              config->detail.enabled);
+        roster->entries[i].driver.base.info.measures |=
+            config->cgroups.enabled ? BIT(MEASURES_CGROUPS) : 0;
+    }
     counters_init(&roster->counters, platform);
     counters_init(&roster->uncore, platform);
     if (config->counters.automatic)

@@ -16,6 +16,34 @@ static bool copy_account(struct sampler_totals *copy, const struct account *acco
     return true;
 }
 
+static bool copy_groups(struct snapshot *snapshot, const struct ledger *ledger)
+{
+    const struct groups *groups = &ledger->groups;
+    bool is_wanted = false;
+
+    for (size_t i = 0; i < ledger->account_count; i++)
+        is_wanted |= ledger->accounts[i]->by_cgroup != NULL;
+    if (!is_wanted)
+        return true;
+    snapshot->groups = calloc(groups->count, sizeof(*snapshot->groups));
+    for (size_t i = 0; snapshot->groups && i < groups->count; i++) {
+        const struct group *group = groups->list[i];
+
+        if (!group->is_exported)
+            continue;
+
+        struct group_counts *counts = calloc(ledger->account_count, sizeof(*counts));
+
+        if (!counts)
+            return false;
+        for (size_t sampler = 0; sampler < group->book_count; sampler++)
+            counts[sampler] = group->books[sampler].totals;
+        snapshot->groups[snapshot->group_count++] =
+            (struct group_totals){group_name_ref(group->name), group->created_wall_ns, counts};
+    }
+    return snapshot->groups != NULL;
+}
+
 struct snapshot *snapshot_take(const struct ledger *ledger)
 {
     struct snapshot *snapshot =
@@ -30,7 +58,7 @@ struct snapshot *snapshot_take(const struct ledger *ledger)
     snapshot->last_window = ledger->last_window;
     snapshot->sampler_count = ledger->account_count;
 
-    bool copied = meters_copy(&snapshot->meters, &ledger->meters);
+    bool copied = meters_copy(&snapshot->meters, &ledger->meters) && copy_groups(snapshot, ledger);
 
     for (size_t i = 0; copied && i < ledger->account_count; i++)
         copied =
@@ -55,6 +83,11 @@ void snapshot_unref(struct snapshot *snapshot)
         free(snapshot->samplers[i].tally);
         free(snapshot->samplers[i].peaks);
     }
+    for (size_t i = 0; i < snapshot->group_count; i++) {
+        group_name_unref(snapshot->groups[i].name);
+        free(snapshot->groups[i].counts);
+    }
+    free(snapshot->groups);
     meters_free(&snapshot->meters);
     topology_unref(snapshot->topology);
     free(snapshot);

@@ -10,6 +10,12 @@ struct sampler_totals {
     struct peak *peaks; /* by node */
 };
 
+struct group_totals {
+    struct group_name *name;
+    int64_t created_wall_ns;
+    struct group_counts *counts; /* by sampler */
+};
+
 struct snapshot {
     atomic_uint references;
     struct topology *topology;
@@ -17,6 +23,8 @@ struct snapshot {
     uint64_t sequence; /* the totals are the sum of the windows up to this one */
     struct window_time last_window;
     struct meters meters;
+    struct group_totals *groups; /* those that are exported */
+    size_t group_count;
     size_t sampler_count;
     struct sampler_totals samplers[];
 };

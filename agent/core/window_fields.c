@@ -8,7 +8,7 @@
 /* Our enums go on the wire as they are. */
 static_assert(IBS__V1__SOURCE__SOURCE_MISS_BUFFER + 1 == SOURCE_COUNT, "sources differ");
 static_assert(IBS__V1__LOCALITY__LOCALITY_CROSS_SOCKET + 1 == LOCALITY_COUNT, "localities differ");
-static_assert(IBS__V1__MEASURE__MEASURE_LATENCY + 1 == MEASURE_COUNT, "measures differ");
+static_assert(IBS__V1__MEASURE__MEASURE_CGROUPS + 1 == MEASURE_COUNT, "measures differ");
 
 #define NODE(field) offsetof(Ibs__V1__NodeWindow, field)
 #define SOURCE(field) offsetof(Ibs__V1__SourceCounts, field)

@@ -1,6 +1,7 @@
 #include "agent/core/window_frame.h"
 
 #include "agent/base/message.h"
+#include "agent/core/group_frame.h"
 #include "agent/core/meter_frame.h"
 #include "agent/core/window_fields.h"
 #include "ibs/v1/telemetry.pb-c.h"
@@ -155,6 +156,7 @@ struct frame *window_frame(const struct ledger *ledger, const struct window_time
     window.samplers = message_array(&arena, ledger->account_count);
     for (size_t i = 0; i < ledger->account_count; i++)
         add_sampler(&arena, &window, ledger->accounts[i]);
+    groups_encode(&arena, &window, ledger);
     meters_encode(&arena, &window, &ledger->meters);
 
     struct frame *frame = arena.failed ? NULL : frame_of_message(&message.base);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "agent/core/live.h"
+#include "agent/doctor/series.h"
 #include "collectors/topology/scan.h"
 
 /* One round gives some hundreds of samples at the default period; a long period needs more. */
@@ -43,7 +44,7 @@ static bool is_op(const struct tap *tap)
 static void drain(void *context, struct tap *tap)
 {
     if (is_op(tap))
-        tap->ops->drain(tap, &(struct sample_sink){take_samples, take_coverage, context});
+        tap->ops->drain(tap, &(struct sample_sink){take_samples, take_coverage, context, NULL});
 }
 
 static void cover(void *context, struct tap *tap, const struct coverage *coverage)
@@ -149,6 +150,7 @@ int trial_run(struct trial *trial, const struct config *config, const struct pla
     }
     note_counters(trial, COLLECTOR_COUNTERS, &roster.counters);
     note_counters(trial, COLLECTOR_UNCORE, &roster.uncore);
+    err = series_estimate(trial, &roster);
     roster_free(&roster, clock_now());
-    return 0;
+    return err;
 }

@@ -9,7 +9,8 @@ struct trial {
     /* What the samplers that would run need, on all of their CPUs. */
     uint64_t descriptors;
     uint64_t locked_bytes;
-    uint64_t ring_bytes; /* the largest on one CPU */
+    uint64_t ring_bytes;        /* the largest on one CPU */
+    size_t series, most_series; /* with no group, and with a full table of them */
     uint64_t op_samples;
     uint64_t op_running_ns;
     /* Memory samples seen, by whether their registers had a physical address. */

@@ -68,3 +68,10 @@ void parking_close(struct parking *parking)
     eventfd_write(parking->news[FOR_WINDOW], 1);
     pthread_join(parking->waker, NULL);
 }
+
+bool client_has_left(struct MHD_Connection *connection)
+{
+    int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+
+    return poll(&(struct pollfd){.fd = fd, .events = POLLRDHUP}, 1, 0) > 0;
+}

@@ -37,3 +37,6 @@ bool parking_park(struct parking *parking, struct parked *parked, struct MHD_Con
 /* Wakes all for good. It must come before the daemons stop: they abort if a connection is
  * suspended. */
 void parking_close(struct parking *parking);
+
+/* The daemon does not notice that for a connection that it has nothing to send. */
+bool client_has_left(struct MHD_Connection *connection);

@@ -2,30 +2,14 @@
 
 #include "agent/base/gzip.h"
 #include "agent/http/negotiate.h"
+#include "agent/http/page.h"
 #include "agent/http/reply.h"
 #include "agent/http/status_json.h"
-
-static const char index_page[] =
-    "<!DOCTYPE html>\n<html lang=\"en\"><title>ibs_exporter</title>\n"
-    "<h1>ibs_exporter " IBS_VERSION "</h1>\n<ul>\n"
-    "<li><a href=\"metrics\">Metrics</a>\n"
-    "<li><a href=\"v1/status\">Status</a>: what is measured, what is not, and why\n"
-    "<li><code>/v1/stream</code>: every window, in protobuf\n</ul>\n";
+#include "agent/http/top.h"
 
 static const char *header(const struct http_request *request, const char *name)
 {
     return MHD_lookup_connection_value(request->exchange->connection, MHD_HEADER_KIND, name);
-}
-
-static enum MHD_Result serve_index(const struct http_request *request,
-                                   const struct snapshot *snapshot)
-{
-    struct buffer body = {0};
-
-    (void)snapshot;
-    buffer_add_text(&body, index_page);
-    return reply_with_body(request->exchange, MHD_HTTP_OK, &body,
-                           HEADERS("Content-Type", "text/html; charset=utf-8"));
 }
 
 static enum MHD_Result serve_metrics(const struct http_request *request,
@@ -91,9 +75,10 @@ static const struct route {
     enum MHD_Result (*serve)(const struct http_request *request, const struct snapshot *snapshot);
     bool is_probe;
 } routes[] = {
-    {"/", serve_index, false},           {"/metrics", serve_metrics, false},
-    {"/-/healthy", serve_healthy, true}, {"/-/ready", serve_ready, true},
-    {"/v1/status", serve_status, false}, {"/v1/stream", serve_stream, false},
+    {"/metrics", serve_metrics, false},    {"/-/healthy", serve_healthy, true},
+    {"/-/ready", serve_ready, true},       {"/v1/status", serve_status, false},
+    {"/v1/stream", serve_stream, false},   {"/v1/top", serve_top, false},
+    {"/v1/profile", serve_profile, false},
 };
 
 static const struct route *find_route(const char *path)
@@ -116,7 +101,7 @@ enum MHD_Result routes_serve(const struct http_request *request)
     const struct route *route = find_route(request->path);
 
     if (!route)
-        return reply_with_text(request->exchange, MHD_HTTP_NOT_FOUND, "not found; see /\n");
+        return serve_page(request);
 
     struct snapshot *snapshot = board_snapshot(&request->outlook->board);
 

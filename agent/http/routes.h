@@ -1,6 +1,7 @@
 /* What each path answers. No route changes any state. */
 #pragma once
 
+#include "agent/attribution/ranks.h"
 #include "agent/http/streams.h"
 
 struct http_request {
@@ -8,6 +9,9 @@ struct http_request {
     struct http_streams *streams;
     const struct exchange *exchange;
     const char *path;
+    /* These two last as long as the request, through each time that it is served. */
+    struct parked *parked;
+    struct capture *capture;
 };
 
 enum MHD_Result routes_serve(const struct http_request *request);

@@ -28,6 +28,7 @@ struct http_server {
 struct visitor {
     struct client client;
     struct parked parked;
+    struct capture capture;
     struct web_settings *settings; /* those of its TLS session */
 };
 
@@ -75,11 +76,17 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
 static void on_completed(void *context, struct MHD_Connection *connection, void **seen,
                          enum MHD_RequestTerminationCode code)
 {
+    struct http_server *server = context;
+    struct visitor *visitor = visitor_of(connection);
+
     (void)seen;
     (void)code;
-    if (visitor_of(connection))
-        clients_mark(&((struct http_server *)context)->clients, &visitor_of(connection)->client,
-                     CLIENT_IDLE);
+    if (!visitor)
+        return;
+    if (visitor->capture.id)
+        ranks_end_capture(server->outlook->ranks, visitor->capture.id);
+    visitor->capture.id = 0;
+    clients_mark(&server->clients, &visitor->client, CLIENT_IDLE);
 }
 
 /* While the password is undecided the connection is parked, and the daemon then asks again. */
@@ -114,8 +121,12 @@ static enum MHD_Result answer(struct http_server *server, const struct exchange 
                                "too many passwords are waiting to be checked\n");
     if (!is_read)
         return reply_with_text(exchange, MHD_HTTP_METHOD_NOT_ALLOWED, "use GET\n");
-    clients_mark(&server->clients, &visitor_of(exchange->connection)->client, CLIENT_BUSY);
-    return routes_serve(&(struct http_request){server->outlook, &server->streams, exchange, path});
+
+    struct visitor *visitor = visitor_of(exchange->connection);
+
+    clients_mark(&server->clients, &visitor->client, CLIENT_BUSY);
+    return routes_serve(&(struct http_request){server->outlook, &server->streams, exchange, path,
+                                               &visitor->parked, &visitor->capture});
 }
 
 static bool has_body(struct MHD_Connection *connection)

@@ -1,7 +1,6 @@
 #include "agent/http/streams.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
 
 #include "agent/stream/cursor.h"
@@ -25,11 +24,6 @@ struct stream {
     bool has_trailers;
 };
 
-static bool client_has_left(const struct stream *stream)
-{
-    return poll(&(struct pollfd){.fd = stream->fd, .events = POLLRDHUP}, 1, 0) > 0;
-}
-
 static ssize_t read_locked(struct stream *stream, char *bytes, size_t capacity)
 {
     struct cursor *cursor = &stream->cursor;
@@ -44,7 +38,7 @@ static ssize_t read_locked(struct stream *stream, char *bytes, size_t capacity)
     }
     if (size)
         return (ssize_t)size;
-    if (cursor->state != CURSOR_WAITING || client_has_left(stream) ||
+    if (cursor->state != CURSOR_WAITING || client_has_left(stream->connection) ||
         !parking_park(stream->streams->parking, &stream->parked, stream->connection, FOR_WINDOW))
         return MHD_CONTENT_READER_END_WITH_ERROR;
     return 0;

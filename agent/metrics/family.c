@@ -1,10 +1,12 @@
 #include "agent/metrics/family.h"
 
+#include "agent/metrics/group_series.h"
 #include "agent/metrics/host_series.h"
 #include "agent/metrics/meter_series.h"
 #include "agent/metrics/sampler_series.h"
 
 #define BY_NODE "sampler", "cpu_node"
+#define BY_GROUP "sampler", "cgroup"
 #define FIGURE(member) .emit = emit_agent_figure, .cell = offsetof(struct agent_figures, member)
 
 /* clang-format off */
@@ -98,6 +100,25 @@ const struct family families[] = {
     {"ibs_fetch_tlb_refill_cycles_total", COUNTER, {BY_NODE},
      "Estimated cycles spent refilling the L1 instruction TLB.",
      emit_cells, MEASURES_FETCHES, .cell = CELL_TLB_REFILL_CYCLES},
+
+    {"ibs_cgroup_samples_total", COUNTER, {BY_GROUP},
+     "Samples accepted, by group: its path, other past the limit, or unknown if it has no name.",
+     emit_group_cells, .cell = GROUP_SAMPLES},
+    {"ibs_cgroup_sampled_events_total", COUNTER, {BY_GROUP},
+     "Estimate of all that the sampler counts, by group.",
+     emit_group_cells, .cell = GROUP_EVENTS},
+    {"ibs_cgroup_hitm_loads_total", COUNTER, {BY_GROUP},
+     "Estimated loads of a line that another cache had modified, by group.",
+     emit_group_cells, MEASURES_HITM, .cell = GROUP_HITM},
+    {"ibs_cgroup_loads_total", COUNTER, {BY_GROUP, "served_by"},
+     "The loads of ibs_load_latency_cycles, by group and by cache, local_dram, remote_dram, cxl or other.",
+     emit_group_cells, MEASURES_LATENCY, GROUP_LOADS, .axes = {&served_by_words}},
+    {"ibs_cgroup_load_cycles_total", COUNTER, {BY_GROUP, "served_by"},
+     "The summed latency of ibs_cgroup_loads_total, in core cycles.",
+     emit_group_cells, MEASURES_LATENCY, GROUP_CYCLES, .axes = {&served_by_words}},
+    {"ibs_cgroup_info", GAUGE, {"cgroup", "type", "pod_uid", "pod_name", "pod_namespace", "vm", "slurm_job"},
+     "Each group. The type is pod, vm, job, container, unit or other.",
+     .emit = emit_group_info},
 
     {"ibs_sampler_period", GAUGE, {"sampler"},
      "Events between two samples on one CPU.",

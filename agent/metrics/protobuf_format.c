@@ -143,6 +143,7 @@ static void add_series(void *context, const struct series *series)
     const struct pairs *constant = encoder->constant_labels;
     Exposition__Series message = EXPOSITION__SERIES__INIT;
     Exposition__Number number = EXPOSITION__NUMBER__INIT;
+    Exposition__Timestamp created = EXPOSITION__TIMESTAMP__INIT;
     Exposition__Label labels[MAX_LABELS], *label_list[MAX_LABELS];
     struct histogram_parts histogram;
 
@@ -153,6 +154,9 @@ static void add_series(void *context, const struct series *series)
         add_label(&message, labels, constant->items[i].name, constant->items[i].value);
 
     number.value = series->number;
+    created.seconds = series->created_wall_ns / NS_PER_SECOND;
+    created.nanos = (int32_t)(series->created_wall_ns % NS_PER_SECOND);
+    number.created = series->created_wall_ns ? &created : NULL;
     if (series->histogram) {
         build_histogram(&histogram, series->histogram);
         message.histogram = &histogram.message;

@@ -11,7 +11,7 @@ struct place {
 
 static const struct words no_axis = {(const char *const[]){""}, 1};
 
-static uint32_t sources_of_host(const struct topology *topology)
+uint32_t sources_of_host(const struct topology *topology)
 {
     uint32_t sources = ~(BIT(SOURCE_REMOTE_CACHE) | BIT(SOURCE_REMOTE_DRAM) | SOURCES_FAR_MEMORY);
 

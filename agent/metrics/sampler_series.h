@@ -18,3 +18,6 @@ bool can_fill_hitm(const struct reach *reach, unsigned source, unsigned unused);
 bool can_fill_dtlb(const struct reach *reach, unsigned result, unsigned unused);
 bool can_fill_page_size(const struct reach *reach, unsigned page_size, unsigned unused);
 bool can_fill_trait(const struct reach *reach, unsigned trait, unsigned unused);
+
+/* The sources that this machine can have, as bits of enum memory_source. */
+uint32_t sources_of_host(const struct topology *topology);

@@ -15,7 +15,7 @@ void walk_series(const struct metrics_input *input,
                  void (*visit)(void *context, const struct series *series), void *context)
 {
     for (size_t i = 0; i < family_count; i++) {
-        struct walk walk = {input, visit, context, &families[i], false};
+        struct walk walk = {input, visit, context, &families[i], false, 0};
 
         if (!is_excluded(input->exclude, families[i].name))
             families[i].emit(&walk);
@@ -25,6 +25,7 @@ void walk_series(const struct metrics_input *input,
 static void visit(struct walk *walk, struct series *series)
 {
     series->family = walk->family;
+    series->created_wall_ns = walk->created_wall_ns;
     series->is_first = !walk->family_has_series;
     walk->family_has_series = true;
     walk->visit(walk->context, series);

@@ -12,6 +12,7 @@ struct series {
     const count_t *histogram;
     double number;
     const count_t *whole;
+    int64_t created_wall_ns; /* 0 if it began with the agent */
 };
 
 struct walk {
@@ -20,6 +21,7 @@ struct walk {
     void *context;
     const struct family *family;
     bool family_has_series;
+    int64_t created_wall_ns; /* of the series that follow */
 };
 
 void walk_series(const struct metrics_input *input,

@@ -10,6 +10,10 @@
 const struct words mode_words = WORDS(MODE_COUNT,
     [MODE_UNKNOWN] = "unknown", [MODE_USER] = "user", [MODE_KERNEL] = "kernel");
 
+const struct words served_by_words = WORDS(SERVED_BY_COUNT,
+    [SERVED_BY_CACHE] = "cache", [SERVED_BY_LOCAL_DRAM] = "local_dram",
+    [SERVED_BY_REMOTE_DRAM] = "remote_dram", [SERVED_BY_CXL] = "cxl", [SERVED_BY_OTHER] = "other");
+
 const struct words op_words = WORDS(OP_COUNT,
     [OP_LOAD] = "load", [OP_STORE] = "store", [OP_PREFETCH] = "prefetch");
 

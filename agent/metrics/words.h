@@ -17,6 +17,7 @@ extern const struct words page_size_words;
 extern const struct words fetch_result_words;
 extern const struct words fetch_level_words; /* by enum trait */
 extern const struct words locality_words;
+extern const struct words served_by_words;
 extern const struct words export_result_words;
 
 #define ID_WORD_SIZE 12

@@ -7,9 +7,11 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/opener/code.h"
 #include "agent/opener/passing.h"
 #include "agent/opener/privileges.h"
 #include "agent/opener/serve.h"
@@ -50,16 +52,26 @@ static int receive_descriptor(int socket)
     return fd < 0 ? -EMFILE : fd;
 }
 
+static int exchange(const struct opener *opener, const void *request, size_t size, int leader)
+{
+    if (!passing_send(opener->socket, request, size, leader))
+        return -errno;
+    if (answers_in_time(opener->socket))
+        return receive_descriptor(opener->socket);
+    /* One that hangs in the kernel may not die, so its socket has to tell. */
+    kill(opener->pid, SIGKILL);
+    shutdown(opener->socket, SHUT_RDWR);
+    return -EPIPE;
+}
+
+int opener_open_code(void *opener, const struct code_request *request)
+{
+    return exchange(opener, request, sizeof(*request), NO_LEADER);
+}
+
 static int ask(const struct opener *opener, const struct opener_request *request, int leader)
 {
-    if (!passing_send(opener->socket, request, sizeof(*request), leader))
-        return -errno;
-
-    /* Its death shows on the socket, and ends the agent. */
-    if (!answers_in_time(opener->socket))
-        kill(opener->pid, SIGKILL);
-
-    int fd = receive_descriptor(opener->socket);
+    int fd = exchange(opener, request, sizeof(*request), leader);
 
     /* A new descriptor takes the lowest free number, so the number says how many are in use. */
     if (fd >= 0 && (uint64_t)fd + OPENER_SPARE_DESCRIPTORS >= opener->descriptor_limit) {
@@ -82,44 +94,73 @@ static int open_device(void *opener, uint32_t cpu, enum ibs_unit unit)
         NO_LEADER);
 }
 
-static _Noreturn void become_opener(int socket, const struct opener_policy *policy)
+struct role {
+    const char *name;
+    int (*keep_privileges)(void);
+    int (*serve)(int socket, const struct opener_policy *policy);
+};
+
+static _Noreturn void become_opener(int socket, const struct role *role,
+                                    const struct opener_policy *policy)
 {
     /* These often go to the whole process group, and the main process decides when we end. */
     signal(SIGINT, SIG_IGN);
     signal(SIGTERM, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
     signal(SIGQUIT, SIG_IGN);
-    prctl(PR_SET_NAME, "ibs_opener");
-    if (privileges_keep_perf())
+    prctl(PR_SET_NAME, role->name);
+    if (dup2(socket, STDIN_FILENO) < 0 || role->keep_privileges())
         _exit(EXIT_FAILURE);
+    syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    _exit(opener_serve(socket, policy));
+    _exit(role->serve(STDIN_FILENO, policy));
 }
 
-int opener_start(struct opener *opener, struct platform *platform, bool allows_tasks)
+static int fork_opener(struct opener *opener, const struct role *role,
+                       const struct opener_policy *policy)
 {
     int pair[2];
 
-    *opener = (struct opener){.socket = -1, .descriptor_limit = raise_soft_limit(RLIMIT_NOFILE)};
-    raise_soft_limit(RLIMIT_MEMLOCK);
-    platform->privileges = privileges_read();
+    *opener = (struct opener){.socket = -1};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
         return -errno;
-
     opener->socket = pair[0];
     opener->pid = fork();
     if (opener->pid == 0) {
         close(pair[0]);
-        become_opener(pair[1], &(struct opener_policy){platform->roots, allows_tasks});
+        become_opener(pair[1], role, policy);
     }
 
-    int err = opener->pid < 0 ? -errno : privileges_drop_all();
+    int err = opener->pid < 0 ? -errno : 0;
 
     close(pair[1]);
+    return err;
+}
+
+int opener_start_code(struct opener *opener, const struct roots *roots)
+{
+    return fork_opener(opener,
+                       &(struct role){"ibs_code_opener", privileges_keep_code, opener_serve_code},
+                       &(struct opener_policy){*roots, false});
+}
+
+int opener_start(struct opener *opener, struct platform *platform, bool allows_tasks)
+{
+    uint64_t descriptor_limit = raise_soft_limit(RLIMIT_NOFILE);
+
+    raise_soft_limit(RLIMIT_MEMLOCK);
+    platform->privileges = privileges_read();
+
+    int err = fork_opener(opener, &(struct role){"ibs_opener", privileges_keep_perf, opener_serve},
+                          &(struct opener_policy){platform->roots, allows_tasks});
+
+    if (!err)
+        err = privileges_drop_all();
     if (err) {
         opener_stop(opener);
         return err;
     }
+    opener->descriptor_limit = descriptor_limit;
     platform->cpu = cpu_model_read(platform->roots.procfs);
     platform->open_event = open_event;
     platform->open_device = open_device;

@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "collectors/platform.h"
+#include "collectors/symbols/symbolizer.h"
 
 /* Descriptors that events may not take, so that scans and scrapes always have some. */
 #define OPENER_SPARE_DESCRIPTORS 32
@@ -22,4 +23,10 @@ struct opener {
  * `platform`, whose roots must be set. Call it before any thread. Returns 0 or a negative errno.
  */
 int opener_start(struct opener *opener, struct platform *platform, bool allows_tasks);
+/* The same for the files that name code, before the above. It stands apart because those can hang.
+ */
+int opener_start_code(struct opener *opener, const struct roots *roots);
+/* For `open` in struct symbolizer. */
+int opener_open_code(void *opener, const struct code_request *request);
+
 void opener_stop(struct opener *opener);

@@ -1,6 +1,7 @@
 #include "agent/opener/passing.h"
 
 #include <errno.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -41,5 +42,15 @@ ssize_t passing_receive(int socket, void *bytes, size_t size, int *fd)
     *fd = -1;
     if (sent > 0 && CMSG_FIRSTHDR(&message))
         memcpy(fd, CMSG_DATA(&control.header), sizeof(*fd));
+    return sent;
+}
+
+bool passing_answer(int socket, int fd)
+{
+    int32_t error = fd < 0 ? -fd : 0;
+    bool sent = passing_send(socket, &error, sizeof(error), fd);
+
+    if (fd >= 0)
+        close(fd);
     return sent;
 }

@@ -59,3 +59,11 @@ int privileges_keep_perf(void)
 {
     return keep_only(perf_capabilities, ARRAY_LENGTH(perf_capabilities));
 }
+
+int privileges_keep_code(void)
+{
+    static const cap_value_t needed[] = {CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH, CAP_SYSLOG,
+                                         CAP_SYS_ADMIN, CAP_CHECKPOINT_RESTORE};
+
+    return keep_only(needed, ARRAY_LENGTH(needed));
+}

@@ -9,3 +9,5 @@ struct privileges privileges_read(void);
 int privileges_drop_all(void);
 /* Keeps only what perf_event_open asks for. */
 int privileges_keep_perf(void);
+/* Keeps only what it takes to open other users' programs, and the kernel's symbols. */
+int privileges_keep_code(void);

@@ -16,7 +16,8 @@
 /* No registers, stacks or call chains: they would hand over other processes' memory. */
 #define ALLOWED_FIELDS                                                                             \
     (PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW |                    \
-     PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC)
+     PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TID |         \
+     PERF_SAMPLE_CGROUP)
 
 #define TASK_FLAGS (INHERIT | ENABLE_ON_EXEC | PIN_EXCLUSIVELY)
 
@@ -80,6 +81,9 @@ static int open_event(const struct perf_request *request, int leader)
         .exclude_host = !!(flags & EXCLUDE_HOST),
         .exclude_guest = !!(flags & EXCLUDE_GUEST),
         .comm = !!(flags & RECORD_EXECS),
+        .cgroup = !!(flags & RECORD_CGROUPS),
+        /* It makes no records, but the kernel sends none of cgroups without such a bit. */
+        .comm_exec = !!(flags & RECORD_CGROUPS),
         .enable_on_exec = (flags & ENABLE_ON_EXEC) && leader == NO_LEADER,
         .precise_ip = request->precise_ip & 3,
         .watermark = 1,
@@ -133,13 +137,10 @@ int opener_serve(int socket, const struct opener_policy *policy)
             return size == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 
         int fd = open_target(policy, &request, leader);
-        int32_t error = fd < 0 ? -fd : 0;
 
         if (leader >= 0)
             close(leader);
-        if (!passing_send(socket, &error, sizeof(error), fd))
+        if (!passing_answer(socket, fd))
             return EXIT_FAILURE;
-        if (fd >= 0)
-            close(fd);
     }
 }

@@ -81,8 +81,9 @@ static void add_number(struct encoder *encoder, const struct series *series,
 
     point.attributes = attributes->list;
     point.n_attributes = attributes->count;
-    point.start_unix_nano =
-        series->family->type == COUNTER ? (uint64_t)encoder->stamp->start_wall_ns : 0;
+    if (series->family->type == COUNTER)
+        point.start_unix_nano = (uint64_t)(series->created_wall_ns ? series->created_wall_ns
+                                                                   : encoder->stamp->start_wall_ns);
     point.time_unix_nano = (uint64_t)encoder->stamp->now_wall_ns;
     if (series->whole && *series->whole <= INT64_MAX) {
         point.value_case = OTLP__NUMBER_POINT__VALUE_WHOLE;

@@ -133,7 +133,7 @@ static int open_track(void *context, const struct sampler_info *info, struct sam
         return -ENOMEM;
     *track = (struct track){.player = player, .older = player->newest_track};
     player->newest_track = track;
-    *sink = (struct sample_sink){take_samples, take_coverage, track};
+    *sink = (struct sample_sink){take_samples, take_coverage, track, NULL};
 
     int err = recorded_account(loop_lock(player->loop), info, &track->account);
 
@@ -142,19 +142,31 @@ static int open_track(void *context, const struct sampler_info *info, struct sam
     return err;
 }
 
+static void take_note(void *context, const struct note *note)
+{
+    struct loop *loop = ((struct player *)context)->loop;
+    struct spool *spool = &loop_lock(loop)->spool;
+
+    if (note->kind == NOTE_CGROUP || spool->has_detail)
+        spool_add_note(spool, note);
+    loop_unlock(loop);
+}
+
 static bool goes_on(void *context, uint64_t bytes, uint64_t total)
 {
     (void)bytes, (void)total;
     return wait_until(context, 0);
 }
 
-int player_play(struct recording *recording, int fd, struct loop *loop, int stop_fd)
+int player_play(struct recording *recording, int fd, struct loop *loop, int stop_fd,
+                bool with_notes)
 {
     struct player player = {.loop = loop, .stop_fd = stop_fd};
     struct recording_host host = {.set_topology = keep_topology,
                                   .open_sampler = open_track,
                                   .progress = goes_on,
-                                  .context = &player};
+                                  .context = &player,
+                                  .note = with_notes ? take_note : NULL};
 
     lseek(fd, 0, SEEK_SET);
 

@@ -40,7 +40,7 @@ static void *play(void *context)
     for (bool is_first = true; !err && (is_first || replay->repeats); is_first = false) {
         int64_t earliest_end_ns = clock_now().monotonic_ns + SHORTEST_PASS_NS;
 
-        err = player_play(&recording, replay->fd, replay->loop, replay->stop_fd);
+        err = player_play(&recording, replay->fd, replay->loop, replay->stop_fd, is_first);
         for (size_t i = 0; is_first && !err && i < recording.warning_count; i++)
             log_at(LOG_WARN, "replay", "file", replay->path, "warning", recording.warnings[i]);
         if (!err && replay->repeats)
@@ -90,13 +90,17 @@ static struct topology *look_at(struct recording *recording, int fd, const char 
     return NULL;
 }
 
-static int start_playing(struct replay *replay, struct board *board, int64_t window_ns,
-                         struct topology *topology)
+static int start_playing(struct replay *replay, struct board *board,
+                         const struct attribution_plan *plan, struct topology *topology)
 {
     replay->stop_fd = eventfd(0, EFD_CLOEXEC);
 
-    int err = replay->stop_fd < 0 ? -errno : loop_start(&replay->loop, board, window_ns, topology);
+    int err = replay->stop_fd < 0
+                  ? -errno
+                  : loop_start(&replay->loop, board, (int64_t)plan->config->window_ns, topology);
 
+    if (!err)
+        err = attribution_start(&replay->attribution, plan, replay->loop, board);
     if (err)
         return err;
     set_health(replay, HEALTH_OK);
@@ -105,7 +109,7 @@ static int start_playing(struct replay *replay, struct board *board, int64_t win
     return err;
 }
 
-bool replay_start(struct replay *replay, struct board *board, int64_t window_ns)
+bool replay_start(struct replay *replay, struct board *board, const struct attribution_plan *plan)
 {
     struct recording recording = {0};
     const char *why;
@@ -113,7 +117,7 @@ bool replay_start(struct replay *replay, struct board *board, int64_t window_ns)
 
     replay->cpu = recording.cpu;
     if (topology) {
-        int err = start_playing(replay, board, window_ns, topology);
+        int err = start_playing(replay, board, plan, topology);
 
         why = err ? strerror(-err) : NULL;
         topology_unref(topology);
@@ -132,6 +136,7 @@ void replay_stop(struct replay *replay)
         eventfd_write(replay->stop_fd, 1);
         pthread_join(replay->thread, NULL);
     }
+    attribution_stop(replay->attribution);
     loop_stop(replay->loop);
     if (replay->stop_fd >= 0)
         close(replay->stop_fd);

@@ -1,7 +1,7 @@
 /* --replay: a perf.data file in place of every live collector. */
 #pragma once
 
-#include "agent/core/loop.h"
+#include "agent/attribution/thread.h"
 #include "collectors/host/cpu_model.h"
 
 struct replay {
@@ -13,10 +13,11 @@ struct replay {
 
     struct cpu_model cpu; /* of the recording */
     struct loop *loop;
+    struct attribution *attribution;
     pthread_t thread;
     bool has_thread;
 };
 
 /* Checks the file, and starts to serve it onto the board. Logs any failure. Stop it either way. */
-bool replay_start(struct replay *replay, struct board *board, int64_t window_ns);
+bool replay_start(struct replay *replay, struct board *board, const struct attribution_plan *plan);
 void replay_stop(struct replay *replay);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 struct figure figure_count(double count)
 {
@@ -27,4 +28,23 @@ struct figure figure_percent(double share)
     if (!isnan(share))
         snprintf(figure.text, sizeof(figure.text), "%.1f%%", 100 * share);
     return figure;
+}
+
+struct figure figure_short(double count)
+{
+    static const char prefixes[] = "kMGTPE";
+    struct figure figure = figure_count(count);
+
+    for (const char *prefix = prefixes; *prefix && count >= 999.5; prefix++) {
+        count /= 1000;
+        snprintf(figure.text, sizeof(figure.text), "%.3g%c", count, *prefix);
+    }
+    return figure;
+}
+
+const char *figure_last_part(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash && slash[1] ? slash + 1 : path;
 }

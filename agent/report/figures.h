@@ -7,3 +7,7 @@ struct figure {
 
 struct figure figure_count(double count);   /* 1,234,567 */
 struct figure figure_percent(double share); /* 12.3%, or <0.1% */
+struct figure figure_short(double count);   /* 1.23M */
+
+/* What follows the last slash, or else the whole path. */
+const char *figure_last_part(const char *path);

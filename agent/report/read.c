@@ -2,15 +2,18 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/attribution/attributor.h"
 #include "agent/base/text.h"
 #include "agent/core/recorded.h"
 #include "agent/report/report.h"
 #include "agent/report/saved_stream.h"
 
+#define REPORT_GROUP_LIMIT 1024
 #define PROGRESS_EVERY_NS (250 * NS_PER_MS)
 
 struct reader {
-    struct ledger ledger;
+    struct ledger ledger; /* first, so that an account leads to the reader */
+    struct attributor attributor;
     struct counted_windows counted;
     struct report_file *file;
     bool on_terminal;
@@ -27,15 +30,66 @@ static int set_topology(void *context, struct topology *topology)
     return recorded_set_topology(&reader->ledger, topology);
 }
 
+static struct ledger *enter(void *reader)
+{
+    return &((struct reader *)reader)->ledger;
+}
+
+static void leave(void *reader, bool has_new_totals)
+{
+    (void)reader, (void)has_new_totals;
+}
+
+static int open_kernel_symbols(void *report, const struct code_request *request)
+{
+    int fd = ((struct report *)report)->kernel_symbols;
+
+    return request->file == CODE_KERNEL_SYMBOLS && fd > 0 ? dup(fd) : -ENOENT;
+}
+
+/* As late as can be: perf writes each CPU's ring in turn, so a name may follow its samples. */
+static void attribute(struct reader *reader)
+{
+    attributor_work(&reader->attributor, (struct instant){.monotonic_ns = 1});
+}
+
+static void take_samples(void *account, const struct sample *samples, size_t count)
+{
+    struct reader *reader = (struct reader *)((struct account *)account)->ledger;
+    const struct spool *spool = &reader->ledger.spool;
+
+    if (spool->count + count > spool->capacity)
+        attribute(reader);
+    account_sink(account).samples(account, samples, count);
+}
+
+static void take_note(void *reader, const struct note *note)
+{
+    attributor_note(&((struct reader *)reader)->attributor, note);
+}
+
+/* Ids and pids mean something only within their file. */
+static void finish_file(struct reader *reader)
+{
+    attribute(reader);
+    ledger_gather(&reader->ledger, &(struct window_time){0});
+    groups_forget_ids(&reader->ledger.groups);
+    directory_free(&reader->attributor.directory);
+    symbolizer_clear(&reader->attributor.symbolizer);
+}
+
 static int open_sampler(void *context, const struct sampler_info *info, struct sample_sink *sink)
 {
     struct reader *reader = context;
     struct account *account;
     int err = recorded_account(&reader->ledger, info, &account);
 
-    if (!err)
-        *sink = account_sink(account);
-    return err;
+    if (err)
+        return err;
+    *sink = account_sink(account);
+    if (reader->attributor.ranks)
+        sink->samples = take_samples;
+    return 0;
 }
 
 static bool show_progress(void *context, uint64_t bytes, uint64_t total)
@@ -65,8 +119,8 @@ static bool read_one(struct reader *reader, struct report_file *file, int fd, bo
 {
     /* The ledger drops its own reference as soon as the file gives a new topology. */
     struct topology *earlier = topology_ref(reader->ledger.topology);
-    struct recording_host host = {earlier, set_topology,           open_sampler,     show_progress,
-                                  reader,  saved_stream_recognise, read_saved_stream};
+    struct recording_host host = {earlier, set_topology,           open_sampler,      show_progress,
+                                  reader,  saved_stream_recognise, read_saved_stream, take_note};
 
     reader->file = file;
 
@@ -81,6 +135,8 @@ static bool read_one(struct reader *reader, struct report_file *file, int fd, bo
                         err == -EFBIG ? recorded_limit_message : file->recording.error);
         return false;
     }
+    if (file->recording.format != RECORDING_OTHER)
+        finish_file(reader);
     if (is_last)
         saved_streams_finish(&reader->counted, &file->recording);
     for (size_t i = 0; i < file->recording.warning_count; i++)
@@ -106,6 +162,20 @@ static struct cpu_model common_cpu(const struct report *report)
     return cpu;
 }
 
+static int prepare_attribution(struct reader *reader, struct report *report)
+{
+    static const struct cgroups_config config = {.enabled = true, .limit = REPORT_GROUP_LIMIT};
+    struct attributor *attributor = &reader->attributor;
+
+    attributor->config = &config;
+    attributor->door = (struct ledger_door){enter, leave, reader};
+    attributor->ranks = report->ranks;
+    attributor->has_detail = report->has_detail;
+    attributor->symbolizer.open = open_kernel_symbols;
+    attributor->symbolizer.context = report;
+    return attributor_init(attributor, (struct instant){0});
+}
+
 bool report_read(struct report *report, const int *fds)
 {
     struct reader reader = {.on_terminal = isatty(STDERR_FILENO),
@@ -113,19 +183,22 @@ bool report_read(struct report *report, const int *fds)
     struct topology *nothing = topology_new(NULL);
     bool was_read = true;
 
-    if (nothing) {
+    if (nothing)
         ledger_init(&reader.ledger, nothing);
-        topology_unref(nothing);
+    topology_unref(nothing);
+    if (nothing && prepare_attribution(&reader, report) == 0) {
         for (size_t i = 0; was_read && i < report->file_count; i++)
             was_read = read_one(&reader, &report->files[i], fds[i], i + 1 == report->file_count);
         if (was_read) {
+            groups_give_up(&reader.ledger.groups);
             ledger_close_window(&reader.ledger, &(struct window_time){0});
             report->snapshot = snapshot_take(&reader.ledger);
             report->cpu = common_cpu(report);
         }
-        ledger_free(&reader.ledger);
-        free(reader.counted.stretches);
     }
+    attributor_free(&reader.attributor);
+    ledger_free(&reader.ledger);
+    free(reader.counted.stretches);
     if (was_read && !report->snapshot)
         fputs("ibs_exporter: out of memory\n", stderr);
     return report->snapshot != NULL;
@@ -134,6 +207,7 @@ bool report_read(struct report *report, const int *fds)
 void report_free(struct report *report)
 {
     snapshot_unref(report->snapshot);
+    ranks_free(report->ranks);
     free(report->files);
 }
 

@@ -1,6 +1,7 @@
 /* Adds recordings up as the agent would in one long window, and presents the result. */
 #pragma once
 
+#include "agent/attribution/ranks.h"
 #include "agent/base/json.h"
 #include "agent/core/snapshot.h"
 #include "collectors/recording/recording.h"
@@ -17,6 +18,11 @@ struct report {
     size_t file_count;
     struct cpu_model cpu; /* unknown if the files differ */
     struct snapshot *snapshot;
+
+    /* Set these to have the samples ranked. */
+    struct ranks *ranks;
+    bool has_detail;
+    int kernel_symbols; /* a descriptor, if it is above 0 */
 };
 
 /*

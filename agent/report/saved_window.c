@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "agent/core/group_frame.h"
 #include "agent/core/meter_frame.h"
 #include "agent/core/recorded.h"
 #include "agent/core/window_fields.h"
@@ -140,5 +141,5 @@ int saved_window_add(struct ledger *ledger, const struct cpu_model *cpu,
         for (size_t n = 0; !err && n < sampler->n_nodes; n++)
             err = add_node(ledger, account, sampler->nodes[n]);
     }
-    return err;
+    return err ? err : groups_decode(ledger, window);
 }

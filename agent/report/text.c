@@ -4,6 +4,7 @@
 #include "agent/metrics/words.h"
 #include "agent/report/counts.h"
 #include "agent/report/figures.h"
+#include "agent/report/groups.h"
 #include "agent/report/matrix.h"
 #include "agent/report/report.h"
 #include "agent/report/summary.h"
@@ -208,8 +209,10 @@ void report_write_advice(const struct report *report, struct buffer *out)
 
 void report_write_samplers(const struct snapshot *snapshot, struct buffer *out)
 {
-    for (size_t i = 0; i < snapshot->sampler_count; i++)
+    for (size_t i = 0; i < snapshot->sampler_count; i++) {
         write_sampler(&snapshot->samplers[i], snapshot->topology, out);
+        groups_write(snapshot, i, out);
+    }
     if (has_memory_samples(snapshot))
         buffer_add_text(
             out,

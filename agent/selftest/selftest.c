@@ -50,7 +50,7 @@ static void take_coverage(void *context, uint32_t cpu, const struct coverage *co
 
 static void drain(struct tap *tap, struct run *run)
 {
-    tap->ops->drain(tap, &(struct sample_sink){take_samples, take_coverage, run});
+    tap->ops->drain(tap, &(struct sample_sink){take_samples, take_coverage, run, NULL});
 }
 
 static struct tap *open_tap(const struct selftest *test, const struct memory_sampler *memory,

@@ -55,7 +55,7 @@ bool follower_aim(struct follower *follower, const char *url, struct buffer *pro
     const struct client_tls *tls = follower->tls;
     struct headers headers = {0};
 
-    follower->has_first_after = follower->history_only;
+    follower->has_first_after |= follower->history_only;
     if (!url_parse(&follower->url, url) || !take_query(follower)) {
         buffer_add_text(problem, "expected a URL such as http://HOST:19742 or grpc://HOST:19743, "
                                  "with at most run_id and after in its query");
@@ -269,6 +269,20 @@ static bool same_cause(const char *failure, const char *earlier)
     return *earlier && strncmp(failure, earlier, strcspn(earlier, "0123456789")) == 0;
 }
 
+static void complain(const struct follower *follower, const char *failure)
+{
+    const struct receiver *receiver = follower->receiver;
+    struct buffer text = {0};
+
+    buffer_printf(&text, "%s: %s%s", follower->url.shown, failure,
+                  follower->failed ? "" : "; trying again");
+    if (receiver->complain)
+        receiver->complain(receiver->context, buffer_text(&text));
+    else
+        text_print_line(stderr, "ibs_exporter: %s", buffer_text(&text));
+    buffer_free(&text);
+}
+
 /* A refusal after a good start may be a rotation that is half done, so it is tried again. */
 static void take_failure(struct attempt *attempt, struct backoff *backoff)
 {
@@ -283,8 +297,7 @@ static void take_failure(struct attempt *attempt, struct backoff *backoff)
         (attempt->is_refused && !follower->run) ||
         (follower->history_only && !clock_ms_until(follower->progress_ns + HISTORY_PATIENCE_NS));
     if (follower->failed || is_news)
-        text_print_line(stderr, "ibs_exporter: %s: %s%s", follower->url.shown,
-                        buffer_text(&attempt->failure), follower->failed ? "" : "; trying again");
+        complain(follower, buffer_text(&attempt->failure));
     if (!follower->failed)
         wake_wait(follower->receiver->stop_fd, clock_now().monotonic_ns + backoff_next_ns(backoff));
 }

@@ -22,6 +22,8 @@ static void fail(struct receiver *receiver, const char *what, int err)
 
 static int print(enum watch_form form, const struct run *run, const Ibs__V1__StreamMessage *message)
 {
+    if (form == FORM_NONE)
+        return 0;
     if (form == FORM_JSON) {
         json_t *json = json_form_of(&message->base);
 
@@ -30,7 +32,7 @@ static int print(enum watch_form form, const struct run *run, const Ibs__V1__Str
         json_dumpf(json, stdout, JSON_COMPACT | JSON_ENSURE_ASCII);
         json_decref(json);
         putchar('\n');
-    } else if (form == FORM_TEXT) {
+    } else {
         struct buffer line = {0};
 
         text_form_add(&line, run->host_name, message);
@@ -49,6 +51,8 @@ static void emit(struct receiver *receiver, const struct run *run,
         fail(receiver, receiver->recorder.path, err);
         return;
     }
+    if (receiver->take)
+        receiver->take(receiver->context, frame, size);
     err = print(receiver->form, run, message);
     if (err)
         fail(receiver, "cannot write the output", err);

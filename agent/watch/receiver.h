@@ -29,6 +29,11 @@ struct receiver {
     struct recorder recorder; /* its path is NULL for none */
     uint64_t window_limit;
     int stop_fd; /* we make it readable once the limit is reached or something fails */
+    /* Both may be NULL. The first gets each frame, under the lock; the second replaces standard
+     * error. */
+    void (*take)(void *context, const uint8_t *frame, size_t size);
+    void (*complain)(void *context, const char *text);
+    void *context;
 
     pthread_mutex_t lock;
     void *runs;

@@ -247,3 +247,15 @@ double guard_is_current(const struct guard *guard)
 {
     return guard ? (double)!guard->is_stale : NAN;
 }
+
+bool guard_authenticates(struct guard *guard)
+{
+    struct web_settings *settings = guard_settings(guard);
+    bool authenticates =
+        settings &&
+        (settings->config.users.count ||
+         (settings->credentials && settings->config.client_auth == CLIENT_AUTH_REQUIRE_AND_VERIFY));
+
+    web_settings_unref(settings);
+    return authenticates;
+}

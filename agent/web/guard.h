@@ -26,6 +26,8 @@ void guard_refresh(struct guard *guard);
 /* A new reference to the settings in force, or NULL. */
 struct web_settings *guard_settings(struct guard *guard);
 bool guard_has_tls(const struct guard *guard);
+/* True if every client that is admitted has given a password or a verified certificate. */
+bool guard_authenticates(struct guard *guard);
 
 /* For the value of an Authorization header, which may be NULL. */
 enum admission guard_admit(struct guard *guard, const char *authorization);

@@ -141,6 +141,8 @@ static void decode_address(const struct ibs_op_registers *registers, uint32_t ca
 {
     uint64_t needed = DATA3_PHYSICAL_VALID | (caps & CAPS_ZEN4 ? DATA3_LINEAR_VALID : 0);
 
+    if (registers->data3 & DATA3_LINEAR_VALID)
+        sample->data_address = registers->linear;
     if (has_all(registers->data3, needed) && registers->physical) {
         sample->physical_address = registers->physical;
     } else if (registers->data3 & DATA3_LINEAR_VALID) {
@@ -158,8 +160,11 @@ bool ibs_decode_op(const struct ibs_op_registers *registers, uint32_t caps,
     if (!has_all(registers->ctl, OP_CTL_ENABLED | OP_CTL_VALID))
         return false;
     sample->physical_address = 0;
-    if (!(caps & CAPS_RIP_INVALID) || !(data & OP_DATA_RIP_INVALID))
+    sample->code_address = sample->data_address = 0;
+    if (!(caps & CAPS_RIP_INVALID) || !(data & OP_DATA_RIP_INVALID)) {
         sample->mode = mode_of(registers->rip);
+        sample->code_address = registers->rip;
+    }
     if (quirks->before_zen)
         return true;
 

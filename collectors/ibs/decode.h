@@ -23,7 +23,7 @@ struct ibs_quirks ibs_quirks_of(const struct cpu_model *cpu);
 struct ibs_quirks ibs_quirks_guess(uint32_t caps);
 
 struct ibs_op_registers {
-    uint64_t ctl, rip, data, data2, data3, physical;
+    uint64_t ctl, rip, data, data2, data3, physical, linear;
 };
 
 struct ibs_fetch_registers {

@@ -3,7 +3,10 @@
 #include "collectors/bytes.h"
 #include "collectors/ibs/registers.h"
 
-/* Both kinds begin with their control register, and end with the CPU and a flag. */
+/* Both kinds begin with their control register, and end with the thread, process, CPU and a flag.
+ */
+#define TID_FROM_END 16
+#define PID_FROM_END 12
 #define CPU_FROM_END 8
 
 enum {
@@ -11,6 +14,7 @@ enum {
     OP_DATA_AT = 16,
     OP_DATA2_AT = 24,
     OP_DATA3_AT = 32,
+    OP_LINEAR_AT = 48,
     OP_PHYSICAL_AT = 56
 };
 enum {
@@ -35,9 +39,13 @@ static bool decode(enum ibs_unit unit, const struct ibs_quirks *quirks, const ui
                    struct sample *sample)
 {
     uint64_t ctl = load_u64(record);
+    const uint8_t *end = record + driver_record_size(unit);
 
     *sample = (struct sample){.period = period_of(unit, ctl),
-                              .cpu = load_u32(record + driver_record_size(unit) - CPU_FROM_END)};
+                              .cgroup_id = CGROUP_OF_PROCESS | load_u32(end - PID_FROM_END),
+                              .pid = (int32_t)load_u32(end - PID_FROM_END),
+                              .tid = (int32_t)load_u32(end - TID_FROM_END),
+                              .cpu = load_u32(end - CPU_FROM_END)};
     if (!sample->period)
         return false;
     if (unit == IBS_FETCH) {
@@ -54,6 +62,7 @@ static bool decode(enum ibs_unit unit, const struct ibs_quirks *quirks, const ui
         .data2 = load_u64(record + OP_DATA2_AT),
         .data3 = load_u64(record + OP_DATA3_AT),
         .physical = load_u64(record + OP_PHYSICAL_AT),
+        .linear = load_u64(record + OP_LINEAR_AT),
     };
 
     return ibs_decode_op(&registers, quirks->usual_caps, quirks, sample);

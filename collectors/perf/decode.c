@@ -34,6 +34,7 @@ static bool decode_ibs_op(const struct sample_fields *fields, const struct ibs_q
         .data2 = raw_register(fields, 3),
         .data3 = raw_register(fields, 4),
         .physical = raw_register(fields, 6),
+        .linear = raw_register(fields, 5),
     };
 
     return has_registers(fields, OP_REGISTER_COUNT + optional) &&
@@ -62,6 +63,30 @@ static bool decode_ibs_fetch(const struct sample_fields *fields, const struct ib
     return ibs_decode_fetch(&registers, caps, quirks, sample);
 }
 
+static unsigned cpu_mode_of(const uint8_t *record)
+{
+    return load_u16(record + offsetof(struct perf_event_header, misc)) &
+           PERF_RECORD_MISC_CPUMODE_MASK;
+}
+
+static void decode_origin(const struct sample_layout *layout, const uint8_t *record,
+                          const struct sample_fields *fields, struct sample *sample)
+{
+    sample->in_guest = cpu_mode_of(record) >= PERF_RECORD_MISC_GUEST_KERNEL;
+    if (layout->sample_type & PERF_SAMPLE_IP)
+        sample->code_address = load_u64(record + layout->ip_at);
+    if (layout->sample_type & PERF_SAMPLE_ADDR)
+        sample->data_address = load_u64(record + layout->address_at);
+    if (layout->sample_type & PERF_SAMPLE_TID) {
+        sample->pid = (int32_t)load_u32(record + layout->tid_at);
+        sample->tid = (int32_t)load_u32(record + layout->tid_at + 4);
+    }
+    if (layout->sample_type & PERF_SAMPLE_CGROUP)
+        sample->cgroup_id = load_u64(fields->tail + layout->cgroup_at);
+    else if (sample->pid > 0)
+        sample->cgroup_id = CGROUP_OF_PROCESS | (uint32_t)sample->pid;
+}
+
 static uint8_t mode_of(const uint8_t *record)
 {
     static const uint8_t modes[PERF_RECORD_MISC_CPUMODE_MASK + 1] = {
@@ -71,8 +96,7 @@ static uint8_t mode_of(const uint8_t *record)
         [PERF_RECORD_MISC_GUEST_USER] = MODE_USER,
     };
 
-    return modes[load_u16(record + offsetof(struct perf_event_header, misc)) &
-                 PERF_RECORD_MISC_CPUMODE_MASK];
+    return modes[cpu_mode_of(record)];
 }
 
 static uint64_t weight_of(const struct sample_layout *layout, const struct sample_fields *fields)
@@ -101,6 +125,7 @@ bool perf_decode_sample(const struct perf_decoder *decoder, const uint8_t *recor
         return false;
     if (layout->sample_type & PERF_SAMPLE_PHYS_ADDR)
         sample->physical_address = load_u64(fields.tail);
+    decode_origin(layout, record, &fields, sample);
 
     switch (decoder->payload) {
     case PAYLOAD_IBS_OP:

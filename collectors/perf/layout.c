@@ -31,8 +31,10 @@ struct sample_layout sample_layout_of(const struct perf_event_attr *attr)
         .interrupt_register_count = (uint8_t)__builtin_popcountll(attr->sample_regs_intr),
     };
 
-    layout.time_at = sizeof(struct perf_event_header) +
-                     words(type, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID);
+    layout.ip_at = RECORD_HEADER_SIZE + words(type, PERF_SAMPLE_IDENTIFIER);
+    layout.tid_at = layout.ip_at + words(type, PERF_SAMPLE_IP);
+    layout.time_at = layout.tid_at + words(type, PERF_SAMPLE_TID);
+    layout.address_at = layout.time_at + words(type, PERF_SAMPLE_TIME);
     layout.cpu_at = layout.time_at + words(type, PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR |
                                                      PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID);
     if (type & PERF_SAMPLE_IDENTIFIER)
@@ -45,6 +47,7 @@ struct sample_layout sample_layout_of(const struct perf_event_attr *attr)
     layout.data_source_at = type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT) ? 8 : 0;
     layout.middle_size =
         layout.data_source_at + words(type, PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION);
+    layout.cgroup_at = words(type, PERF_SAMPLE_PHYS_ADDR);
     layout.tail_size = words(type, PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP |
                                        PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE);
     return layout;

@@ -17,9 +17,9 @@
 struct sample_layout {
     uint64_t sample_type;
     uint8_t id_at; /* 0 if there is no id */
-    uint8_t time_at, cpu_at, period_at, head_size;
+    uint8_t ip_at, tid_at, time_at, address_at, cpu_at, period_at, head_size;
     uint8_t data_source_at, middle_size; /* the weight comes first */
-    uint8_t tail_size;                   /* the physical address comes first */
+    uint8_t cgroup_at, tail_size;        /* the physical address comes first */
 
     uint8_t read_size;        /* without the members of a group */
     uint8_t read_member_size; /* 0 unless it is a group */

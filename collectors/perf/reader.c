@@ -1,16 +1,14 @@
 #include "collectors/perf/reader.h"
 
 #include "collectors/bytes.h"
+#include "collectors/perf/notes.h"
 
 /* LOST holds an id and a count; THROTTLE and UNTHROTTLE begin with a time and an id. */
 #define NOTICE_SIZE 24
 #define LOST_COUNT_AT 16
 #define THROTTLE_TIME_AT 8
-/* COMM holds a pid, a tid and a padded name. */
-#define COMM_PID_AT 8
-#define COMM_NAME_AT 16
 
-static void take_notice(struct ring_reader *reader, const uint8_t *record, size_t size,
+static void take_notice(struct ring_reader *reader, const uint8_t *record,
                         struct coverage *coverage)
 {
     uint64_t time_ns = load_u64(record + THROTTLE_TIME_AT);
@@ -20,11 +18,6 @@ static void take_notice(struct ring_reader *reader, const uint8_t *record, size_
         if (reader->counts_losses)
             coverage->lost += load_u64(record + LOST_COUNT_AT);
         reader->throttled_since_ns = 0; /* its end may be among the lost */
-        break;
-    case PERF_RECORD_COMM:
-        if (reader->execs && memchr(record + COMM_NAME_AT, '\0', size - COMM_NAME_AT))
-            reader->execs->take(reader->execs->context, (int)load_u32(record + COMM_PID_AT),
-                                (const char *)record + COMM_NAME_AT);
         break;
     case PERF_RECORD_THROTTLE:
         reader->throttled_since_ns = time_ns;
@@ -44,6 +37,7 @@ bool ring_reader_drain(struct ring_reader *reader, const struct sample_sink *sin
     struct coverage coverage = {0};
     struct sample_batch batch;
     struct ring_pass pass;
+    struct note note;
     bool had_sample = false;
     size_t size;
 
@@ -51,8 +45,10 @@ bool ring_reader_drain(struct ring_reader *reader, const struct sample_sink *sin
     ring_begin(&pass, &reader->ring);
     for (const uint8_t *record; (record = ring_next(&pass, &size));) {
         if (load_u32(record) != PERF_RECORD_SAMPLE) {
-            if (size >= NOTICE_SIZE)
-                take_notice(reader, record, size, &coverage);
+            if (sink->note && perf_decode_note(record, size, &note))
+                sink->note(sink->context, &note);
+            else if (size >= NOTICE_SIZE)
+                take_notice(reader, record, &coverage);
             continue;
         }
         had_sample = true;

@@ -4,21 +4,14 @@
 #include "collectors/perf/decode.h"
 #include "collectors/perf/ring.h"
 
-/* Takes each exec on a CPU, with the name of the new program. */
-struct exec_sink {
-    void (*take)(void *context, int pid, const char *comm);
-    void *context;
-};
-
 struct ring_reader {
     struct ring ring;
     const struct perf_decoder *decoder;
     uint32_t cpu;
     /* Clear if losses come from read(), which reports the same ones sooner. */
     bool counts_losses;
-    const struct exec_sink *execs; /* may be NULL */
-    bool was_full;                 /* at the last drain */
-    uint64_t throttled_since_ns;   /* on perf's clock; 0 if not throttled */
+    bool was_full;               /* at the last drain */
+    uint64_t throttled_since_ns; /* on perf's clock; 0 if not throttled */
 };
 
 /* Returns true if the ring held a sample, even a malformed one. */

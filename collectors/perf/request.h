@@ -20,10 +20,11 @@ enum request_flag {
     EXCLUDE_HOST = 1 << 4,
     EXCLUDE_GUEST = 1 << 5,
     RECORD_EXECS = 1 << 6,
+    RECORD_CGROUPS = 1 << 7, /* as they are made */
     /* The rest are only for an event on a task. */
-    INHERIT = 1 << 7,
-    ENABLE_ON_EXEC = 1 << 8,
-    PIN_EXCLUSIVELY = 1 << 9,
+    INHERIT = 1 << 8,
+    ENABLE_ON_EXEC = 1 << 9,
+    PIN_EXCLUSIVELY = 1 << 10,
 };
 
 struct perf_request {

@@ -33,6 +33,7 @@ struct open_event {
 struct perf_tap {
     struct tap base;
     size_t mapped_bytes;
+    struct perf_decoder decoder;
     struct ring_reader reader; /* the drainer's */
     struct reading last;       /* the checker's */
     int64_t checked_at_ns;
@@ -148,6 +149,11 @@ static void close_tap(struct tap *base)
 
 static const struct tap_ops perf_tap_ops = {drain, check, stop, close_tap, NULL};
 
+static struct sample_layout layout_of(const struct perf_request *request)
+{
+    return sample_layout_of(&(struct perf_event_attr){.sample_type = request->sample_type});
+}
+
 static struct perf_request aim(struct perf_request request, const struct perf_tap *tap,
                                const struct task_list *tasks, size_t index)
 {
@@ -174,6 +180,13 @@ static int open_event(struct perf_tap *tap, const struct perf_source *source,
     if (fd == -EINVAL) {
         request.read_format &= ~READ_FORMAT_LOST;
         tap->reader.counts_losses = true;
+        fd = platform->open_event(platform->opener, &request, leader);
+    }
+    /* Before Linux 5.7, and without CONFIG_CGROUP_PERF, a sample's process has to tell. */
+    if (fd == -EINVAL && (request.sample_type & PERF_SAMPLE_CGROUP)) {
+        request.sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;
+        request.flags &= ~(uint32_t)RECORD_CGROUPS;
+        tap->decoder.layout = layout_of(&request);
         fd = platform->open_event(platform->opener, &request, leader);
     }
     if (fd >= 0)
@@ -229,7 +242,8 @@ static struct tap *open_tap(const struct source *base, uint32_t cpu, int64_t now
     *tap = (struct perf_tap){
         .base = {.ops = &perf_tap_ops, .info = &base->info, .fd = -1, .cpu = cpu},
         .mapped_bytes = base->locked_bytes,
-        .reader = {.decoder = &source->decoder, .cpu = cpu, .execs = source->execs},
+        .decoder = source->decoder,
+        .reader = {.decoder = &tap->decoder, .cpu = cpu},
         .checked_at_ns = now_ns,
     };
 
@@ -260,7 +274,6 @@ void perf_source_init(struct perf_source *source, const struct sampler_info *inf
                       const struct platform *platform)
 {
     size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
-    struct perf_event_attr attr = {.sample_type = request->sample_type};
 
     if (ring_bytes < page_bytes)
         ring_bytes = page_bytes;
@@ -273,7 +286,7 @@ void perf_source_init(struct perf_source *source, const struct sampler_info *inf
         .platform = platform,
         .kinds = {{.request = *request}},
         .kind_count = 1,
-        .decoder = {.layout = sample_layout_of(&attr), .period = request->period},
+        .decoder = {.layout = layout_of(request), .period = request->period},
     };
     source->base.info.measures |= BIT(MEASURES_RUN_TIME) | BIT(MEASURES_THROTTLING);
     source->kinds[0].request.read_format = READ_TIMES | READ_FORMAT_LOST;
@@ -292,4 +305,22 @@ struct core_kind *perf_source_add_kind(struct perf_source *source, const struct 
     kind->request.read_format = first.read_format;
     kind->request.wakeup_bytes = first.wakeup_bytes;
     return kind;
+}
+
+void perf_source_attribute(struct perf_source *source, bool with_cgroups, bool with_code)
+{
+    for (size_t i = 0; (with_cgroups || with_code) && i < source->kind_count; i++) {
+        struct perf_request *request = &source->kinds[i].request;
+
+        request->sample_type |= PERF_SAMPLE_TID;
+        /* IBS has it in its registers. */
+        if (with_code && !(request->sample_type & PERF_SAMPLE_RAW))
+            request->sample_type |= PERF_SAMPLE_IP;
+        if (with_cgroups) {
+            request->sample_type |= PERF_SAMPLE_CGROUP;
+            request->flags |= RECORD_CGROUPS;
+            source->base.info.measures |= BIT(MEASURES_CGROUPS);
+        }
+        source->decoder.layout = layout_of(request);
+    }
 }

@@ -28,7 +28,6 @@ struct perf_source {
     size_t kind_count;
     struct task_list tasks;
     struct perf_decoder decoder;
-    const struct exec_sink *execs; /* may be NULL */
 };
 
 /* The size of ring that suits a sampler of this period. */
@@ -41,3 +40,5 @@ void perf_source_init(struct perf_source *source, const struct sampler_info *inf
 /* Samples `event` in the same way, on the CPUs of its PMU. There must be room for it. */
 struct core_kind *perf_source_add_kind(struct perf_source *source,
                                        const struct perf_request *event);
+/* Has each sample say its process and thread, and perhaps its cgroup and its code. */
+void perf_source_attribute(struct perf_source *source, bool with_cgroups, bool with_code);

@@ -101,9 +101,15 @@ static void take_coverage(void *context, uint32_t cpu, const struct coverage *co
     ((struct profilers *)context)->needs_scan |= coverage->lost || coverage->invalid;
 }
 
+static void take_note(void *context, const struct note *note)
+{
+    if (note->kind == NOTE_NAME)
+        take_exec(context, note->pid, note->text);
+}
+
 static void drain(void *context, struct tap *tap)
 {
-    tap->ops->drain(tap, &(struct sample_sink){take_no_samples, take_coverage, context});
+    tap->ops->drain(tap, &(struct sample_sink){take_no_samples, take_coverage, context, take_note});
 }
 
 const struct candidate *profilers_refresh(struct profilers *profilers, int64_t now_ns)
@@ -176,14 +182,12 @@ int profilers_init(struct profilers *profilers, char *const *programs, size_t pr
         .programs = programs,
         .program_count = program_count,
         .fd = epoll_create1(EPOLL_CLOEXEC),
-        .sink = {take_exec, profilers},
         .host = {adopt, cover, release, profilers},
     };
     if (profilers->fd < 0)
         return -errno;
     perf_source_init(&profilers->source, &(struct sampler_info){.name = "exec records"}, &request,
                      EXEC_RING_BYTES, platform);
-    profilers->source.execs = &profilers->sink;
     sampler_init(&profilers->execs, &profilers->source.base, &profilers->host);
     return 0;
 }

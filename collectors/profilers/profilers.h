@@ -30,7 +30,6 @@ struct profilers {
     int fd; /* readable when profilers_refresh() has something to read */
 
     struct perf_source source;
-    struct exec_sink sink;
     struct tap_host host;
     struct sampler execs; /* sweep it like any sampler */
 

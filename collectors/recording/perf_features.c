@@ -2,7 +2,23 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "collectors/perf/notes.h"
 #include "collectors/recording/perf_file.h"
+
+static void take_build_ids(struct perf_file *file, struct unpack *from)
+{
+    const struct recording_host *host = file->reading->host;
+    struct note note;
+
+    while (host->note && from->left >= RECORD_HEADER_SIZE) {
+        size_t size = load_u16(from->at + offsetof(struct perf_event_header, size));
+        const uint8_t *entry = unpack_bytes(from, size);
+
+        if (!entry || !perf_decode_build_id(entry, size, &note))
+            break;
+        host->note(host->context, &note);
+    }
+}
 
 static void take_host_name(struct perf_file *file, struct unpack *from)
 {
@@ -60,9 +76,9 @@ static const struct feature {
     void (*take)(struct perf_file *file, struct unpack *from); /* NULL keeps it as a `part` */
     enum machine_part part;
 } features[] = {
-    {3, .take = take_host_name},    {7, .part = PART_CPU_COUNT}, {9, .take = take_cpu_id},
-    {12, .take = take_event_names}, {13, .part = PART_SOCKETS},  {14, .part = PART_NODES},
-    {16, .take = take_pmu_names},   {22, .part = PART_MEMORY},
+    {2, .take = take_build_ids}, {3, .take = take_host_name},    {7, .part = PART_CPU_COUNT},
+    {9, .take = take_cpu_id},    {12, .take = take_event_names}, {13, .part = PART_SOCKETS},
+    {14, .part = PART_NODES},    {16, .take = take_pmu_names},   {22, .part = PART_MEMORY},
 };
 
 static const struct feature *find_feature(uint64_t number)

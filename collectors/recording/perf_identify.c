@@ -135,6 +135,8 @@ int perf_event_begin(struct perf_file *file, struct recorded_event *event, const
     else
         describe_ibs(event, unit, named != NOT_IBS, raw, cpu);
     event->info.measures |= BIT(MEASURES_THROTTLING);
+    if (attr->sample_type & PERF_SAMPLE_CGROUP)
+        event->info.measures |= BIT(MEASURES_CGROUPS);
     decoder->period = event->info.period ? event->info.period : 1;
     if (!event->info.period && !(attr->sample_type & PERF_SAMPLE_PERIOD))
         reading_warn(file->reading, "%s has no periods, so each sample counts as one event",

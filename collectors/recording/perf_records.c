@@ -1,11 +1,13 @@
 /* What each record of a perf.data file means. */
 #include <errno.h>
 
+#include "collectors/perf/notes.h"
 #include "collectors/recording/perf_file.h"
 
 /* perf's own records. */
 enum {
     RECORD_ATTR = 64,
+    RECORD_BUILD_ID = 67,
     RECORD_ID_INDEX = 69,
     RECORD_EVENT_UPDATE = 78,
     RECORD_FEATURE = 80
@@ -119,6 +121,15 @@ static void take_event_update(struct perf_file *file, struct unpack body)
                  (int)strnlen((const char *)body.at, body.left), (const char *)body.at);
 }
 
+static void take_note(const struct recording_host *host, const uint8_t *record, size_t size)
+{
+    struct note note;
+
+    if (host->note && (load_u32(record) == RECORD_BUILD_ID ? perf_decode_build_id
+                                                           : perf_decode_note)(record, size, &note))
+        host->note(host->context, &note);
+}
+
 int perf_record_take(struct perf_file *file, const uint8_t *record, size_t size)
 {
     struct unpack body = {.at = record + RECORD_HEADER_SIZE, .left = size - RECORD_HEADER_SIZE};
@@ -145,6 +156,7 @@ int perf_record_take(struct perf_file *file, const uint8_t *record, size_t size)
         return perf_feature_take(file, feature, body.at, body.left);
     }
     default:
+        take_note(file->reading->host, record, size);
         return 0;
     }
 }

@@ -25,6 +25,7 @@ struct recording_host {
     /* A format of the host's own. Both may be NULL. */
     bool (*recognise_other)(const uint8_t *start, size_t size);
     int (*read_other)(void *context, struct reading *reading);
+    void (*note)(void *context, const struct note *note); /* may be NULL */
 };
 
 enum recording_format {

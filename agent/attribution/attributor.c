@@ -1,0 +1,257 @@
+#include "agent/attribution/attributor.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "collectors/cgroups/hierarchy.h"
+
+#define FIRST_SPOOL_CAPACITY ((size_t)16 * 1024)
+#define LARGEST_SPOOL_CAPACITY ((size_t)256 * 1024)
+#define IDS_PER_BATCH ID_COUNTS_LIMIT
+#define NAME_CACHE_SIZE 509
+#define RETIRE_EVERY_NS NS_PER_SECOND
+
+/* What is taken from the ledger at once. */
+struct batch {
+    struct rank_time time;
+    uint64_t ids[IDS_PER_BATCH];
+    size_t id_count;
+    struct batch_sampler {
+        struct sampler_info info;
+        double unspooled;
+        bool has_groups;
+    } * samplers;
+    size_t sampler_count;
+};
+
+static struct ledger *enter(const struct attributor *attributor)
+{
+    return attributor->door.enter(attributor->door.context);
+}
+
+static void leave(const struct attributor *attributor, bool has_new_totals)
+{
+    attributor->door.leave(attributor->door.context, has_new_totals);
+}
+
+int attributor_init(struct attributor *attributor, struct instant now)
+{
+    const struct cgroups_config *config = attributor->config;
+    struct ledger *ledger = enter(attributor);
+
+    attributor->wanted_capacity =
+        attributor->directory.roots ? FIRST_SPOOL_CAPACITY : LARGEST_SPOOL_CAPACITY / 2;
+    if (!attributor->ranks)
+        attributor->wanted_capacity = 0;
+    ledger->spool.has_detail = attributor->spool.has_detail = attributor->has_detail;
+
+    bool is_ready = (!config->enabled || groups_init(&ledger->groups, config->limit, now) == 0) &&
+                    spool_reserve(&ledger->spool, attributor->wanted_capacity);
+
+    leave(attributor, false);
+    return is_ready && namer_init(&attributor->namer, config,
+                                  attributor->directory.roots ? config->pod_logs : NULL)
+               ? 0
+               : -ENOMEM;
+}
+
+void attributor_note(struct attributor *attributor, const struct note *note)
+{
+    if (note->kind == NOTE_CGROUP)
+        directory_add(&attributor->directory, note->id, note->text);
+    else if (attributor->has_detail)
+        symbolizer_note(&attributor->symbolizer, note);
+}
+
+static bool take_batch(struct attributor *attributor, struct batch *batch, struct instant now)
+{
+    spool_reserve(&attributor->spool, attributor->wanted_capacity);
+
+    struct ledger *ledger = enter(attributor);
+    struct groups *groups = &ledger->groups;
+    struct spool full = ledger->spool;
+
+    batch->samplers = attributor->spool.notes
+                          ? calloc(ledger->account_count + 1, sizeof(*batch->samplers))
+                          : NULL;
+    if (!batch->samplers) {
+        leave(attributor, false);
+        return false;
+    }
+    /* After a tick, the samples are those of the window that has just ended. */
+    batch->time = ledger->sequence == attributor->sequence
+                      ? (struct rank_time){now.wall_ns, now.monotonic_ns}
+                      : (struct rank_time){ledger->last_window.start_wall_ns +
+                                               ledger->last_window.duration_ns / 2,
+                                           ledger->last_window.end_ns};
+    attributor->sequence = ledger->sequence;
+    ledger->spool = attributor->spool;
+    attributor->spool = full;
+    for (; batch->sampler_count < ledger->account_count; batch->sampler_count++) {
+        struct account *account = ledger->accounts[batch->sampler_count];
+
+        batch->samplers[account->index] =
+            (struct batch_sampler){account->info, account->unspooled, account->by_cgroup != NULL};
+        account->unspooled = 0;
+        if (account->by_cgroup)
+            groups_meet(groups, account->by_cgroup);
+    }
+    for (size_t i = 0; i < groups->id_count && batch->id_count < IDS_PER_BATCH; i++)
+        if (groups_wants_name(groups, &groups->ids[i]))
+            batch->ids[batch->id_count++] = groups->ids[i].id;
+    leave(attributor, false);
+    return true;
+}
+
+/* False if it cannot be told yet. */
+static bool find_name(struct attributor *attributor, uint64_t id, struct group_name **name)
+{
+    const struct roots *roots = attributor->directory.roots;
+    char pid[24], *read = NULL;
+    const char *path = NULL;
+
+    if (id == CGROUP_OF_PROCESS) {
+        path = "/"; /* the idle task */
+    } else if (id & CGROUP_OF_PROCESS) {
+        snprintf(pid, sizeof(pid), "%u", (uint32_t)id);
+        path = read = roots ? hierarchy_path_of(roots->procfs, pid) : NULL;
+    } else if (!directory_find(&attributor->directory, id, &path)) {
+        return false;
+    }
+    *name = path ? namer_name(&attributor->namer, path) : NULL;
+    free(read);
+    return true;
+}
+
+static void name_ids(struct attributor *attributor, const struct batch *batch)
+{
+    bool has_new_totals = false;
+
+    for (size_t i = 0; i < batch->id_count; i++) {
+        struct group_name *name;
+
+        if (!find_name(attributor, batch->ids[i], &name))
+            continue;
+
+        struct groups *groups = &enter(attributor)->groups;
+
+        groups_name(groups, batch->ids[i], name);
+        has_new_totals |= groups->handover_count > 0;
+        leave(attributor, false);
+        group_name_unref(name);
+    }
+    if (has_new_totals) {
+        enter(attributor);
+        leave(attributor, true);
+    }
+}
+
+static void retire_groups(struct attributor *attributor, int64_t now_ns)
+{
+    int64_t idle_since_ns = now_ns - (int64_t)attributor->config->linger_ns;
+    struct group_name **idle = calloc(attributor->config->limit, sizeof(struct group_name *));
+    const struct groups *groups = &enter(attributor)->groups;
+    size_t count = 0;
+
+    for (size_t i = 0; idle && i < groups->count; i++) {
+        const struct group *group = groups->list[i];
+
+        if (group->is_exported && group->active_ns <= idle_since_ns &&
+            !group_is_special(groups, group))
+            idle[count++] = group_name_ref(group->name);
+    }
+    leave(attributor, false);
+    for (size_t i = 0; i < count; i++) {
+        if (!directory_has_path(&attributor->directory, idle[i]->path)) {
+            groups_retire(&enter(attributor)->groups, idle[i], idle_since_ns);
+            leave(attributor, false);
+        }
+        group_name_unref(idle[i]);
+    }
+    free(idle);
+}
+
+struct cached_name {
+    uint64_t id;
+    struct group_name *name;
+};
+
+static const struct group_name *name_of(const struct attributor *attributor,
+                                        struct cached_name *cache, uint64_t id)
+{
+    struct cached_name *cached = &cache[id % NAME_CACHE_SIZE];
+
+    if (!cached->name || cached->id != id) {
+        group_name_unref(cached->name);
+        *cached = (struct cached_name){
+            id, group_name_ref(groups_name_of(&enter(attributor)->groups, id))};
+        leave(attributor, false);
+    }
+    return cached->name;
+}
+
+static void rank_samples(struct attributor *attributor, const struct batch *batch)
+{
+    static const struct group_name nameless = {0,  GROUP_OTHER, GROUP_LABEL_UNKNOWN, "", "", "", "",
+                                               "", ""};
+    struct cached_name cache[NAME_CACHE_SIZE] = {{0}};
+
+    for (size_t i = 0; i < attributor->spool.count; i++) {
+        struct spooled *spooled = &attributor->spool.samples[i];
+        const struct batch_sampler *sampler = &batch->samplers[spooled->sampler];
+        const struct group_name *group =
+            sampler->has_groups ? name_of(attributor, cache, spooled->sample.cgroup_id) : &nameless;
+        struct whereabouts where;
+
+        spooled->sample.in_guest |= group->type == GROUP_VM;
+        if (attributor->has_detail)
+            where = symbolizer_find(&attributor->symbolizer, &spooled->sample);
+        ranks_add(attributor->ranks, batch->time, &sampler->info, spooled, group,
+                  attributor->has_detail ? &where : NULL);
+    }
+    for (size_t i = 0; i < NAME_CACHE_SIZE; i++)
+        group_name_unref(cache[i].name);
+    for (size_t i = 0; i < batch->sampler_count; i++)
+        if (batch->samplers[i].unspooled > 0)
+            ranks_lose(attributor->ranks, batch->time, &batch->samplers[i].info,
+                       batch->samplers[i].unspooled);
+    ranks_tidy(attributor->ranks, batch->time);
+}
+
+void attributor_work(struct attributor *attributor, struct instant now)
+{
+    struct spool *spool = &attributor->spool;
+    struct batch batch = {.id_count = 0};
+    struct note note;
+
+    if (!take_batch(attributor, &batch, now))
+        return;
+    if (attributor->config->enabled)
+        directory_begin(&attributor->directory, now.monotonic_ns);
+    symbolizer_begin(&attributor->symbolizer, now.monotonic_ns);
+    for (size_t at = 0; spool_next_note(spool, &at, &note);)
+        attributor_note(attributor, &note);
+    name_ids(attributor, &batch);
+    if (attributor->config->enabled &&
+        now.monotonic_ns - attributor->retired_ns >= RETIRE_EVERY_NS) {
+        retire_groups(attributor, now.monotonic_ns);
+        attributor->retired_ns = now.monotonic_ns;
+    }
+    if (attributor->ranks)
+        rank_samples(attributor, &batch);
+    /* Only a live agent cannot come back sooner instead. */
+    while (attributor->directory.roots && attributor->wanted_capacity < LARGEST_SPOOL_CAPACITY &&
+           2 * (spool->count + spool->refused) > attributor->wanted_capacity)
+        attributor->wanted_capacity *= 2;
+    spool_clear(spool);
+    free(batch.samplers);
+}
+
+void attributor_free(struct attributor *attributor)
+{
+    spool_free(&attributor->spool);
+    namer_free(&attributor->namer);
+    directory_free(&attributor->directory);
+    symbolizer_clear(&attributor->symbolizer);
+    symbol_table_free(&attributor->symbolizer.kernel);
+}

@@ -1,0 +1,170 @@
+#include "agent/attribution/hitters.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "agent/attribution/pool.h"
+
+static uint32_t *slot_of(const struct hitters *hitters, const struct hit_key *key)
+{
+    size_t slot = crc32(0, (const Bytef *)key, sizeof(*key)) % (2 * hitters->capacity);
+
+    while (hitters->slots[slot] &&
+           memcmp(&hitters->rows[hitters->slots[slot] - 1].key, key, sizeof(*key)) != 0)
+        slot = (slot + 1) % (2 * hitters->capacity);
+    return &hitters->slots[slot];
+}
+
+struct hit *hitters_find(const struct hitters *hitters, const struct hit_key *key)
+{
+    uint32_t index = hitters->slots ? *slot_of(hitters, key) : 0;
+
+    return index ? &hitters->rows[index - 1] : NULL;
+}
+
+static int by_bound(const void *left, const void *right)
+{
+    const struct hit *a = left, *b = right;
+
+    return (a->weight + a->missed < b->weight + b->missed) -
+           (a->weight + a->missed > b->weight + b->missed);
+}
+
+static int by_weight(const void *left, const void *right)
+{
+    const struct hit *a = left, *b = right;
+
+    return (a->weight < b->weight) - (a->weight > b->weight);
+}
+
+static void keep(struct hitters *hitters, size_t kept, int (*order)(const void *, const void *))
+{
+    if (hitters->count)
+        qsort(hitters->rows, hitters->count, sizeof(*hitters->rows), order);
+    while (hitters->count > kept) {
+        struct hit *row = &hitters->rows[--hitters->count];
+
+        hitters->floor = fmax(hitters->floor, row->weight + row->missed);
+        hitters->part_count -= row->part_count;
+        free(row->parts);
+    }
+}
+
+static bool make_room(struct hitters *hitters)
+{
+    size_t capacity = hitters->capacity;
+
+    if (capacity >= hitters->limit)
+        capacity = hitters->limit;
+    else
+        capacity = 2 * capacity + 16 < hitters->limit ? 2 * capacity + 16 : hitters->limit;
+
+    uint32_t *slots = calloc(2 * capacity, sizeof(*slots));
+    struct hit *rows = slots ? reallocarray(hitters->rows, capacity, sizeof(*rows)) : NULL;
+
+    if (!rows) {
+        free(slots);
+        return false;
+    }
+    free(hitters->slots);
+    hitters->slots = slots;
+    hitters->rows = rows;
+    hitters->capacity = capacity;
+    if (hitters->count == capacity)
+        keep(hitters, capacity / 2, by_bound);
+    for (size_t i = 0; i < hitters->count; i++)
+        *slot_of(hitters, &rows[i].key) = (uint32_t)i + 1;
+    return true;
+}
+
+static bool add_part(struct hitters *hitters, struct hit *row, const struct hit_part *part)
+{
+    for (size_t i = 0; i < row->part_count; i++) {
+        struct hit_part *known = &row->parts[i];
+
+        if (known->cpu_node == part->cpu_node && known->mem_node == part->mem_node &&
+            known->source == part->source && known->hitm == part->hitm) {
+            known->samples += part->samples;
+            known->ops += part->ops;
+            known->weight += part->weight;
+            return true;
+        }
+    }
+
+    struct hit_part *parts = reallocarray(row->parts, row->part_count + 1, sizeof(*parts));
+
+    if (!parts)
+        return false;
+    row->parts = parts;
+    parts[row->part_count++] = *part;
+    hitters->part_count++;
+    return true;
+}
+
+struct hit *hitters_add(struct hitters *hitters, const struct hit_key *key,
+                        const struct hit_part *part, double weight)
+{
+    struct hit *row = hitters_find(hitters, key);
+
+    if (!row && (!hitters->rows || hitters->count == hitters->capacity) && !make_room(hitters)) {
+        hitters->floor += weight;
+        return NULL;
+    }
+    if (!row) {
+        row = &hitters->rows[hitters->count++];
+        *row = (struct hit){.key = *key, .missed = hitters->floor};
+        *slot_of(hitters, key) = (uint32_t)hitters->count;
+    }
+    if (add_part(hitters, row, part))
+        row->weight += weight;
+    else
+        row->missed += weight;
+    return row;
+}
+
+void hitters_seal(struct hitters *hitters, size_t kept)
+{
+    keep(hitters, kept, by_weight);
+    free(hitters->slots);
+    hitters->slots = NULL;
+
+    struct hit *rows =
+        hitters->count ? reallocarray(hitters->rows, hitters->count, sizeof(*rows)) : NULL;
+
+    if (rows) {
+        hitters->rows = rows;
+        hitters->capacity = hitters->count;
+    }
+}
+
+size_t hitters_bytes(const struct hitters *hitters)
+{
+    const size_t allocator_overhead = 16;
+
+    return hitters->capacity * (sizeof(struct hit) + allocator_overhead) +
+           hitters->part_count * sizeof(struct hit_part);
+}
+
+void hitters_mark_texts(const struct hitters *hitters)
+{
+    for (size_t i = 0; i < hitters->count; i++) {
+        const struct hit_key *key = &hitters->rows[i].key;
+
+        pool_mark(key->group);
+        pool_mark(key->title);
+        pool_mark(key->process);
+        pool_mark(key->symbol);
+        pool_mark(key->object);
+    }
+}
+
+void hitters_free(struct hitters *hitters)
+{
+    while (hitters->count)
+        free(hitters->rows[--hitters->count].parts);
+    free(hitters->rows);
+    free(hitters->slots);
+    *hitters = (struct hitters){.limit = hitters->limit};
+}

@@ -1,0 +1,127 @@
+#include "agent/attribution/thread.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "agent/attribution/attributor.h"
+#include "agent/base/log.h"
+#include "agent/base/wake.h"
+
+#define ROW_LIMIT 2048
+#define BYTES_WITHOUT_DETAIL ((size_t)2 * 1024 * 1024)
+#define LONGEST_REST_NS (1100 * NS_PER_MS)
+#define STOP_LIMIT_SECONDS 15
+
+struct attribution {
+    struct attributor attributor;
+    struct loop *loop;
+    int news; /* the board's */
+    atomic_bool stopping;
+    pthread_t thread;
+};
+
+struct ranks *attribution_new_ranks(const struct config *config)
+{
+    const struct detail_config *detail = &config->detail;
+
+    if (!config->cgroups.enabled && !detail->enabled)
+        return NULL;
+    return ranks_new((int64_t)detail->retention_ns,
+                     detail->enabled || detail->max_bytes < BYTES_WITHOUT_DETAIL
+                         ? detail->max_bytes
+                         : BYTES_WITHOUT_DETAIL,
+                     ROW_LIMIT);
+}
+
+static struct ledger *enter(void *context)
+{
+    return loop_lock(((struct attribution *)context)->loop);
+}
+
+static void leave(void *context, bool has_new_totals)
+{
+    struct loop *loop = ((struct attribution *)context)->loop;
+
+    loop_unlock(loop);
+    if (has_new_totals)
+        loop_post_totals(loop);
+}
+
+static void *attribute(void *context)
+{
+    struct attribution *attribution = context;
+    eventfd_t count;
+
+    pthread_setname_np(pthread_self(), "attribute");
+    for (bool is_last = false; !is_last;) {
+        is_last = attribution->stopping;
+        attributor_work(&attribution->attributor, clock_now());
+        if (!is_last && !attribution->stopping &&
+            wake_wait(attribution->news, clock_now().monotonic_ns + LONGEST_REST_NS))
+            eventfd_read(attribution->news, &count);
+    }
+    groups_give_up(&enter(attribution)->groups);
+    leave(attribution, false);
+    return NULL;
+}
+
+int attribution_start(struct attribution **out, const struct attribution_plan *plan,
+                      struct loop *loop, struct board *board)
+{
+    const struct config *config = plan->config;
+
+    if (!config->cgroups.enabled && !config->detail.enabled)
+        return 0;
+
+    struct attribution *attribution = plan->ranks ? calloc(1, sizeof(*attribution)) : NULL;
+
+    if (!attribution)
+        return -ENOMEM;
+
+    struct attributor *attributor = &attribution->attributor;
+
+    attribution->loop = loop;
+    attribution->news = board_listen(board);
+    attributor->config = &config->cgroups;
+    attributor->door = (struct ledger_door){enter, leave, attribution};
+    attributor->ranks = plan->ranks;
+    attributor->has_detail = config->detail.enabled;
+    attributor->directory = (struct directory){
+        plan->roots, .grace_ns = 2 * (int64_t)config->window_ns + 5 * NS_PER_SECOND};
+    if (plan->roots) {
+        attributor->symbolizer.procfs = plan->roots->procfs;
+        attributor->symbolizer.open = opener_open_code;
+        attributor->symbolizer.context = plan->code_opener;
+    }
+
+    int err = attribution->news < 0 ? attribution->news : attributor_init(attributor, clock_now());
+
+    if (!err)
+        err = -pthread_create(&attribution->thread, NULL, attribute, attribution);
+    if (err) {
+        attributor_free(attributor);
+        free(attribution);
+    } else {
+        *out = attribution;
+    }
+    return err;
+}
+
+void attribution_stop(struct attribution *attribution)
+{
+    struct timespec deadline = {clock_now().wall_ns / NS_PER_SECOND + STOP_LIMIT_SECONDS, 0};
+
+    if (!attribution)
+        return;
+    attribution->stopping = true;
+    eventfd_write(attribution->news, 1);
+    if (pthread_timedjoin_np(attribution->thread, NULL, &deadline)) {
+        log_at(LOG_ERROR,
+               "stopping without the last window: reading a program's file does not end");
+        _exit(EXIT_FAILURE);
+    }
+    attributor_free(&attribution->attributor);
+    free(attribution);
+}

@@ -1,0 +1,392 @@
+#include "agent/core/groups.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    OTHER,
+    UNKNOWN
+};
+
+#define FADE_NS (5.0 * NS_PER_SECOND)
+/* A newcomer must be clearly busier, or equals would take turns and make ever new series. */
+#define DISPLACING_FACTOR 4
+#define DISPLACING_SAMPLES 30
+#define SHORTEST_STAY_NS (5 * NS_PER_SECOND)
+
+#define FORGET_ID_NS (30 * NS_PER_SECOND)
+#define LONGEST_WAIT_NS (120 * NS_PER_SECOND)
+#define PROCESS_STAYS_NS (3 * NS_PER_SECOND)
+
+static struct group *add_group(struct groups *groups, struct group_name *name)
+{
+    struct group **list = reallocarray(groups->list, groups->count + 1, sizeof(struct group *));
+    struct group *group = list ? malloc(sizeof(*group)) : NULL;
+
+    if (list)
+        groups->list = list;
+    if (!group)
+        return NULL;
+    *group = (struct group){.name = name ? group_name_ref(name) : NULL,
+                            .active_ns = groups->now_ns,
+                            .created_wall_ns = groups->window_start_wall_ns};
+    return list[groups->count++] = group;
+}
+
+static void drop_books(struct group *group)
+{
+    free(group->books);
+    group->books = NULL;
+    group->book_count = 0;
+}
+
+static void free_group(struct group *group)
+{
+    group_name_unref(group->name);
+    free(group->books);
+    free(group);
+}
+
+/* NULL if there is no memory. */
+static struct group_book *book_of(struct group *group, size_t sampler)
+{
+    if (sampler >= group->book_count) {
+        struct group_book *books = reallocarray(group->books, sampler + 1, sizeof(*books));
+
+        if (!books)
+            return NULL;
+        memset(books + group->book_count, 0, (sampler + 1 - group->book_count) * sizeof(*books));
+        group->books = books;
+        group->book_count = sampler + 1;
+    }
+    return &group->books[sampler];
+}
+
+int groups_init(struct groups *groups, size_t limit, struct instant now)
+{
+    static const char *const labels[] = {
+        [OTHER] = GROUP_LABEL_OTHER, [UNKNOWN] = GROUP_LABEL_UNKNOWN};
+
+    *groups = (struct groups){.now_ns = now.monotonic_ns, .window_start_wall_ns = now.wall_ns};
+    for (size_t i = 0; i < ARRAY_LENGTH(labels); i++) {
+        struct group_name *name = group_name_new(&(struct group_name){.label = labels[i]});
+        struct group *group = name ? add_group(groups, name) : NULL;
+
+        group_name_unref(name);
+        if (!group)
+            return -ENOMEM;
+        group->is_exported = true;
+    }
+    groups->ids = calloc(GROUPS_MAX_IDS, sizeof(*groups->ids));
+    groups->handovers = calloc(GROUPS_MAX_IDS, sizeof(*groups->handovers));
+    groups->limit = groups->ids && groups->handovers ? limit : 0;
+    return groups->limit ? 0 : -ENOMEM;
+}
+
+void groups_free(struct groups *groups)
+{
+    while (groups->count)
+        free_group(groups->list[--groups->count]);
+    free(groups->list);
+    free(groups->ids);
+    free(groups->handovers);
+    *groups = (struct groups){0};
+}
+
+/* Where the id is, or would go. */
+static size_t place_of(const struct groups *groups, uint64_t id)
+{
+    size_t low = 0;
+
+    for (size_t high = groups->id_count; low < high;) {
+        size_t middle = (low + high) / 2;
+
+        if (groups->ids[middle].id < id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static struct known_id *find_id(const struct groups *groups, uint64_t id)
+{
+    size_t at = place_of(groups, id);
+
+    return at < groups->id_count && groups->ids[at].id == id ? &groups->ids[at] : NULL;
+}
+
+/* `other` if there is no room for one more id. */
+static struct group *group_of(struct groups *groups, uint64_t id)
+{
+    struct known_id *known = find_id(groups, id);
+
+    if (!id)
+        return groups->list[UNKNOWN];
+    if (!known) {
+        struct group *group = groups->id_count < GROUPS_MAX_IDS ? add_group(groups, NULL) : NULL;
+        size_t at = place_of(groups, id);
+
+        if (!group)
+            return groups->list[OTHER];
+        group->pending_id = id;
+        group->users = 1;
+        known = &groups->ids[at];
+        memmove(known + 1, known, (groups->id_count++ - at) * sizeof(*known));
+        *known = (struct known_id){id, group, .named_ns = groups->now_ns};
+    }
+    known->seen_ns = groups->now_ns;
+    return known->group;
+}
+
+/* A later description replaces an earlier one, since a pod's name may come late. */
+static struct group *group_named(struct groups *groups, struct group_name *name)
+{
+    for (size_t i = 0; i < groups->count; i++) {
+        struct group *group = groups->list[i];
+
+        if (!group->name || strcmp(group->name->label, name->label) != 0)
+            continue;
+        if (!group_is_special(groups, group) && (name->pod_name[0] || !group->name->pod_name[0])) {
+            group_name_ref(name);
+            group_name_unref(group->name);
+            group->name = name;
+        }
+        return group;
+    }
+
+    struct group *group = add_group(groups, name);
+
+    return group ? group : groups->list[OTHER];
+}
+
+static void export(struct groups *groups, struct group *group, int64_t created_wall_ns)
+{
+    group->is_exported = true;
+    group->exported_ns = groups->now_ns;
+    group->created_wall_ns = created_wall_ns;
+    groups->exported_count++;
+}
+
+/* Its totals go with it: added to `other`, they would pass for a burst. */
+static void withdraw(struct groups *groups, struct group *group)
+{
+    group->is_exported = false;
+    groups->exported_count--;
+    drop_books(group);
+}
+
+static struct group *counted_as(const struct groups *groups, struct group *group)
+{
+    return group->is_exported || !group->name ? group : groups->list[OTHER];
+}
+
+void groups_meet(struct groups *groups, const struct id_counts *counts)
+{
+    for (size_t i = 0; i < counts->count; i++)
+        group_of(groups, counts->ids[i]);
+}
+
+void groups_weigh(struct groups *groups, const struct id_counts *counts,
+                  const struct window_time *time)
+{
+    groups->now_ns = time->end_ns;
+    groups->window_start_wall_ns = time->start_wall_ns;
+    for (size_t i = 0; i < counts->count; i++) {
+        struct group *group = group_of(groups, counts->ids[i]);
+
+        group->activity += (double)counts->rows[i].cells[GROUP_SAMPLES];
+        group->active_ns = groups->now_ns;
+    }
+}
+
+static bool is_displaceable(const struct groups *groups, const struct group *group)
+{
+    return group->is_exported && groups->now_ns - group->exported_ns >= SHORTEST_STAY_NS;
+}
+
+void groups_admit(struct groups *groups)
+{
+    for (;;) {
+        struct group *newcomer = NULL, *idlest = NULL;
+
+        for (size_t i = UNKNOWN + 1; i < groups->count; i++) {
+            struct group *group = groups->list[i];
+
+            if (group->name && !group->is_exported && group->active_ns == groups->now_ns &&
+                group->activity > (newcomer ? newcomer->activity : 0))
+                newcomer = group;
+            if (is_displaceable(groups, group) && (!idlest || group->activity < idlest->activity))
+                idlest = group;
+        }
+        if (newcomer && idlest && groups->exported_count == groups->limit &&
+            newcomer->activity >= fmax(DISPLACING_SAMPLES, DISPLACING_FACTOR * idlest->activity))
+            withdraw(groups, idlest);
+        if (!newcomer || groups->exported_count == groups->limit)
+            return;
+        export(groups, newcomer, groups->window_start_wall_ns);
+    }
+}
+
+static void add_to_window(struct group *group, size_t sampler, const struct group_counts *counts)
+{
+    struct group_book *book = counts->cells[GROUP_SAMPLES] ? book_of(group, sampler) : NULL;
+
+    if (book)
+        group_counts_add(&book->window, counts);
+}
+
+void groups_gather(struct groups *groups, struct id_counts *counts, size_t sampler)
+{
+    for (size_t i = 0; i < counts->count; i++)
+        add_to_window(counted_as(groups, group_of(groups, counts->ids[i])), sampler,
+                      &counts->rows[i]);
+    add_to_window(groups->list[OTHER], sampler, &counts->overflow);
+    id_counts_clear(counts);
+}
+
+static void hand_over(struct groups *groups, struct group *pending, struct group *group)
+{
+    group->activity += pending->activity;
+    group->active_ns = groups->now_ns;
+    if (!pending->book_count)
+        return;
+    if (!group->is_exported && groups->exported_count < groups->limit)
+        export(groups, group, pending->created_wall_ns);
+    group = counted_as(groups, group);
+    for (size_t i = 0; i < pending->book_count; i++) {
+        struct group_book *book = book_of(group, i);
+
+        if (book) {
+            group_counts_add(&book->window, &pending->books[i].window);
+            group_counts_add(&book->totals, &pending->books[i].totals);
+        }
+    }
+    drop_books(pending);
+    if (groups->handover_count < GROUPS_MAX_IDS) {
+        groups->handovers[groups->handover_count++] = (struct handover){pending->pending_id, group};
+        group->users++;
+    }
+}
+
+void groups_name(struct groups *groups, uint64_t id, struct group_name *name)
+{
+    struct known_id *known = find_id(groups, id);
+
+    /* A process that has ended keeps its last group. */
+    if (!known || (!name && known->group->name)) {
+        if (known)
+            known->named_ns = groups->now_ns;
+        return;
+    }
+
+    struct group *group = name ? group_named(groups, name) : groups->list[UNKNOWN];
+
+    if (!known->group->name)
+        hand_over(groups, known->group, group);
+    known->group->users--;
+    group->users++;
+    known->group = group;
+    known->named_ns = groups->now_ns;
+}
+
+bool groups_wants_name(const struct groups *groups, const struct known_id *known)
+{
+    const struct group_name *name = known->group->name;
+    bool may_change =
+        (known->id & CGROUP_OF_PROCESS) || (name && name->type == GROUP_POD && !name->pod_name[0]);
+
+    return !name || (may_change && known->seen_ns > known->named_ns &&
+                     groups->now_ns - known->named_ns >= PROCESS_STAYS_NS);
+}
+
+void groups_give_up(struct groups *groups)
+{
+    for (size_t i = 0; i < groups->id_count; i++)
+        groups_name(groups, groups->ids[i].id, NULL);
+}
+
+void groups_forget_ids(struct groups *groups)
+{
+    groups_give_up(groups);
+    while (groups->id_count)
+        groups->ids[--groups->id_count].group->users--;
+}
+
+struct group_name *groups_name_of(const struct groups *groups, uint64_t id)
+{
+    const struct known_id *known = find_id(groups, id);
+
+    return known && known->group->name ? known->group->name : groups->list[UNKNOWN]->name;
+}
+
+void groups_retire(struct groups *groups, const struct group_name *name, int64_t idle_since_ns)
+{
+    for (size_t i = UNKNOWN + 1; i < groups->count; i++) {
+        struct group *group = groups->list[i];
+
+        if (group->name == name && group->is_exported && group->active_ns <= idle_since_ns)
+            withdraw(groups, group);
+    }
+}
+
+void groups_add(struct groups *groups, struct group_name *name, uint64_t id, size_t sampler,
+                const struct group_counts *counts)
+{
+    bool has_room = groups->exported_count < groups->limit;
+    struct group *group = name ? group_named(groups, name) : group_of(groups, id);
+
+    if (name && !group->is_exported && has_room)
+        export(groups, group, 0);
+    add_to_window(counted_as(groups, group), sampler, counts);
+}
+
+static void forget_ids(struct groups *groups)
+{
+    /* With the table nearly full, only what the last window saw stays. */
+    int64_t memory_ns = groups->id_count > GROUPS_MAX_IDS - ID_COUNTS_LIMIT ? 0 : FORGET_ID_NS;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < groups->id_count; i++) {
+        struct known_id *known = &groups->ids[i];
+
+        if (!known->group->name && groups->now_ns - known->named_ns > LONGEST_WAIT_NS)
+            groups_name(groups, known->id, NULL);
+    }
+    for (size_t i = 0; i < groups->id_count; i++) {
+        const struct known_id *known = &groups->ids[i];
+
+        if (known->group->name && groups->now_ns - known->seen_ns > memory_ns)
+            known->group->users--;
+        else
+            groups->ids[kept++] = *known;
+    }
+    groups->id_count = kept;
+}
+
+void groups_close_window(struct groups *groups, const struct window_time *time)
+{
+    double fade = exp(-(double)time->duration_ns / FADE_NS);
+    size_t kept = 0;
+
+    while (groups->handover_count)
+        groups->handovers[--groups->handover_count].group->users--;
+    forget_ids(groups);
+    for (size_t i = 0; i < groups->count; i++) {
+        struct group *group = groups->list[i];
+
+        for (size_t sampler = 0; sampler < group->book_count; sampler++) {
+            group_counts_add(&group->books[sampler].totals, &group->books[sampler].window);
+            group->books[sampler].window = (struct group_counts){0};
+        }
+        group->activity *= fade;
+        if (group->users || group->is_exported)
+            groups->list[kept++] = group;
+        else
+            free_group(group);
+    }
+    groups->count = kept;
+    groups->window_start_wall_ns = time->start_wall_ns + time->duration_ns;
+}

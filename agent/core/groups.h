@@ -1,0 +1,88 @@
+/*
+ * Which group each cgroup id belongs to, and the counts of the groups that are exported. An id that
+ * has no name yet is a group by itself, and its counts move once it has one. Not thread-safe.
+ */
+#pragma once
+
+#include "agent/core/group_name.h"
+#include "agent/core/id_counts.h"
+#include "agent/core/schedule.h"
+
+#define GROUPS_MAX_IDS 16384
+
+/* One sampler's counts for a group. */
+struct group_book {
+    struct group_counts window, totals;
+};
+
+struct group {
+    struct group_name *name; /* NULL while its id waits for one */
+    uint64_t pending_id;
+    unsigned users; /* ids and hand-overs that point to it */
+    bool is_exported;
+    double activity; /* samples, fading with time */
+    int64_t created_wall_ns;
+    int64_t exported_ns, active_ns;
+    struct group_book *books; /* by sampler */
+    size_t book_count;
+};
+
+struct known_id {
+    uint64_t id;
+    struct group *group;
+    int64_t seen_ns, named_ns;
+};
+
+/* The counts that earlier windows gave under an id now belong to this group. */
+struct handover {
+    uint64_t id;
+    struct group *group;
+};
+
+struct groups {
+    size_t limit;        /* 0 while cgroups are not counted */
+    struct group **list; /* the first two are `other` and `unknown` */
+    size_t count, exported_count;
+    struct known_id *ids; /* sorted */
+    size_t id_count;
+    struct handover *handovers; /* since the last window */
+    size_t handover_count;
+    int64_t now_ns, window_start_wall_ns;
+};
+
+/* Returns 0 or -ENOMEM. A zeroed struct counts nothing. */
+int groups_init(struct groups *groups, size_t limit, struct instant now);
+void groups_free(struct groups *groups);
+
+/* Makes the ids known, so that they can be named before their window ends. */
+void groups_meet(struct groups *groups, const struct id_counts *counts);
+/* At the end of a window: first this for every sampler, then groups_admit(), then groups_gather().
+ */
+void groups_weigh(struct groups *groups, const struct id_counts *counts,
+                  const struct window_time *time);
+void groups_admit(struct groups *groups);
+/* Moves the counts into the open window. */
+void groups_gather(struct groups *groups, struct id_counts *counts, size_t sampler);
+void groups_close_window(struct groups *groups, const struct window_time *time);
+
+/* True if it has no name, or stands for a process, which may have moved since. */
+bool groups_wants_name(const struct groups *groups, const struct known_id *known);
+/* A NULL name is `unknown`. It takes its own reference. */
+void groups_name(struct groups *groups, uint64_t id, struct group_name *name);
+/* For when no name will come any more. */
+void groups_give_up(struct groups *groups);
+/* Gives up, and then takes each id for a new one. */
+void groups_forget_ids(struct groups *groups);
+/* Whether it is exported or not. Never NULL. */
+struct group_name *groups_name_of(const struct groups *groups, uint64_t id);
+/* Ends the series of a group, unless it has been active since `idle_since_ns`. */
+void groups_retire(struct groups *groups, const struct group_name *name, int64_t idle_since_ns);
+
+/* For saved windows: adds to a group by its name or, if that is NULL, by an id that waits. */
+void groups_add(struct groups *groups, struct group_name *name, uint64_t id, size_t sampler,
+                const struct group_counts *counts);
+
+static inline bool group_is_special(const struct groups *groups, const struct group *group)
+{
+    return group == groups->list[0] || group == groups->list[1];
+}

@@ -1,0 +1,135 @@
+#define NCURSES_WIDECHAR 1
+#include "agent/top/screen.h"
+
+#include <curses.h>
+#include <stdlib.h>
+#include <wchar.h>
+
+#include "agent/base/text.h"
+
+#define LINE_SIZE 2048
+#define ESCAPE 27
+#define ESCAPE_DELAY_MS 50
+
+enum {
+    PAIR_BAR = 1,
+    PAIR_HEADING,
+    PAIR_WARNING
+};
+
+static SCREEN *terminal;
+static int next_line;
+
+bool screen_open(void)
+{
+    terminal = newterm(NULL, stdout, stdin);
+    if (!terminal)
+        return false;
+    cbreak();
+    noecho();
+    curs_set(0);
+    keypad(stdscr, true);
+    set_escdelay(ESCAPE_DELAY_MS);
+    if (!getenv("NO_COLOR") && start_color() == OK && use_default_colors() == OK) {
+        init_pair(PAIR_BAR, COLOR_WHITE, COLOR_BLUE);
+        init_pair(PAIR_HEADING, COLOR_CYAN, -1);
+        init_pair(PAIR_WARNING, COLOR_YELLOW, -1);
+    }
+    return true;
+}
+
+void screen_close(void)
+{
+    endwin();
+    delscreen(terminal);
+}
+
+enum press screen_wait_for_key(int milliseconds)
+{
+    static const struct {
+        int key;
+        enum press press;
+    } keys[] = {
+        {ERR, PRESS_NONE},          {KEY_UP, PRESS_UP},    {'k', PRESS_UP},
+        {KEY_DOWN, PRESS_DOWN},     {'j', PRESS_DOWN},     {'\n', PRESS_IN},
+        {KEY_ENTER, PRESS_IN},      {KEY_RIGHT, PRESS_IN}, {KEY_LEFT, PRESS_OUT},
+        {KEY_BACKSPACE, PRESS_OUT}, {ESCAPE, PRESS_OUT},   {'c', PRESS_LINES},
+        {'q', PRESS_QUIT},
+    };
+
+    timeout(milliseconds);
+
+    int key = getch();
+
+    for (size_t i = 0; i < sizeof(keys) / sizeof(keys[0]); i++)
+        if (keys[i].key == key)
+            return keys[i].press;
+    return PRESS_OTHER;
+}
+
+void screen_begin(void)
+{
+    erase();
+    next_line = 0;
+}
+
+int screen_lines_left(void)
+{
+    return LINES - 1 - next_line;
+}
+
+static void draw(int line, enum style style, const char *text)
+{
+    static const struct {
+        attr_t attributes;
+        short pair;
+    } looks[] = {
+        [STYLE_PLAIN] = {A_NORMAL, 0},
+        [STYLE_QUIET] = {A_DIM, 0},
+        [STYLE_HEADING] = {A_BOLD, PAIR_HEADING},
+        [STYLE_BAR] = {A_BOLD, PAIR_BAR},
+        [STYLE_CHOSEN] = {A_REVERSE, 0},
+        [STYLE_WARNING] = {A_NORMAL, PAIR_WARNING},
+    };
+    char printable[LINE_SIZE];
+    wchar_t wide[LINE_SIZE] = {0};
+    int length = 0;
+
+    text_copy_printable(printable, sizeof(printable), text);
+    mbstowcs(wide, printable, LINE_SIZE - 1);
+    for (int width = 0; wide[length] && (width += wcwidth(wide[length])) <= COLS;)
+        length++;
+    if (wide[length] && length)
+        wide[length - 1] = L'…';
+    mvaddnwstr(line, 0, wide, length);
+    mvchgat(line, 0, -1, looks[style].attributes, looks[style].pair, NULL);
+}
+
+void screen_add_line(enum style style, const char *text)
+{
+    if (screen_lines_left() > 0)
+        draw(next_line++, style, text);
+}
+
+void screen_add_wrapped(enum style style, const char *text)
+{
+    size_t room = COLS < LINE_SIZE ? (size_t)COLS : LINE_SIZE - 1;
+    char line[LINE_SIZE];
+
+    for (const char *indent = ""; *text && screen_lines_left() > 0; indent = "  ") {
+        size_t length = strlen(text);
+        const char *space =
+            length + strlen(indent) > room && room > 2 ? memrchr(text + 1, ' ', room - 2) : NULL;
+
+        length = space ? (size_t)(space - text) : length;
+        snprintf(line, sizeof(line), "%s%.*s", indent, (int)length, text);
+        screen_add_line(style, line);
+        text += length;
+    }
+}
+
+void screen_end(const char *footer)
+{
+    draw(LINES - 1, STYLE_BAR, footer);
+    refresh();
+}

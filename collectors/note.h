@@ -1,0 +1,23 @@
+/* What the kernel, or a recording, says about the names behind the numbers in samples. */
+#pragma once
+
+#include <stdint.h>
+
+#define BUILD_ID_SIZE 20
+
+enum note_kind {
+    NOTE_CGROUP,   /* `id` has the path `text` */
+    NOTE_NAME,     /* thread `tid` of `pid` is called `text` */
+    NOTE_FORK,     /* `pid` began as a copy of the process `id` */
+    NOTE_MAPPING,  /* `pid` has code from the file `text`, whose inode is `id` */
+    NOTE_BUILD_ID, /* of the file `text` */
+};
+
+struct note {
+    enum note_kind kind;
+    int32_t pid, tid;
+    uint64_t id;
+    uint64_t start, size, offset;
+    uint8_t build_id[BUILD_ID_SIZE]; /* padded with zeros */
+    const char *text;                /* any bytes */
+};

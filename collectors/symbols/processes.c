@@ -1,0 +1,118 @@
+#include "collectors/symbols/processes.h"
+
+#include <limits.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Reading them holds a lock that the process's own page faults may need. */
+#define MAX_MAP_LINES 100000
+#define MAX_MAPPINGS_SEARCHED 4096
+
+static int by_pid(const void *left, const void *right)
+{
+    int32_t a = ((const struct process *)left)->pid, b = ((const struct process *)right)->pid;
+
+    return (a > b) - (a < b);
+}
+
+struct process *processes_find(const struct processes *processes, int32_t pid)
+{
+    struct process *const *found = tfind(&(struct process){.pid = pid}, &processes->tree, by_pid);
+
+    return found ? *found : NULL;
+}
+
+struct process *processes_get(struct processes *processes, int32_t pid)
+{
+    struct process *process = processes_find(processes, pid);
+
+    if (process || processes->count == PROCESSES_LIMIT || !(process = malloc(sizeof(*process))))
+        return process;
+    *process = (struct process){.pid = pid};
+    if (tsearch(process, &processes->tree, by_pid)) {
+        processes->count++;
+        return process;
+    }
+    free(process);
+    return NULL;
+}
+
+bool processes_are_full(const struct processes *processes)
+{
+    return processes->count == PROCESSES_LIMIT ||
+           processes->mapping_bytes >= PROCESSES_MAX_MAPPING_BYTES;
+}
+
+void process_unmap_all(struct processes *processes, struct process *process)
+{
+    for (struct mapping *mapping; (mapping = process->newest); free(mapping)) {
+        process->newest = mapping->older;
+        processes->mapping_bytes -= sizeof(*mapping) + strlen(mapping->path);
+    }
+}
+
+static void free_process(void *process)
+{
+    process_unmap_all(&(struct processes){0}, process);
+    free(process);
+}
+
+void processes_clear(struct processes *processes)
+{
+    tdestroy(processes->tree, free_process);
+    *processes = (struct processes){0};
+}
+
+void process_map(struct processes *processes, struct process *process, const struct note *note)
+{
+    size_t length = strlen(note->text);
+    struct mapping *mapping = processes->mapping_bytes < PROCESSES_MAX_MAPPING_BYTES
+                                  ? malloc(sizeof(*mapping) + length + 1)
+                                  : NULL;
+
+    if (!mapping)
+        return;
+    *mapping =
+        (struct mapping){process->newest, note->start, note->size, note->offset, .inode = note->id};
+    memcpy(mapping->build_id, note->build_id, BUILD_ID_SIZE);
+    memcpy(mapping->path, note->text, length + 1);
+    process->newest = mapping;
+    processes->mapping_bytes += sizeof(*mapping) + length;
+}
+
+/* Lines are "START-END rwxp OFFSET DEVICE INODE PATH". */
+void process_read_maps(struct processes *processes, struct process *process, FILE *maps)
+{
+    char line[PATH_MAX + 128];
+
+    process_unmap_all(processes, process);
+    for (size_t count = 0; count < MAX_MAP_LINES && fgets(line, sizeof(line), maps); count++) {
+        char *rest = line, *fields[5];
+
+        line[strcspn(line, "\n")] = '\0';
+        for (size_t i = 0; i < 5; i++)
+            fields[i] = strsep(&rest, " ");
+        process->runs_guests |= rest && strstr(rest, "anon_inode:kvm-vcpu");
+        if (!fields[4] || !strchr(fields[1], 'x') || !strchr(fields[0], '-'))
+            continue;
+
+        struct note note = {NOTE_MAPPING, .start = strtoull(fields[0], NULL, 16),
+                            .offset = strtoull(fields[2], NULL, 16),
+                            .text = rest ? rest + strspn(rest, " ") : ""};
+
+        note.size = strtoull(strchr(fields[0], '-') + 1, NULL, 16) - note.start;
+        process_map(processes, process, &note);
+    }
+}
+
+struct mapping *process_mapping_at(const struct process *process, uint64_t address)
+{
+    size_t searched = 0;
+
+    for (struct mapping *mapping = process->newest; mapping && searched++ < MAX_MAPPINGS_SEARCHED;
+         mapping = mapping->older)
+        if (address - mapping->start < mapping->size)
+            return mapping;
+    return NULL;
+}

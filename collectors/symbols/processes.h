@@ -1,0 +1,46 @@
+/* What is known of processes: their names, and where their code lies. */
+#pragma once
+
+#include <stdio.h>
+
+#include "collectors/symbols/table.h"
+
+#define PROCESS_NAME_SIZE 64
+/* Together they bound the memory to some tens of megabytes. */
+#define PROCESSES_LIMIT 32768
+#define PROCESSES_MAX_MAPPING_BYTES ((size_t)32 * 1024 * 1024)
+
+struct mapping {
+    struct mapping *older;
+    uint64_t start, size, offset, inode;
+    uint8_t build_id[BUILD_ID_SIZE];
+    bool was_tried;
+    const struct symbol_table *table; /* may be NULL */
+    char path[];
+};
+
+struct process {
+    int32_t pid, parent;
+    char name[PROCESS_NAME_SIZE];
+    bool runs_guests;
+    struct mapping *newest;
+    int64_t checked_ns, mapped_ns;
+};
+
+struct processes {
+    void *tree;
+    size_t count, mapping_bytes;
+};
+
+struct process *processes_find(const struct processes *processes, int32_t pid);
+/* Adds it if need be. NULL if there is no room. */
+struct process *processes_get(struct processes *processes, int32_t pid);
+bool processes_are_full(const struct processes *processes);
+void processes_clear(struct processes *processes);
+
+void process_map(struct processes *processes, struct process *process, const struct note *note);
+void process_unmap_all(struct processes *processes, struct process *process);
+/* Replaces its mappings with the executable ones of a /proc/PID/maps. */
+void process_read_maps(struct processes *processes, struct process *process, FILE *maps);
+/* The newest that holds the address, or NULL. */
+struct mapping *process_mapping_at(const struct process *process, uint64_t address);

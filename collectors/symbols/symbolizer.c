@@ -1,0 +1,246 @@
+#include "collectors/symbols/symbolizer.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "collectors/host/files.h"
+
+#define READS_PER_BATCH 256
+#define MAPS_STAY_NS (60 * NS_PER_SECOND)
+#define MAPS_RETRY_NS (2 * NS_PER_SECOND)
+#define THREAD_STAYS_NS (10 * NS_PER_SECOND)
+/* Modules and BPF programs come and go, and so do processes. */
+#define KNOWLEDGE_STAYS_NS (600 * NS_PER_SECOND)
+#define SHORTEST_KNOWLEDGE_NS (30 * NS_PER_SECOND)
+#define MAX_ANCESTORS 16
+
+#define KERNEL_MAPPING "[kernel.kallsyms]_text"
+
+static const uint8_t no_build_id[BUILD_ID_SIZE];
+
+static bool is_vcpu_name(const char *name)
+{
+    return fnmatch("CPU [0-9]*/KVM", name, 0) == 0 || strstr(name, "vcpu");
+}
+
+void symbolizer_clear(struct symbolizer *symbolizer)
+{
+    process_unmap_all(&symbolizer->processes, &symbolizer->build_ids);
+    processes_clear(&symbolizer->processes);
+    shelf_clear(&symbolizer->shelf);
+    symbolizer->kernel_text_address = 0;
+    if (symbolizer->procfs) {
+        symbol_table_free(&symbolizer->kernel);
+        symbolizer->kernel_read_ns = 0;
+    }
+}
+
+void symbolizer_begin(struct symbolizer *symbolizer, int64_t now_ns)
+{
+    bool is_full = processes_are_full(&symbolizer->processes) || shelf_is_full(&symbolizer->shelf);
+
+    symbolizer->now_ns = now_ns;
+    symbolizer->reads_left = READS_PER_BATCH;
+    if (symbolizer->procfs &&
+        now_ns - symbolizer->cleared_ns > (is_full ? SHORTEST_KNOWLEDGE_NS : KNOWLEDGE_STAYS_NS)) {
+        symbolizer_clear(symbolizer);
+        symbolizer->cleared_ns = now_ns;
+    }
+}
+
+void symbolizer_note(struct symbolizer *symbolizer, const struct note *note)
+{
+    struct processes *processes = &symbolizer->processes;
+
+    if (symbolizer->procfs || note->kind == NOTE_CGROUP)
+        return;
+    if (note->kind == NOTE_BUILD_ID) {
+        process_map(processes, &symbolizer->build_ids, note);
+        return;
+    }
+    if (note->kind == NOTE_MAPPING && strcmp(note->text, KERNEL_MAPPING) == 0)
+        symbolizer->kernel_text_address = note->offset;
+
+    struct process *process = note->pid > 0 ? processes_get(processes, note->pid) : NULL;
+
+    if (!process)
+        return;
+    if (note->kind == NOTE_MAPPING)
+        process_map(processes, process, note);
+    if (note->kind == NOTE_FORK)
+        process->parent = (int32_t)note->id;
+    if (note->kind == NOTE_NAME && note->tid == note->pid)
+        snprintf(process->name, sizeof(process->name), "%s", note->text);
+    process->runs_guests |= note->kind == NOTE_NAME && is_vcpu_name(note->text);
+}
+
+static int open_file(struct symbolizer *symbolizer, struct code_request request)
+{
+    if (!symbolizer->open)
+        return -1;
+    symbolizer->reads_left -= symbolizer->reads_left > 0;
+    return symbolizer->open(symbolizer->context, &request);
+}
+
+/* One that has ended keeps what was known of it. */
+static void refresh(struct symbolizer *symbolizer, struct process *process,
+                    const struct sample *sample)
+{
+    int64_t now_ns = symbolizer->now_ns;
+
+    if (process->checked_ns != now_ns) {
+        char *name = file_read("%s/%d/comm", symbolizer->procfs, process->pid);
+
+        if (name && strncmp(name, process->name, PROCESS_NAME_SIZE - 1) != 0) {
+            snprintf(process->name, sizeof(process->name), "%s", name);
+            process->mapped_ns = 0;
+        }
+        process->checked_ns = now_ns;
+        free(name);
+    }
+
+    bool is_lost = sample->mode == MODE_USER && !process_mapping_at(process, sample->code_address);
+
+    if (!symbolizer->reads_left ||
+        (process->mapped_ns &&
+         now_ns - process->mapped_ns < (is_lost ? MAPS_RETRY_NS : MAPS_STAY_NS)))
+        return;
+
+    int fd = open_file(symbolizer, (struct code_request){CODE_MAPS, .pid = process->pid});
+    FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
+
+    process->mapped_ns = now_ns;
+    if (maps) {
+        process_read_maps(&symbolizer->processes, process, maps);
+        fclose(maps);
+    } else if (fd >= 0) {
+        close(fd);
+    }
+}
+
+static bool is_vcpu(struct symbolizer *symbolizer, const struct sample *sample)
+{
+    __typeof__(symbolizer->threads[0]) *thread =
+        &symbolizer->threads[(uint32_t)sample->tid % THREAD_CACHE_SIZE];
+
+    if (thread->tid != sample->tid || symbolizer->now_ns - thread->checked_ns > THREAD_STAYS_NS) {
+        char *name = file_read("%s/%d/task/%d/comm", symbolizer->procfs, sample->pid, sample->tid);
+
+        thread->is_vcpu = name ? is_vcpu_name(name) : thread->tid == sample->tid && thread->is_vcpu;
+        thread->tid = sample->tid;
+        thread->checked_ns = symbolizer->now_ns;
+        free(name);
+    }
+    return thread->is_vcpu;
+}
+
+static const char *kernel_symbol(struct symbolizer *symbolizer, uint64_t address)
+{
+    if (!symbolizer->kernel_read_ns) {
+        int fd = open_file(symbolizer, (struct code_request){.file = CODE_KERNEL_SYMBOLS});
+
+        symbolizer->kernel_read_ns = symbolizer->now_ns;
+        if (fd >= 0) {
+            symbol_table_read_kernel(&symbolizer->kernel, fd);
+            close(fd);
+        }
+    }
+    /* The kernel's address is random, so it tells whether a recording is from this boot. */
+    if (!symbolizer->procfs && symbolizer->kernel_text_address != symbolizer->kernel.text_address)
+        return NULL;
+    return symbol_at_address(&symbolizer->kernel, address);
+}
+
+/* The file of that name here may be another build, whose symbols would be plausible and wrong. */
+static const struct symbol_table *open_recorded(struct symbolizer *symbolizer,
+                                                const struct mapping *mapping)
+{
+    const uint8_t *build_id = mapping->build_id;
+    struct stat file;
+
+    for (const struct mapping *known = symbolizer->build_ids.newest; known; known = known->older)
+        if (memcmp(build_id, no_build_id, BUILD_ID_SIZE) == 0 &&
+            strcmp(known->path, mapping->path) == 0)
+            build_id = known->build_id;
+    if (stat(mapping->path, &file) || !S_ISREG(file.st_mode))
+        return NULL;
+
+    int fd = open(mapping->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    const struct symbol_table *table = fd < 0 ? NULL : shelf_get(&symbolizer->shelf, fd);
+
+    if (fd >= 0)
+        close(fd);
+    if (memcmp(build_id, no_build_id, BUILD_ID_SIZE) == 0)
+        return file.st_ino == mapping->inode ? table : NULL;
+    return table && memcmp(build_id, table->build_id, BUILD_ID_SIZE) == 0 ? table : NULL;
+}
+
+static const struct symbol_table *table_of(struct symbolizer *symbolizer, int32_t pid,
+                                           struct mapping *mapping)
+{
+    if (mapping->was_tried || mapping->path[0] != '/' ||
+        (symbolizer->procfs && !symbolizer->reads_left))
+        return mapping->table;
+    mapping->was_tried = true;
+    if (!symbolizer->procfs)
+        return mapping->table = open_recorded(symbolizer, mapping);
+
+    int fd = open_file(symbolizer, (struct code_request){CODE_MAPPED, pid, mapping->start,
+                                                         mapping->start + mapping->size});
+
+    if (fd >= 0) {
+        mapping->table = shelf_get(&symbolizer->shelf, fd);
+        close(fd);
+    }
+    return mapping->table;
+}
+
+/* In a recording, a forked process has its parent's name and code until it gets its own. */
+static void find_in_family(struct symbolizer *symbolizer, const struct process *process,
+                           const struct sample *sample, struct whereabouts *found)
+{
+    for (int depth = 0; process && depth < MAX_ANCESTORS; depth++) {
+        struct mapping *mapping = found->object || sample->mode != MODE_USER
+                                      ? NULL
+                                      : process_mapping_at(process, sample->code_address);
+
+        if (!found->process && process->name[0])
+            found->process = process->name;
+        if (mapping) {
+            const struct symbol_table *table = table_of(symbolizer, process->pid, mapping);
+
+            found->object = mapping->path[0] ? mapping->path : "[anonymous]";
+            found->symbol = table ? symbol_at_offset(table, sample->code_address - mapping->start +
+                                                                mapping->offset)
+                                  : NULL;
+        }
+        if (found->process && found->object)
+            break;
+        process = processes_find(&symbolizer->processes, process->parent);
+    }
+}
+
+struct whereabouts symbolizer_find(struct symbolizer *symbolizer, const struct sample *sample)
+{
+    struct process *process =
+        sample->pid > 0 ? processes_get(&symbolizer->processes, sample->pid) : NULL;
+    struct whereabouts found = {0};
+
+    if (process && symbolizer->procfs)
+        refresh(symbolizer, process, sample);
+    /* Its addresses may be the guest's, which mean nothing in the host's files. */
+    if (sample->in_guest ||
+        (process && (process->runs_guests || (symbolizer->procfs && is_vcpu(symbolizer, sample)))))
+        found.symbol = found.object = "[guest]";
+    else if (sample->mode == MODE_KERNEL)
+        found =
+            (struct whereabouts){NULL, kernel_symbol(symbolizer, sample->code_address), "[kernel]"};
+    find_in_family(symbolizer, process, sample, &found);
+    return (struct whereabouts){found.process ? found.process : NAME_UNKNOWN,
+                                found.symbol ? found.symbol : NAME_UNKNOWN,
+                                found.object ? found.object : NAME_UNKNOWN};
+}
