@@ -18,6 +18,10 @@ target_compile_options(many_cpus PRIVATE -fno-sanitize=all)
 target_link_options(many_cpus PRIVATE -fno-sanitize=all)
 target_link_libraries(many_cpus PRIVATE ${CMAKE_DL_LIBS})
 
+add_executable(workload e2e/workload.c)
+target_compile_options(workload PRIVATE -O1 -fno-sanitize=all)
+target_link_options(workload PRIVATE -fno-sanitize=all)
+
 add_executable(hot_path bench/hot_path.c)
 target_link_libraries(hot_path PRIVATE test_support)
 

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.agent import Agent
+from tests.support.cgroups import Cgroups
 
 pytest.register_assert_rewrite("tests.guest.guest")
 
@@ -18,3 +19,16 @@ def start(tmp_path):
     running = [agent for agent in agents if agent.process.poll() is None]
     statuses = [agent.stop() for agent in running]
     assert not any(statuses), [agent.log for agent in running]
+
+
+@pytest.fixture
+def cgroups():
+    made = Cgroups()
+    yield made
+    made.close()
+
+
+def pytest_itemcollected(item):
+    """Every agent sees every cgroup."""
+    if "cgroups" in item.fixturenames:
+        item.add_marker("alone")

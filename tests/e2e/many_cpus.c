@@ -1,14 +1,22 @@
 /*
  * Preloaded into the agent, so that a fixture may have more CPUs than this machine: every perf
  * event goes to CPU 0. The CPU named by a file in the folder $MANY_CPUS_REFUSE fails to open.
+ * With $MANY_CPUS_STAND_IN, every event becomes a software one that counts nothing.
  */
 #include <dlfcn.h>
 #include <errno.h>
+#include <linux/perf_event.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+static void stand_in(struct perf_event_attr *attr)
+{
+    attr->type = PERF_TYPE_SOFTWARE;
+    attr->config = PERF_COUNT_SW_DUMMY;
+}
 
 long syscall(long sysno, ...)
 {
@@ -31,6 +39,8 @@ long syscall(long sysno, ...)
             return -1;
         }
         arguments[2] = 0;
+        if (getenv("MANY_CPUS_STAND_IN"))
+            stand_in((struct perf_event_attr *)arguments[0]); // NOLINT(performance-no-int-to-ptr)
     }
     return real(sysno, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],
                 arguments[5]);

@@ -44,6 +44,7 @@ def start_on(start, machine, collectors):
     return start(*machine.flags, env=machine.env, config=f"collectors: {{{collectors}}}")
 
 
+@pytest.mark.alone
 def test_page_faults_agree_with_perf_and_vmstat(start):
     agent = start(config="cpus: all")
     before, kernel_before = read_now(agent), faults.vmstat()
@@ -60,10 +61,12 @@ def test_page_faults_agree_with_perf_and_vmstat(start):
 
 
 @needs_msr
+@pytest.mark.alone
 def test_the_tsc_counts_and_windows_add_up_to_the_totals(start, tmp_path):
     agent = start(config="collectors: {counters: [msr/tsc/, 'faults/name=mine/', cs:u]}")
     assert agent.metrics().state("counters") == ("running", "ok")
-    assert set(agent.metrics().by("ibs_event_running_ratio", "event")) == {"msr/tsc/", "mine", "cs:u"}
+    assert set(agent.metrics().by("ibs_event_running_ratio", "event")) == \
+        {"msr/tsc/", "mine", "cs:u"}
     agent.wait_for_windows(15)
     assert_promtool_is_silent(agent.metrics().text)
     totals = read_now(agent)
@@ -84,6 +87,7 @@ def test_the_tsc_counts_and_windows_add_up_to_the_totals(start, tmp_path):
 
 
 @needs_msr
+@pytest.mark.alone
 def test_the_frequency_is_aperf_over_mperf_times_the_tsc(start, tmp_path):
     machine = Machine(tmp_path / "machine", "0")
     number = pathlib.Path("/sys/bus/event_source/devices/msr/type").read_text().strip()
@@ -131,6 +135,7 @@ def bytes_each_second(agent):
     return {place: total / nanoseconds for place, total in sums.items()}
 
 
+@pytest.mark.alone
 def test_zen_2_gives_only_both_directions_once_for_each_socket(start, tmp_path):
     machine = two_sockets(tmp_path, family=0x17, model=0x31)
     pmus.add_pmu(machine, "amd_df", SOFTWARE, IGNORED, cpumask="0,4")
@@ -143,6 +148,7 @@ def test_zen_2_gives_only_both_directions_once_for_each_socket(start, tmp_path):
                                    event="amd_df/event=7/")) == ["unknown"]
 
 
+@pytest.mark.alone
 def test_channels_add_up_by_socket(start, tmp_path):
     machine = two_sockets(tmp_path)
     for channel, cpu in ((0, 0), (1, 0), (2, 0), (12, 4)):
@@ -173,6 +179,7 @@ def test_a_model_that_the_table_lacks_is_unsupported(start, tmp_path, cpu, reaso
     assert "ibs_dram" not in metrics.text and "ibs_link" not in metrics.text
 
 
+@pytest.mark.alone
 def test_pebs_runs_on_both_kinds_of_core_and_steps_aside(start, tmp_path):
     machine = Machine(tmp_path / "machine")
     machine.set_cpu("GenuineIntel", 6, 0x97)

@@ -193,7 +193,8 @@ def test_a_wrong_event_is_exit_2_everywhere(tmp_path, event, words):
 
 def test_lists_mean_the_same_however_they_are_typed():
     expected = 'counters: ["cycles", "amd_df/event=0x1f,umask=0x7fe/", "msr/tsc/"]'
-    for typed in (expected, expected.replace('"', ""), expected.replace('"', "").replace(",u", ", u"),
+    for typed in (expected, expected.replace('"', ""),
+                  expected.replace('"', "").replace(",u", ", u"),
                   "counters: cycles, amd_df/event=0x1f,umask=0x7fe/,msr/tsc/"):
         assert expected in run("check-config", "-", input=f"collectors:\n  {typed}").stdout
 

@@ -259,7 +259,7 @@ def test_a_killed_perf_leaves_a_readable_file(tmp_path):
     assert "interrupted" in metrics.warnings
 
 
-def test_the_readme_shows_the_demos_report():
+def test_the_docs_show_the_demos_report():
     text = run("report", "demo/modelled.perf.data", cwd=ROOT).stdout
-    shown = (ROOT / "README.md").read_text().split("```text\n")[1].split("```")[0]
+    shown = (ROOT / "docs/recordings.md").read_text().split("```text\n")[1].split("```")[0]
     assert shown in text

@@ -26,6 +26,7 @@ def user_seconds():
     return (int(fields[1]) + int(fields[2])) / os.sysconf("SC_CLK_TCK")
 
 
+@pytest.mark.alone
 @needs_perf
 def test_cpu_clock_agrees_with_the_kernels_accounting_even_under_taskset(start):
     every_cpu = sorted(os.sched_getaffinity(0))
@@ -42,6 +43,7 @@ def test_cpu_clock_agrees_with_the_kernels_accounting_even_under_taskset(start):
     assert "ibs_memory" not in metrics.text
 
 
+@pytest.mark.alone
 @needs_perf
 def test_page_fault_samples_estimate_the_faults(start):
     agent = start(config="collectors: {ibs: {backend: off}, samplers: page-faults}")

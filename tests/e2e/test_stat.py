@@ -51,7 +51,8 @@ def test_the_command_keeps_its_streams_limits_privileges_and_status(tmp_path):
     script = ("cat; ulimit -n; ls /proc/self/fd; grep -E '^(Cap|NoNew|SigBlk|SigIgn)' "
               "/proc/self/status; echo oops >&2; exit 7")
     prefix = ["prlimit", "--nofile=200:1000"]
-    alone = subprocess.run([*prefix, "sh", "-c", script], input="in", text=True, capture_output=True)
+    alone = subprocess.run([*prefix, "sh", "-c", script], input="in", text=True,
+                           capture_output=True)
     (tmp_path / "out").write_text("x" * 9999)
     result = run(*STAT, f"--output={tmp_path}/out", "sh", "-c", script, input="in", prefix=prefix)
     assert (result.returncode, result.stdout, result.stderr) == (7, alone.stdout, "oops\n")
@@ -148,4 +149,5 @@ def test_event_based_branches_need_a_counter_and_give_no_count(tmp_path):
 
 def test_selftest_without_a_memory_sampler(tmp_path):
     result = run("selftest", STAT[1], *Machine(tmp_path).flags)
-    assert result.returncode == 1 and "no memory sampler" in result.stderr and "BIOS" in result.stderr
+    assert result.returncode == 1
+    assert "no memory sampler" in result.stderr and "BIOS" in result.stderr

@@ -25,6 +25,9 @@ SEEDS = {
     "perf_data": perf_data_seeds(),
     "trace": [make.trace(3), make.trace(3, 0x19, 1).replace(b"Op", b"Fetch")],
     "saved_stream": [(ROOT / "tests/e2e/saved_v1.stream").read_bytes()[:8000]],
+    "elf": [(BUILD / "tests/workload").read_bytes()],
+    "cgroup_path": [b"/kubepods/pod" + b"0" * 32 + b"/x", b"/batch/a/x", b"/slurm/uid_1/job_7/x",
+                    rb"/machine-qemu\x2d1\x2dweb.scope/vcpu0", b"/a.service/\xff"],
     "config": [(ROOT / "config/ibs_exporter.yaml").read_bytes(),
                b"x-a: &a {period: 2e6}\nlabels: {a: 'b'}\ncpus: [1-2]\n"
                b"collectors: {ibs: {op: {<<: [*a]}}, samplers: [cycles]}"],
@@ -40,8 +43,9 @@ def fuzz(target, seconds):
         (corpus / f"seed{number}").write_bytes(seed)
     length = [f"-max_total_time={seconds}"] if seconds else ["-runs=5000", "-seed=1"]
     result = subprocess.run(
-        [BUILD / f"tests/{target}_fuzz", *length, "-max_len=8192", "-timeout=20",
-         "-malloc_limit_mb=256", "-close_fd_mask=2", f"-artifact_prefix={BUILD}/", corpus],
+        [BUILD / f"tests/{target}_fuzz", *length, f"-max_len={32768 if target == 'elf' else 8192}",
+         "-timeout=20", "-malloc_limit_mb=256", "-close_fd_mask=2",
+         f"-artifact_prefix={BUILD}/", corpus],
         stderr=subprocess.PIPE, text=True, errors="replace")
     print(f"{target}:", *result.stderr.splitlines()[-60 if result.returncode else -2:], sep="\n  ",
           flush=True)

@@ -1,5 +1,6 @@
 """Runs one function of scenarios.sh in the guest, and reads what it saved."""
 
+import collections
 import itertools
 import json
 import pathlib
@@ -8,7 +9,7 @@ import subprocess
 
 from tests.support.agent import BINARY, ROOT
 from tests.support.metrics import Metrics
-from tests.support.stream import add_up, messages, windows_of
+from tests.support.stream import add_up, add_up_groups, messages, windows_of
 from tests.support.truth import expected_counts, read_truth
 
 HERE = pathlib.Path(__file__).parent
@@ -60,6 +61,8 @@ def assert_equals_truth(guest, generation="zen4", **how):
     assert guest.samples("op") > 100
     assert guest.metrics().counts() == expected
     assert add_up(windows_of(guest.stream())) == expected
+    assert +add_up_groups(windows_of(guest.stream())) == \
+        +collections.Counter(guest.metrics().by("ibs_cgroup_samples_total", "cgroup"))
 
 
 def assert_hotplug_was_followed(guest):

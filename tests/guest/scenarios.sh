@@ -14,7 +14,7 @@ ln -s /usr/bin/sha1sum /tmp/burn
 start_agent() {
     "$binary" --config.file=config.yaml "$@" 2>> log &
     agent=$!
-    curl -sS --retry 60 --retry-connrefused --retry-delay 1 -o /dev/null $url/-/ready 2> /dev/null
+    curl -sS --retry 60 --retry-connrefused --retry-delay 1 -o /dev/null "$url/-/ready" 2> /dev/null
     curl -sS -o stream "$url/v1/stream?after=0" &
     reader=$!
 }
@@ -303,6 +303,45 @@ selftests() {
     await passes_with_its_own_clock
     chase_table matching.json 0.2 0x10100000
     selftest skewed.txt || true
+}
+
+# tenant CGROUP CPU NAME WORK: the name picks its rows of the table, so it is taken last.
+tenant() {
+    mkdir -p "/sys/fs/cgroup/$1"
+    # shellcheck disable=SC2016 # For the inner shell.
+    sh -c 'echo 0 > "$0/cgroup.procs"; exec "$@"' "/sys/fs/cgroup/$1" \
+        taskset -c "$2" "${binary%/*}/tests/workload" "$4" 600 "$3" &
+    burners+=($!)
+}
+
+has_lines() { curl -sSf "$url/v1/top?by=cacheline" | grep -q write_shared; }
+
+# The groups are made after the agent has started, and are gone when it is asked about them.
+tenants() {
+    local by began=$EPOCHSECONDS url=http://alice:s3cret@127.0.0.1:19742
+    start_agent --web.config.file=password.yaml
+    tenant db.service/main 0 burn mix
+    tenant "kubepods/pod$(printf %032d 7)/one" 2 reader read
+    tenant "kubepods/pod$(printf %032d 7)/two" 1 writer write
+    await has_lines
+    await has_sampled 500 0
+    stop_burning
+    find /sys/fs/cgroup/{db.service,kubepods} -depth -type d -delete
+    local range="start=$began&end=$EPOCHSECONDS"
+    # Into the next minute, so that this one is sealed.
+    date -s "@$((EPOCHSECONDS + 60))" > /dev/null
+    sleep 3
+    for by in cgroup symbol cacheline; do
+        curl -sSf -o $by.json "$url/v1/top?by=$by&$range"
+    done
+    curl -sSf -o profile "$url/v1/profile?$range"
+    stop_agent
+}
+
+tenants_on_version_1() {
+    umount /sys/fs/cgroup
+    mount -t cgroup -o perf_event none /sys/fs/cgroup
+    tenants
 }
 
 doctors() {

@@ -86,9 +86,10 @@ def background(*command, **options):
 
 class Agent:
     def __init__(self, folder, *arguments, config="", listen=("127.0.0.1:0",), prefix=(), env=None,
-                 tls=None):
+                 tls=None, headers=None):
         folder.mkdir()
         self.tls = tls
+        self.headers = headers or {}
         self.opener = HTTP if not tls else urllib.request.build_opener(
             urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=tls))
         self.config = folder / "config.yaml"
@@ -119,7 +120,7 @@ class Agent:
         return self
 
     def request(self, path, method="GET", **headers):
-        headers = {name.replace("_", "-"): value for name, value in headers.items()}
+        headers = {name.replace("_", "-"): text for name, text in (self.headers | headers).items()}
         try:
             request = urllib.request.Request(self.url + path, None, headers, method=method)
             return self.opener.open(request, timeout=20)

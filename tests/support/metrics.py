@@ -2,15 +2,16 @@
 
 from prometheus_client.parser import text_string_to_metric_families
 
-# Families that are not counts of samples.
+# Families that are not counts of samples by node.
 NOT_FROM_WINDOWS = ("ibs_node", "ibs_host", "ibs_collector", "ibs_build", "ibs_window",
                     "ibs_history", "ibs_config", "ibs_stream", "ibs_connections", "ibs_push",
                     "ibs_otlp", "ibs_web", "ibs_sampler_", "ibs_event", "ibs_cpu_", "ibs_dram",
-                    "ibs_link", "process_")
+                    "ibs_link", "ibs_cgroup", "process_")
 
 
 def key(name, **labels):
-    return name, frozenset((label, str(value)) for label, value in labels.items())
+    """To Prometheus, an empty label is none."""
+    return name, frozenset((label, str(value)) for label, value in labels.items() if value != "")
 
 
 class Metrics:

@@ -1,13 +1,25 @@
-"""Certificates for tests, as NAME.pem and NAME.key in one folder."""
+"""A password for tests, and certificates as NAME.pem and NAME.key in one folder."""
 
+import base64
 import datetime
 import ipaddress
 import ssl
 
+import bcrypt
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID as Purpose
+
+ALICE = {"Authorization": "Basic " + base64.b64encode(b"alice:s3cret").decode()}
+ALICE_IN_URL = "//alice:s3cret@"
+
+
+def with_password(folder):
+    hashed = bcrypt.hashpw(b"s3cret", bcrypt.gensalt(4)).decode()
+    if not (folder / "password.yaml").exists():
+        (folder / "password.yaml").write_text(f"basic_auth_users: {{alice: {hashed}}}")
+    return f"--web.config.file={folder}/password.yaml"
 
 
 class Pki:

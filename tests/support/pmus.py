@@ -74,8 +74,8 @@ def skylake(machine):
 def sapphire_rapids(machine):
     intel_server(machine, 0x8f, LOADS_WITH_AUX, "upi", cas_count_read="event=0x05,umask=0xcf",
                  cas_count_write="event=0x05,umask=0xf0")
-    add_pmu(machine, "uncore_imc_free_running_0", 4040, INTEL_BOX, {"dclk": "event=0xff,umask=0x10"},
-            cpumask="0-1")
+    add_pmu(machine, "uncore_imc_free_running_0", 4040, INTEL_BOX,
+            {"dclk": "event=0xff,umask=0x10"}, cpumask="0-1")
 
 
 def granite_rapids(machine):

@@ -35,13 +35,13 @@ LABELLED_FIELDS = (
 
 
 @functools.cache
-def schema():
+def schema(name="ibs/v1/telemetry"):
     folder = BUILD / "python" / os.environ.get("PYTEST_XDIST_WORKER", "")
     folder.mkdir(parents=True, exist_ok=True)
     subprocess.run([tool("protoc"), f"-I{ROOT}/proto", f"--python_out={folder}",
-                    "ibs/v1/telemetry.proto"], check=True)
+                    f"{name}.proto"], check=True)
     sys.path.append(str(folder))
-    return importlib.import_module("ibs.v1.telemetry_pb2")
+    return importlib.import_module(f"{name.replace('/', '.')}_pb2")
 
 
 def messages(file):
@@ -132,3 +132,20 @@ def add_up(windows):
             for node in sampler.nodes:
                 totals.add_node(sampler, node)
     return dict(totals)
+
+
+def add_up_groups(windows):
+    """Each group's samples. It checks that they add up to the nodes, in every window."""
+    totals = collections.Counter()
+    for window in windows:
+        for sampler in window.samplers:
+            ours = [counts for group in window.cgroups for counts in group.samplers
+                    if counts.sampler == sampler.sampler]
+            assert sum(counts.samples for counts in ours) == sum(n.samples for n in sampler.nodes)
+            assert sum(sum(counts.load_cycles) for counts in ours) == sum(
+                source.load_latency.sum for node in sampler.nodes for source in node.sources)
+        for group in window.cgroups:
+            totals[group.cgroup or group.pending_id] += sum(one.samples for one in group.samplers)
+        for group in window.cgroups:
+            totals[group.cgroup] += sum(totals.pop(pending, 0) for pending in group.named_ids)
+    return totals

@@ -1,0 +1,151 @@
+"""Processes, symbols and profiles of real work, sampled by cpu-clock."""
+
+import json
+import re
+import shutil
+import subprocess
+import time
+import urllib.parse
+
+import pytest
+
+from tests.support.agent import background, needs_root, run, tool, wait_for
+from tests.support.cgroups import WORKLOAD
+from tests.support.pki import ALICE, ALICE_IN_URL, with_password
+
+pytestmark = needs_root
+
+CONFIG = """collectors: {ibs: {backend: off}, samplers: ['cpu-clock/period=1000000/']}
+attribution: {detail: {enabled: true}}
+"""
+FUNCTIONS = ["hot_function", "warm_function", "cool_function"]
+
+
+@pytest.fixture
+def agent(start, tmp_path):
+    return start(with_password(tmp_path), config=CONFIG, headers=ALICE)
+
+
+def top(agent, **query):
+    agent.wait_for_windows(3)
+    return json.load(agent.request(f"/v1/top?{urllib.parse.urlencode(query)}"))
+
+
+def shares(rows):
+    return {row["symbol"]: row["weight"] / sum(row["weight"] for row in rows) for row in rows}
+
+
+def pprof(*arguments):
+    text = subprocess.check_output([tool("go"), "tool", "pprof", "-top", *map(str, arguments)],
+                                   text=True, timeout=120)
+    return [line.split()[-1] for line in text.split("cum%\n")[1].splitlines()]
+
+
+def test_symbols_agree_with_perf_live_and_from_its_recording(agent, cgroups, tmp_path):
+    data = tmp_path / "perf.data"
+    assert cgroups.start("db", tool("perf"), "record", "-q", "-N", "-e", "cpu-clock", "-c", 1000000,
+                         "-o", data, WORKLOAD, "mix", 2).wait() == 0
+    text = subprocess.check_output(["perf", "report", "-i", data, "--stdio", "-s", "symbol"],
+                                   text=True)
+    by_perf = {name: float(share) / 100 for share, name in re.findall(r"(\S+)% +\[.\] (\S+)", text)}
+    pid = top(agent, by="process", cgroup=f"{cgroups.root}/db")["rows"][0]["pid"]
+    live = shares(top(agent, by="symbol", pid=pid)["rows"])
+    report = run("report", "--by=symbol", "--format=json", data)
+    recorded = shares(json.loads(report.stdout)["rows"])
+    assert list(live)[:3] == list(recorded)[:3] == list(by_perf)[:3] == FUNCTIONS
+    for name in FUNCTIONS:
+        assert live[name] == pytest.approx(by_perf[name], abs=0.06)
+        assert recorded[name] == pytest.approx(by_perf[name], abs=0.0001)
+
+
+def test_a_past_minute_names_the_group_and_the_function_and_pprof_reads_it(agent, cgroups):
+    began = time.time()
+    cgroups.work("db.service/main", 1)
+    cgroups.remove("db.service")
+    when = {"start": began, "end": time.time(), "cgroup": cgroups.root}
+    row = top(agent, by="symbol", **when)["rows"][0]
+    assert (row["cgroup"], row["symbol"], row["object"], row["error"]) == \
+        (f"{cgroups.root}/db.service", "hot_function", str(WORKLOAD), 0)
+    assert top(agent, by="symbol", start="-20m", end="-10m")["rows"] == []
+    url = agent.url.replace("//", ALICE_IN_URL)
+    assert pprof(f"{url}/v1/profile?{urllib.parse.urlencode(when)}")[:3] == FUNCTIONS
+
+
+def test_a_profile_of_some_seconds_holds_only_those(agent, cgroups, tmp_path):
+    cgroups.work("db", 0.5)
+    agent.wait_for_windows(3)
+    cgroups.start("db", WORKLOAD, "read", 30)
+    (tmp_path / "profile").write_bytes(
+        agent.request(f"/v1/profile?seconds=1&cgroup={cgroups.root}").read())
+    names = pprof(tmp_path / "profile")
+    assert names[0] == "read_shared" and "hot_function" not in names
+
+
+def corrupt(path):
+    with path.open("r+b") as file:
+        file.seek(0x28)  # where the section headers are
+        file.write(b"\xf0" * 8)
+
+
+@pytest.mark.parametrize("harm, symbol", [
+    ("deleted", "hot_function"), ("contained", "hot_function"), ("stripped", "[unknown]"),
+    ("corrupt", "[unknown]"), ("vcpu", "[guest]")])
+def test_a_harmed_program_is_counted_with_what_is_known(agent, cgroups, tmp_path, harm, symbol):
+    (tmp_path / "bin").mkdir()
+    program = tmp_path / "bin/victim"
+    shutil.copy(WORKLOAD, program)
+    command = [program, "mix", 1]
+    if harm == "stripped":
+        subprocess.run([tool("strip"), program], check=True)
+    elif harm == "corrupt":
+        corrupt(program)
+    elif harm == "deleted":
+        command = ["sh", "-c", 'exec 3< "$0"; rm "$0"; exec /proc/self/fd/3 mix 1 victim', program]
+    elif harm == "contained":
+        program.write_text("not what the container sees")
+        command = ["unshare", "-mpf", "sh", "-c", 'mount --bind "$0" "$1" && exec "$@"', WORKLOAD,
+                   *command]
+    else:
+        command.append("CPU 0/KVM")
+    assert cgroups.start("it", *command).wait() == 0
+    assert top(agent, by="symbol", cgroup=cgroups.root)["rows"][0]["symbol"] == symbol
+    assert top(agent, by="process", cgroup=cgroups.root)["rows"][0]["process"] == \
+        ("CPU 0/KVM" if harm == "vcpu" else "victim")
+
+
+def test_processes_that_have_exited_are_counted_and_the_kernel_has_symbols(agent, cgroups):
+    cgroups.start("short", "sh", "-c", "for i in $(seq 300); do /bin/true; done").wait()
+    rows = top(agent, by="symbol", cgroup=cgroups.root, limit=1000)["rows"]
+    assert sum(row["samples"] for row in rows) == \
+        agent.metrics().sum("ibs_cgroup_samples_total", cgroup=f"{cgroups.root}/short")
+    with open("/proc/kallsyms") as file:
+        known = {line.split()[2] for line in file}
+    kernel = {row["symbol"] for row in rows if row["object"] == "[kernel]"}
+    assert kernel and kernel <= known
+
+
+def test_detail_needs_both_the_setting_and_a_password(start, agent, tmp_path):
+    routes = ["/v1/profile", *(f"/v1/top?by={by}" for by in ("process", "symbol", "cacheline"))]
+    without_password = start(config=CONFIG)
+    without_detail = start(with_password(tmp_path), headers=ALICE)
+    for route in routes:
+        assert agent.request(route).status == 200
+        assert agent.request(route, Authorization="").status == 401
+        assert without_password.request(route).status == without_detail.request(route).status == 403
+    assert without_password.request("/v1/top").status == 200
+
+
+def test_names_reach_no_metric_and_no_stream(agent):
+    with background(WORKLOAD, "mix", 30, "secret-name"):
+        wait_for(lambda: "secret-name" in str(top(agent, by="process")))
+        stream = agent.request("/v1/stream").read(1500)
+    assert "secret-name" not in f"{agent.metrics().text}{agent.status()}{stream}{agent.log}"
+
+
+@pytest.mark.parametrize("query, cause", [
+    ("top?by=thread", "by:"), ("top?start=yesterday", "start and end:"), ("top?limit=1001", "1000"),
+    ("top?start=-1m&end=-2m", "swap"), ("top?pid=1", "pid:"), ("profile?seconds=301", "1 to 300"),
+    ("profile?seconds=1&start=-1m", "without start")])
+def test_a_bad_query_is_told_its_cause(agent, query, cause):
+    response = agent.request(f"/v1/{query}")
+    assert response.status == 400 and cause in response.read().decode()

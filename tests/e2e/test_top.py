@@ -1,0 +1,82 @@
+"""`top`, in tmux."""
+
+import shlex
+import subprocess
+
+import pytest
+
+from tests.support.agent import BINARY, DEMO, needs_root, run, tool, wait_for
+from tests.support.cgroups import WORKLOAD
+from tests.support.pki import ALICE, ALICE_IN_URL, with_password
+
+
+class Terminal:
+    def __init__(self, socket):
+        self.command = [tool("tmux"), "-u", "-f", "/dev/null", "-S", socket]
+
+    def tmux(self, *arguments):
+        return subprocess.check_output([*self.command, *map(str, arguments)], text=True, timeout=20)
+
+    def run_top(self, url):
+        self.tmux("new-session", "-d", "-x", 80, "-y", 24, "-e", "LC_ALL=C.UTF-8",
+                  f"{shlex.join([str(BINARY), 'top', url])}; echo ended $?; sleep 60")
+
+    def wait_for(self, *texts):
+        def screen():
+            self.last = self.tmux("capture-pane", "-p")
+            return all(text in self.last for text in texts) and self.last.splitlines()
+        try:
+            return wait_for(screen)
+        except AssertionError:
+            pytest.fail(f"{texts} never showed in:\n{self.last}")
+
+    def press(self, *keys):
+        self.tmux("send-keys", *keys)
+
+
+@pytest.fixture
+def terminal(tmp_path):
+    terminal = Terminal(tmp_path / "tmux")
+    yield terminal
+    terminal.tmux("kill-server")
+
+
+def test_the_demo_fits_80_by_24_follows_a_resize_and_drills_into_a_node(start, terminal):
+    terminal.run_top(start("--replay", DEMO, "--replay.loop").url)
+    lines = terminal.wait_for("REPLAY", "mem 1", "local_dram=", "postgresql.service", "job 4127")
+    assert len(lines) == 24 and "q quit" in lines[-1]
+    for columns, rows in ((20, 4), (132, 40)):
+        terminal.tmux("resize-window", "-x", columns, "-y", rows)
+        wait_for(lambda: "choose" in "".join(terminal.wait_for()[rows - 1:]))
+    terminal.press("Down", "Down", "Enter")
+    screen = "\n".join(terminal.wait_for("node 1", "search-index.service", "job 4127"))
+    assert "postgresql" not in screen
+    terminal.press("Enter")
+    terminal.wait_for("attribution.detail.enabled")
+    terminal.press("q")
+    terminal.wait_for("ended 0")
+
+
+@needs_root
+def test_without_ibs_it_drills_down_to_a_symbol_and_keeps_names_inert(start, terminal, cgroups,
+                                                                      tmp_path):
+    agent = start(with_password(tmp_path), headers=ALICE,
+                  config="collectors: {ibs: {backend: off}, samplers: [cpu-clock]}\n"
+                  "attribution: {detail: {enabled: true}, cgroups: {limit: 500}}")
+    for _ in range(4):
+        cgroups.start("\x1b[2Jdb", WORKLOAD, "mix", 60, "\x1b]0;title\a")
+    terminal.run_top(agent.url.replace("//", ALICE_IN_URL))
+    terminal.wait_for("Memory is not being sampled", r"\x1b[2Jdb")
+    terminal.press("Enter")
+    rows = [line for line in terminal.wait_for("Groups", r"\x1b[2Jdb") if "% " in line]
+    terminal.press(*["Down"] * [r"\x1b[2Jdb" in row for row in rows].index(True), "Enter")
+    terminal.wait_for("Processes", r"\x1b]0;title\x07")
+    terminal.press("Enter")
+    terminal.wait_for("Symbols", "hot_function in workload")
+    assert agent.stop() == 0
+    terminal.wait_for("connect")
+
+
+def test_it_needs_a_terminal():
+    result = run("top")
+    assert result.returncode == 2 and "needs a terminal" in result.stderr
