@@ -21,9 +21,10 @@ pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
 pkg_check_modules(AGENT REQUIRED IMPORTED_TARGET gnutls jansson libcap libmicrohttpd libnghttp2
-  libxcrypt ncursesw zlib)
+  libseccomp libxcrypt ncursesw zlib)
 pkg_check_modules(CURL REQUIRED libcurl) # only its headers: it is loaded on first use
 find_path(PFM_INCLUDE perfmon/pfmlib_perf_event.h REQUIRED) # the same
+find_library(IBERTY iberty REQUIRED)
 find_program(PROTOC protoc REQUIRED)
 
 add_compile_definitions(_GNU_SOURCE IBS_VERSION="${PROJECT_VERSION}")
@@ -54,7 +55,7 @@ add_subdirectory(proto)
 add_subdirectory(agent/page)
 add_folder(collectors PkgConfig::ZSTD PkgConfig::ELF ${CMAKE_DL_LIBS})
 add_folder(config collectors PkgConfig::YAML m)
-add_folder(agent config proto page PkgConfig::AGENT Threads::Threads)
+add_folder(agent config proto page PkgConfig::AGENT ${IBERTY} Threads::Threads)
 target_include_directories(agent SYSTEM PUBLIC ${CURL_INCLUDE_DIRS})
 
 add_executable(ibs_exporter agent/main.c)

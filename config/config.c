@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "config/keys.h"
+#include "config/overrides.h"
 #include "config/types.h"
 
 /* It looks like a space, comes with text copied from a page, and causes errors far from itself. */
@@ -21,14 +22,16 @@ static void point_out_no_break_space(const char *bytes, size_t size, struct conf
                  " (line %zu has a no-break space; retype it as a plain one)", line);
 }
 
-bool config_load(struct config *config, const char *bytes, size_t size, struct config_error *error)
+bool config_load(struct config *config, const char *bytes, size_t size,
+                 const struct config_host *host, struct config_error *error)
 {
     struct tree tree;
 
     memset(config, 0, sizeof(*config));
 
-    bool loaded =
-        tree_parse(&tree, bytes, size, error) && keys_load(&config_keys, tree.root, config, error);
+    bool loaded = tree_parse(&tree, bytes, size, error) &&
+                  keys_load(&config_keys, tree.root, config, error) &&
+                  (!host || overrides_apply(config, tree_get(tree.root, "overrides"), host, error));
 
     if (!loaded)
         point_out_no_break_space(bytes, size, error);
@@ -36,7 +39,7 @@ bool config_load(struct config *config, const char *bytes, size_t size, struct c
     return loaded;
 }
 
-bool config_override(struct config *config, const char *key, const struct string_list *values,
+bool config_set_list(struct config *config, const char *key, const struct string_list *values,
                      struct config_error *error)
 {
     struct tree_node *items = calloc(values->count + 1, sizeof(*items));
@@ -60,8 +63,8 @@ bool config_override(struct config *config, const char *key, const struct string
     return set;
 }
 
-bool config_override_value(struct config *config, const char *key, const char *value,
-                           struct config_error *error)
+bool config_set_value(struct config *config, const char *key, const char *value,
+                      struct config_error *error)
 {
     return key_set(keys_find(&config_keys, key),
                    &(struct tree_node){.kind = TREE_SCALAR, .text = value}, config, error);
@@ -109,22 +112,31 @@ bool config_print(const struct config *config, FILE *out)
     return keys_print(&config_keys, config, out);
 }
 
-bool config_print_changes(const struct config *before, const struct config *after, FILE *out)
+char *config_changes(const struct config *before, const struct config *after,
+                     bool only_those_needing_restart)
 {
     const char *separator = "";
-    bool compared = true;
+    char *keys = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&keys, &size);
+    bool compared = out != NULL;
 
     for (size_t i = 0; compared && i < config_keys.count; i++) {
         const struct key *key = &config_keys.keys[i];
         char *old = key_format(key, before), *new = key_format(key, after);
 
         compared = old && new;
-        if (compared && strcmp(old, new) != 0) {
-            fprintf(out, "%s%s", separator, key->path);
+        if (compared && strcmp(old, new) != 0 &&
+            (key->needs_restart || !only_those_needing_restart)) {
+            compared = fprintf(out, "%s%s", separator, key->path) > 0;
             separator = ", ";
         }
         free(old);
         free(new);
     }
-    return compared;
+    if ((out && fclose(out)) || !compared) {
+        free(keys);
+        return NULL;
+    }
+    return keys;
 }

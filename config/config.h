@@ -138,16 +138,28 @@ struct config {
     struct destination_configs otlp;
 };
 
-/* The defaults, overlaid with a file's bytes. The caller frees `config`, even after a failure. */
-bool config_load(struct config *config, const char *bytes, size_t size, struct config_error *error);
+#define CONFIG_CPU_NAMES "zen1|zen2|zen3|zen4|zen5|zen6|amd|intel|other"
+
+/* What overrides match. */
+struct config_host {
+    char name[256];
+    const char *cpu; /* the first of CONFIG_CPU_NAMES that fits */
+};
+
+/*
+ * The defaults, overlaid with a file's bytes and, unless `host` is NULL, with its overrides. The
+ * caller frees `config`, even after a failure.
+ */
+bool config_load(struct config *config, const char *bytes, size_t size,
+                 const struct config_host *host, struct config_error *error);
 /* False if an event is misspelt, as far as the PMUs under `sysfs` and libpfm4 can tell. */
 bool config_check_events(const struct config *config, const char *sysfs,
                          struct config_error *error);
 /* Replaces the value of one key, such as "web.listen", with a list from the command line. */
-bool config_override(struct config *config, const char *key, const struct string_list *values,
+bool config_set_list(struct config *config, const char *key, const struct string_list *values,
                      struct config_error *error);
-bool config_override_value(struct config *config, const char *key, const char *value,
-                           struct config_error *error);
+bool config_set_value(struct config *config, const char *key, const char *value,
+                      struct config_error *error);
 /* Makes a relative path start at the folder of the file that named it. False if there is no memory.
  */
 bool config_resolve_path(char **path, const char *named_in);
@@ -156,8 +168,9 @@ void config_free(struct config *config);
 
 /* Every key, in one canonical form that loads to the same configuration. False on failure. */
 bool config_print(const struct config *config, FILE *out);
-/* Writes the keys whose values differ, separated by commas. False on failure. */
-bool config_print_changes(const struct config *before, const struct config *after, FILE *out);
+/* The keys whose values differ, separated by commas, or NULL. The caller frees it. */
+char *config_changes(const struct config *before, const struct config *after,
+                     bool only_those_needing_restart);
 
 /* True for the names that our own metrics use, which a constant label may not take. */
 bool config_label_is_reserved(const char *name);

@@ -65,4 +65,4 @@ static void release_entries(const struct key *key, void *field)
 }
 
 const struct key_type type_entries = {parse_entries, emit_entries, release_entries,
-                                      sizeof(struct entries)};
+                                      .size = sizeof(struct entries)};

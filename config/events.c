@@ -88,7 +88,7 @@ static void release_events(const struct key *key, void *field)
 }
 
 const struct key_type type_events = {parse_events, emit_events, release_events,
-                                     sizeof(struct event_choice)};
+                                     .size = sizeof(struct event_choice)};
 
 /* An event that this machine merely lacks is no error, so that one file can serve a fleet. */
 static bool check_events(const char *path, const struct event_choice *choice, const char *sysfs,

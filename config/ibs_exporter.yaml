@@ -86,3 +86,8 @@ push: []
 # OTLP receivers. An entry also takes tls and headers_file. For example:
 #   - {endpoint: "http://127.0.0.1:4318", interval: 15s}
 otlp: []
+
+# Settings for some hosts only. Each that matches applies, in order. For example:
+#   - match: {hostname: "db-*", cpu: zen4}
+#     set: {collectors: {ibs: {fetch: {enabled: true}}}}
+overrides: []

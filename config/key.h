@@ -19,6 +19,7 @@ struct key_type {
     int (*emit)(const struct key *key, const void *field, yaml_document_t *document);
     void (*release)(const struct key *key, void *field); /* may be NULL */
     size_t size;
+    bool merges; /* so `parse` gets the earlier value, not a zeroed field */
 };
 
 /* The entries of a list of maps. */
@@ -46,6 +47,8 @@ struct key {
     bool (*check_pair)(const struct key *key, const struct tree_node *name,
                        const struct tree_node *value, struct config_error *error);
     const struct entry_kind *entries;
+
+    bool needs_restart;
 };
 
 struct key_table {
@@ -56,6 +59,9 @@ struct key_table {
 /* Fills a zeroed struct with the defaults and then from `map`. Release it even after a failure. */
 bool keys_load(const struct key_table *table, const struct tree_node *map, void *base,
                struct config_error *error);
+/* Sets only the keys that `map` has. */
+bool keys_overlay(const struct key_table *table, const struct tree_node *map, void *base,
+                  struct config_error *error);
 bool key_set(const struct key *key, const struct tree_node *node, void *base,
              struct config_error *error);
 void keys_release(const struct key_table *table, void *base);

@@ -19,7 +19,8 @@ bool key_set(const struct key *key, const struct tree_node *node, void *base,
 {
     if (node->kind == TREE_NULL)
         return true;
-    release(key, base);
+    if (!key->type->merges)
+        release(key, base);
     return key->type->parse(key, node, (char *)base + key->offset, error);
 }
 
@@ -127,6 +128,12 @@ static bool load_section(const struct key_table *table, const char *prefix,
     return true;
 }
 
+bool keys_overlay(const struct key_table *table, const struct tree_node *map, void *base,
+                  struct config_error *error)
+{
+    return load_section(table, "", map, base, error);
+}
+
 static bool set_preset(const struct key *key, void *base, struct config_error *error)
 {
     struct tree preset;
@@ -143,5 +150,5 @@ bool keys_load(const struct key_table *table, const struct tree_node *map, void 
     for (size_t i = 0; i < table->count; i++)
         if (table->keys[i].preset && !set_preset(&table->keys[i], base, error))
             return false;
-    return load_section(table, "", map, base, error);
+    return keys_overlay(table, map, base, error);
 }

@@ -5,6 +5,7 @@
 #include "collectors/perf/request.h"
 #include "collectors/sample.h"
 #include "config/address.h"
+#include "config/overrides.h"
 #include "config/types.h"
 
 static bool check_address(const struct key *key, const struct tree_node *item,
@@ -47,13 +48,13 @@ static const struct key keys[] = {
      "or a list such as `0-63,128`."},
     {"web.listen", &type_strings, FIELD(web_listen), "127.0.0.1:19742",
      "Addresses for HTTP. `:PORT` is every interface, IPv4 and IPv6. `[]` is none.",
-     .check = check_address},
+     .check = check_address, .needs_restart = true},
     {"grpc.listen", &type_strings, FIELD(grpc_listen), NULL,
      "Addresses for gRPC, written as for `web.listen`.",
-     .check = check_address},
+     .check = check_address, .needs_restart = true},
     {"control.socket", &type_string, FIELD(control_socket), CONFIG_CONTROL_SOCKET,
      .help = "The socket for `pause` and `resume`, which only the agent's user and group may use. "
-     "Failing to make it is a warning. `\"\"` is none."},
+     "Failing to make it is a warning. `\"\"` is none.", .needs_restart = true},
     {"metrics.exclude", &type_strings, FIELD(metrics_exclude), NULL,
      .help = "Shell patterns over the names of families to leave out, such as `ibs_branch*`."},
     {"collectors.ibs.backend", &type_choice, FIELD(backend), "auto",
@@ -99,7 +100,7 @@ static const struct key keys[] = {
      "Count each socket's [DRAM and link bytes](counters.md#bandwidth), where the machine can.",
      .choices = (const char *const[]){"auto", "off", NULL}},
     {"attribution.cgroups.enabled", &type_bool, FIELD(cgroups.enabled), "true",
-     .help = "Count each sample for [its cgroup](attribution.md) too."},
+     .help = "Count each sample for [its cgroup](attribution.md) too.", .needs_restart = true},
     {"attribution.cgroups.group", &type_choice, FIELD(cgroups.grouping), "auto",
      "`auto` folds a cgroup into its pod, VM, Slurm job, container or systemd unit. `leaf` does not.",
      .choices = (const char *const[]){"auto", "leaf", NULL}},
@@ -116,7 +117,7 @@ static const struct key keys[] = {
      .help = "The kubelet's folder of logs, whose entries name the pods. `\"\"` is none."},
     {"attribution.detail.enabled", &type_bool, FIELD(detail.enabled), "false",
      .help = "Keep [rankings](attribution.md#detail) of processes, symbols and cache lines. Only an "
-     "authenticated client gets them."},
+     "authenticated client gets them.", .needs_restart = true},
     {"attribution.detail.addresses", &type_bool, FIELD(detail.addresses), "false",
      .help = "Show the addresses of contended cache lines."},
     {"attribution.detail.retention", &type_quantity, FIELD(detail.retention_ns), "24h",
@@ -124,14 +125,16 @@ static const struct key keys[] = {
      .quantity = &quantity_duration, .min = 60 * NS_PER_SECOND, .max = NS_PER_SECOND * 3600 * 24 * 31},
     {"attribution.detail.max_size", &type_quantity, FIELD(detail.max_bytes), "32MiB",
      "The most memory for past minutes. The oldest lose their small rows first. Without detail, "
-     "at most 2MiB is used.",
+     "an eighth of it is used.",
      .quantity = &quantity_size, .min = 64 << 10, .max = 1 << 30},
     {"push", &type_entries, FIELD(push), NULL,
      "Collectors to [push the stream to](stream.md#push), over gRPC. At most 8.",
-     .entries = &push_entries},
+     .entries = &push_entries, .needs_restart = true},
     {"otlp", &type_entries, FIELD(otlp), NULL,
      "Receivers to [send the metrics to](otlp.md), as OTLP over HTTP. At most 8.",
-     .entries = &otlp_entries},
+     .entries = &otlp_entries, .needs_restart = true},
+    {"overrides", &type_overrides,
+     .help = "Settings for [some hosts](#one-file-for-a-mixed-fleet) only. At most 256."},
 };
 /* clang-format on */
 

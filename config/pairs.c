@@ -9,6 +9,24 @@ static int by_name(const void *left, const void *right)
     return strcmp(((const struct pair *)left)->name, ((const struct pair *)right)->name);
 }
 
+static void remove_pair(struct pairs *pairs, const char *name)
+{
+    for (size_t i = 0; i < pairs->count; i++) {
+        if (strcmp(pairs->items[i].name, name) == 0) {
+            free(pairs->items[i].name);
+            free(pairs->items[i].value);
+            pairs->items[i] = pairs->items[--pairs->count];
+            return;
+        }
+    }
+}
+
+static bool fail_too_many(const struct key *key, const struct tree_node *node,
+                          struct config_error *error)
+{
+    return config_fail(error, node->at, "%s: more than the limit of %d", key->path, (int)key->max);
+}
+
 static bool parse_pairs(const struct key *key, const struct tree_node *node, void *field,
                         struct config_error *error)
 {
@@ -17,11 +35,14 @@ static bool parse_pairs(const struct key *key, const struct tree_node *node, voi
     if (node->kind != TREE_MAP)
         return config_fail(error, node->at, "%s: expected lines of \"name: value\"", key->path);
     if (node->count / 2 > key->max)
-        return config_fail(error, node->at, "%s: more than the limit of %d", key->path,
-                           (int)key->max);
-    pairs->items = calloc(node->count / 2 + 1, sizeof(*pairs->items));
-    if (!pairs->items)
+        return fail_too_many(key, node, error);
+
+    struct pair *items =
+        reallocarray(pairs->items, pairs->count + node->count / 2 + 1, sizeof(*items));
+
+    if (!items)
         return type_out_of_memory(node, error);
+    pairs->items = items;
     for (size_t i = 0; i < node->count; i += 2) {
         const struct tree_node *name = node->items[i], *value = node->items[i + 1];
 
@@ -29,18 +50,19 @@ static bool parse_pairs(const struct key *key, const struct tree_node *node, voi
             return type_mismatch(key, value, "one value for each name", error);
         if (!key->check_pair(key, name, value, error))
             return false;
+        remove_pair(pairs, name->text);
         /* An empty label is no label, and an empty header no header. */
         if (value->kind == TREE_NULL || !*value->text)
             continue;
 
-        struct pair *pair = &pairs->items[pairs->count++];
+        struct pair *pair = &items[pairs->count++];
 
         *pair = (struct pair){strdup(name->text), strdup(value->text)};
         if (!pair->name || !pair->value)
             return type_out_of_memory(node, error);
     }
-    qsort(pairs->items, pairs->count, sizeof(*pairs->items), by_name);
-    return true;
+    qsort(items, pairs->count, sizeof(*items), by_name);
+    return pairs->count <= key->max || fail_too_many(key, node, error);
 }
 
 static int emit_pairs(const struct key *key, const void *field, yaml_document_t *document)
@@ -71,4 +93,5 @@ static void release_pairs(const struct key *key, void *field)
     free(pairs->items);
 }
 
-const struct key_type type_pairs = {parse_pairs, emit_pairs, release_pairs, sizeof(struct pairs)};
+const struct key_type type_pairs = {parse_pairs, emit_pairs, release_pairs, sizeof(struct pairs),
+                                    true};

@@ -53,7 +53,7 @@ static int emit_bool(const struct key *key, const void *field, yaml_document_t *
     return key_emit_word(document, *(const bool *)field ? "true" : "false");
 }
 
-const struct key_type type_bool = {parse_bool, emit_bool, NULL, sizeof(bool)};
+const struct key_type type_bool = {parse_bool, emit_bool, NULL, .size = sizeof(bool)};
 
 static bool parse_quantity(const struct key *key, const struct tree_node *node, void *field,
                            struct config_error *error)
@@ -80,7 +80,8 @@ static int emit_quantity(const struct key *key, const void *field, yaml_document
     return key_emit_word(document, key->quantity->format(*(const uint64_t *)field, text));
 }
 
-const struct key_type type_quantity = {parse_quantity, emit_quantity, NULL, sizeof(uint64_t)};
+const struct key_type type_quantity = {parse_quantity, emit_quantity, NULL,
+                                       .size = sizeof(uint64_t)};
 
 static bool parse_choice(const struct key *key, const struct tree_node *node, void *field,
                          struct config_error *error)
@@ -106,7 +107,7 @@ static int emit_choice(const struct key *key, const void *field, yaml_document_t
     return key_emit_word(document, key->choices[*(const unsigned *)field]);
 }
 
-const struct key_type type_choice = {parse_choice, emit_choice, NULL, sizeof(unsigned)};
+const struct key_type type_choice = {parse_choice, emit_choice, NULL, .size = sizeof(unsigned)};
 
 /* It may be a key or a password, so no error quotes it. */
 static bool parse_string(const struct key *key, const struct tree_node *node, void *field,
@@ -136,7 +137,8 @@ static void release_string(const struct key *key, void *field)
     free(*(char **)field);
 }
 
-const struct key_type type_string = {parse_string, emit_string, release_string, sizeof(char *)};
+const struct key_type type_string = {parse_string, emit_string, release_string,
+                                     .size = sizeof(char *)};
 
 static bool parse_strings(const struct key *key, const struct tree_node *node, void *field,
                           struct config_error *error)
@@ -192,7 +194,7 @@ static void release_strings(const struct key *key, void *field)
 }
 
 const struct key_type type_strings = {parse_strings, emit_strings, release_strings,
-                                      sizeof(struct string_list)};
+                                      .size = sizeof(struct string_list)};
 
 static bool parse_cpus(const struct key *key, const struct tree_node *node, void *field,
                        struct config_error *error)
@@ -237,4 +239,4 @@ static int emit_cpus(const struct key *key, const void *field, yaml_document_t *
     return id;
 }
 
-const struct key_type type_cpus = {parse_cpus, emit_cpus, NULL, sizeof(struct cpu_choice)};
+const struct key_type type_cpus = {parse_cpus, emit_cpus, NULL, .size = sizeof(struct cpu_choice)};

@@ -56,7 +56,7 @@ static bool refuse(const struct key *key, const struct tree_node *node, void *fi
                        key->path);
 }
 
-static const struct key_type type_refused = {refuse, NULL, NULL, 0};
+static const struct key_type type_refused = {.parse = refuse};
 
 static const char *const versions[] = {"TLS12", "TLS13", NULL};
 static const char *const client_auths[] = {"NoClientCert",

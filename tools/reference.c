@@ -3,6 +3,7 @@
 
 #include "agent/metrics/family.h"
 #include "config/keys.h"
+#include "config/overrides.h"
 #include "config/types.h"
 
 #define BEGIN_MARK "<!-- begin generated: ./dev docs -->\n"
@@ -33,7 +34,7 @@ static bool print_keys(void)
 {
     struct config defaults;
     struct config_error error;
-    bool printed = config_load(&defaults, "", 0, &error);
+    bool printed = config_load(&defaults, "", 0, NULL, &error);
 
     puts("| Key | Default | Meaning |\n|---|---|---|");
     for (size_t i = 0; printed && i < config_keys.count; i++) {
@@ -43,13 +44,15 @@ static bool print_keys(void)
         printed = value != NULL;
         printf("| `%s` | `%s` | %s", key->path, value ? value : "", key->help);
         print_allowed(key);
-        puts(" |");
+        puts(key->needs_restart ? " Needs a restart. |" : " |");
         free(value);
     }
     print_entry_keys(
         "An entry of `push` or `otlp` has these keys. A relative path starts at the file's folder.",
         &otlp_keys);
     print_entry_keys("An entry of `rules` has these.", &rule_keys);
+    print_entry_keys("The `match` of an override has these. Each takes one value or a list.",
+                     &match_keys);
     config_free(&defaults);
     return printed;
 }

@@ -55,6 +55,30 @@ int attributor_init(struct attributor *attributor, struct instant now)
                : -ENOMEM;
 }
 
+bool attributor_reconfigure(struct attributor *attributor, const struct cgroups_config *config)
+{
+    struct namer namer;
+
+    if (!namer_init(&namer, config, attributor->directory.roots ? config->pod_logs : NULL)) {
+        namer_free(&namer);
+        return false;
+    }
+
+    struct groups *groups = &enter(attributor)->groups;
+
+    if (config->enabled)
+        groups_set_limit(groups, config->limit);
+    if (!namer_folds_alike(&namer, &attributor->namer)) {
+        groups_forget_names(groups);
+        attributor->renamed_ns = groups->now_ns;
+    }
+    leave(attributor, false);
+    namer_free(&attributor->namer);
+    attributor->namer = namer;
+    attributor->config = config;
+    return true;
+}
+
 void attributor_note(struct attributor *attributor, const struct note *note)
 {
     if (note->kind == NOTE_CGROUP)
@@ -162,10 +186,13 @@ static void retire_groups(struct attributor *attributor, int64_t now_ns)
     }
     leave(attributor, false);
     for (size_t i = 0; i < count; i++) {
-        if (!directory_has_path(&attributor->directory, idle[i]->path)) {
-            groups_retire(&enter(attributor)->groups, idle[i], idle_since_ns);
-            leave(attributor, false);
-        }
+        /* One that is still there goes only if it has had no sample since the rules changed. */
+        bool is_there = directory_has_path(&attributor->directory, idle[i]->path);
+
+        groups_retire(&enter(attributor)->groups, idle[i],
+                      is_there && attributor->renamed_ns < idle_since_ns ? attributor->renamed_ns
+                                                                         : idle_since_ns);
+        leave(attributor, false);
         group_name_unref(idle[i]);
     }
     free(idle);

@@ -27,10 +27,13 @@ struct attributor {
     size_t wanted_capacity;
     uint64_t sequence;
     int64_t retired_ns;
+    int64_t renamed_ns; /* when the rules last changed */
 };
 
 /* Sets the ledger up too. Returns 0 or -ENOMEM. Free it either way. */
 int attributor_init(struct attributor *attributor, struct instant now);
+/* False, with the old one in force, if there is no memory. */
+bool attributor_reconfigure(struct attributor *attributor, const struct cgroups_config *config);
 /* For a note that does not come through the ledger. */
 void attributor_note(struct attributor *attributor, const struct note *note);
 /* Deals with all that has come since the last call. */

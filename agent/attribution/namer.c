@@ -95,6 +95,21 @@ struct group_name *namer_name(const struct namer *namer, const char *path)
     return name;
 }
 
+static bool is_same_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+bool namer_folds_alike(const struct namer *a, const struct namer *b)
+{
+    bool is_alike = a->config->grouping == b->config->grouping && a->rule_count == b->rule_count;
+
+    for (size_t i = 0; is_alike && i < a->rule_count; i++)
+        is_alike = is_same_text(a->config->rules.items[i].match, b->config->rules.items[i].match) &&
+                   is_same_text(a->config->rules.items[i].name, b->config->rules.items[i].name);
+    return is_alike;
+}
+
 void namer_free(struct namer *namer)
 {
     while (namer->rule_count)

@@ -16,4 +16,6 @@ struct namer {
 bool namer_init(struct namer *namer, const struct cgroups_config *config, const char *pod_logs);
 /* NULL if there is no memory. */
 struct group_name *namer_name(const struct namer *namer, const char *path);
+/* True if the two put each path in the same group. */
+bool namer_folds_alike(const struct namer *a, const struct namer *b);
 void namer_free(struct namer *namer);

@@ -25,6 +25,7 @@ struct rank_query {
     uint64_t capture;                   /* or this, if it is not 0 */
     const char *sampler;                /* NULL for the one that tells most */
     const char *cgroup;                 /* NULL for all; else this group and those under it */
+    const char *group;                  /* NULL for all; else this group alone */
     int32_t pid;                        /* 0 for all */
     int32_t cpu_node;
     size_t limit;

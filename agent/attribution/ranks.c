@@ -22,6 +22,14 @@ struct ranks *ranks_new(int64_t retention_ns, size_t max_bytes, size_t row_limit
     return ranks;
 }
 
+void ranks_set_limits(struct ranks *ranks, int64_t retention_ns, size_t max_bytes)
+{
+    pthread_mutex_lock(&ranks->lock);
+    ranks->retention_ns = retention_ns;
+    ranks->max_bytes = max_bytes;
+    pthread_mutex_unlock(&ranks->lock);
+}
+
 void ranks_free(struct ranks *ranks)
 {
     if (!ranks)

@@ -34,6 +34,8 @@ struct rank_time {
 
 /* NULL if there is no memory. */
 struct ranks *ranks_new(int64_t retention_ns, size_t max_bytes, size_t row_limit);
+/* They apply as the next minute is sealed. */
+void ranks_set_limits(struct ranks *ranks, int64_t retention_ns, size_t max_bytes);
 void ranks_free(struct ranks *ranks);
 
 /* `where` is NULL without detail. */

@@ -10,29 +10,54 @@
 #include "agent/base/wake.h"
 
 #define ROW_LIMIT 2048
-#define BYTES_WITHOUT_DETAIL ((size_t)2 * 1024 * 1024)
+/* It is on by default, and Prometheus has the same history. */
+#define SHARE_WITHOUT_DETAIL 8
 #define LONGEST_REST_NS (1100 * NS_PER_MS)
 #define STOP_LIMIT_SECONDS 15
 
 struct attribution {
     struct attributor attributor;
     struct loop *loop;
-    int news; /* the board's */
+    struct editions *editions;
+    struct edition *edition; /* the one that the attributor has */
+    int news;                /* the board's */
     atomic_bool stopping;
     pthread_t thread;
 };
 
+static size_t bytes_for(const struct detail_config *detail)
+{
+    return detail->enabled ? detail->max_bytes : detail->max_bytes / SHARE_WITHOUT_DETAIL;
+}
+
+static int64_t grace_for(const struct config *config)
+{
+    return 2 * (int64_t)config->window_ns + 5 * NS_PER_SECOND;
+}
+
 struct ranks *attribution_new_ranks(const struct config *config)
 {
-    const struct detail_config *detail = &config->detail;
-
-    if (!config->cgroups.enabled && !detail->enabled)
+    if (!config->cgroups.enabled && !config->detail.enabled)
         return NULL;
-    return ranks_new((int64_t)detail->retention_ns,
-                     detail->enabled || detail->max_bytes < BYTES_WITHOUT_DETAIL
-                         ? detail->max_bytes
-                         : BYTES_WITHOUT_DETAIL,
-                     ROW_LIMIT);
+    return ranks_new((int64_t)config->detail.retention_ns, bytes_for(&config->detail), ROW_LIMIT);
+}
+
+/* Without the memory for it, the next round tries again. */
+static void follow_reload(struct attribution *attribution)
+{
+    struct attributor *attributor = &attribution->attributor;
+    struct edition *edition = editions_current(attribution->editions);
+    const struct config *config = &edition->config;
+
+    if (edition == attribution->edition || !attributor_reconfigure(attributor, &config->cgroups)) {
+        edition_unref(edition);
+        return;
+    }
+    attributor->directory.grace_ns = grace_for(config);
+    ranks_set_limits(attributor->ranks, (int64_t)config->detail.retention_ns,
+                     bytes_for(&config->detail));
+    edition_unref(attribution->edition);
+    attribution->edition = edition;
 }
 
 static struct ledger *enter(void *context)
@@ -58,6 +83,7 @@ static void *attribute(void *context)
     for (bool is_last = false; !is_last;) {
         is_last = attribution->stopping;
         attributor_work(&attribution->attributor, clock_now());
+        follow_reload(attribution);
         if (!is_last && !attribution->stopping &&
             wake_wait(attribution->news, clock_now().monotonic_ns + LONGEST_REST_NS))
             eventfd_read(attribution->news, &count);
@@ -83,13 +109,14 @@ int attribution_start(struct attribution **out, const struct attribution_plan *p
     struct attributor *attributor = &attribution->attributor;
 
     attribution->loop = loop;
+    attribution->editions = plan->editions;
+    attribution->edition = editions_current(plan->editions);
     attribution->news = board_listen(board);
     attributor->config = &config->cgroups;
     attributor->door = (struct ledger_door){enter, leave, attribution};
     attributor->ranks = plan->ranks;
     attributor->has_detail = config->detail.enabled;
-    attributor->directory = (struct directory){
-        plan->roots, .grace_ns = 2 * (int64_t)config->window_ns + 5 * NS_PER_SECOND};
+    attributor->directory = (struct directory){plan->roots, .grace_ns = grace_for(config)};
     if (plan->roots) {
         attributor->symbolizer.procfs = plan->roots->procfs;
         attributor->symbolizer.open = opener_open_code;
@@ -102,6 +129,7 @@ int attribution_start(struct attribution **out, const struct attribution_plan *p
         err = -pthread_create(&attribution->thread, NULL, attribute, attribution);
     if (err) {
         attributor_free(attributor);
+        edition_unref(attribution->edition);
         free(attribution);
     } else {
         *out = attribution;
@@ -123,5 +151,6 @@ void attribution_stop(struct attribution *attribution)
         _exit(EXIT_FAILURE);
     }
     attributor_free(&attribution->attributor);
+    edition_unref(attribution->edition);
     free(attribution);
 }

@@ -2,14 +2,15 @@
 #pragma once
 
 #include "agent/attribution/ranks.h"
+#include "agent/core/edition.h"
 #include "agent/core/loop.h"
 #include "agent/opener/opener.h"
-#include "config/config.h"
 
 struct attribution;
 
 struct attribution_plan {
-    const struct config *config;
+    const struct config *config; /* the first */
+    struct editions *editions;
     const struct roots *roots; /* NULL for a replay */
     struct opener *code_opener;
     struct ranks *ranks;

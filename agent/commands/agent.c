@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <sys/random.h>
 #include <sys/signalfd.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "agent/base/log.h"
 #include "agent/base/signals.h"
+#include "agent/base/systemd.h"
 #include "agent/base/text.h"
 #include "agent/commands/outputs.h"
 #include "agent/commands/reload.h"
@@ -27,6 +27,7 @@ struct agent {
     struct live live;
     struct replay replay;
     struct outputs outputs;
+    struct reloader reloader;
 };
 
 static int fail(const char *message, int err)
@@ -38,30 +39,26 @@ static int fail(const char *message, int err)
 static int describe_run(struct agent *agent)
 {
     struct outlook *outlook = &agent->outlook;
-    const char *name = agent->options->host_name;
-    struct utsname system;
     uint64_t random[2];
 
-    if (uname(&system) || getrandom(random, sizeof(random), 0) != sizeof(random))
+    if (getrandom(random, sizeof(random), 0) != sizeof(random))
         return -errno;
     snprintf(outlook->board.run_id, sizeof(outlook->board.run_id), "%016" PRIx64 "%016" PRIx64,
              random[0], random[1]);
-    text_add_printable(&agent->host_name, name && *name ? name : system.nodename);
+    text_add_printable(&agent->host_name, agent->setup.host.name);
     outlook->host_name = buffer_text(&agent->host_name);
-    outlook->config = &agent->setup.config;
     outlook->cpu = agent->setup.platform.cpu;
     outlook->is_replay = agent->options->replay != NULL;
-    outlook->ranks = attribution_new_ranks(outlook->config);
+    outlook->ranks = attribution_new_ranks(outlook->first_config);
     outlook->start_wall_ns = clock_now().wall_ns;
     return agent->host_name.failed ? -ENOMEM : 0;
 }
 
 static bool named_backend_failed(const struct agent *agent)
 {
-    const struct health *ibs = &agent->live.status.collectors[COLLECTOR_IBS].health;
+    const struct health *ibs = live_failed_backend(&agent->live);
 
-    if (agent->setup.config.backend == BACKEND_AUTO || ibs->state == HEALTH_OFF ||
-        health_is_up(ibs))
+    if (!ibs)
         return false;
     log_at(LOG_ERROR,
            "the configured collectors.ibs.backend cannot start; with auto the agent "
@@ -72,9 +69,9 @@ static bool named_backend_failed(const struct agent *agent)
 
 static bool start_collecting(struct agent *agent)
 {
-    const struct config *config = &agent->setup.config;
     struct outlook *outlook = &agent->outlook;
-    struct attribution_plan plan = {config,
+    const struct config *config = outlook->first_config;
+    struct attribution_plan plan = {config, &outlook->editions,
                                     outlook->is_replay ? NULL : &agent->setup.platform.roots,
                                     &agent->setup.code_opener, outlook->ranks};
 
@@ -85,11 +82,14 @@ static bool start_collecting(struct agent *agent)
         bool started = replay_start(&agent->replay, &outlook->board, &plan);
 
         outlook->cpu = agent->replay.cpu;
+        agent->reloader.loop = agent->replay.loop;
         return started;
     }
 
     int err = live_start(&agent->live, &plan, &agent->setup.platform, &outlook->board);
 
+    agent->reloader.live = &agent->live;
+    agent->reloader.loop = agent->live.loop;
     if (err)
         fail("cannot start collecting", err);
     return !err && !named_backend_failed(agent);
@@ -115,24 +115,34 @@ static bool take_signal(struct agent *agent)
     if (read(agent->signals, &info, sizeof(info)) != sizeof(info))
         return true;
     if (info.ssi_signo == SIGHUP) {
-        agent->outlook.counters.reload_failed = !reload_check(&agent->setup.config, agent->options);
+        reload(&agent->reloader);
         return true;
     }
     log_at(LOG_INFO, "stopping", "signal", strsignal((int)info.ssi_signo));
     return false;
 }
 
+static void do_chores(struct agent *agent)
+{
+    guard_refresh(agent->outlook.guard);
+    if (file_watch_has_news(&agent->reloader.file))
+        reload(&agent->reloader);
+    if (outlook_is_healthy(&agent->outlook))
+        systemd_notify("WATCHDOG=1");
+}
+
 static int serve(struct agent *agent)
 {
     bool is_live = !agent->outlook.is_replay;
-    int64_t refresh_due_ns = 0;
+    int64_t chores_due_ns = 0;
 
+    systemd_notify("READY=1");
     for (;;) {
         struct pollfd waits[2 + LIVE_WAITS] = {
             {.fd = agent->signals, .events = POLLIN},
             {.fd = agent->setup.opener.socket, .events = POLLIN}};
         int64_t due_ns =
-            is_live ? live_prepare_wait(&agent->live, waits + 2, clock_now()) : refresh_due_ns;
+            is_live ? live_prepare_wait(&agent->live, waits + 2, clock_now()) : chores_due_ns;
 
         poll(waits, is_live ? ARRAY_LENGTH(waits) : 1, clock_ms_until(due_ns));
         if (waits[0].revents && !take_signal(agent))
@@ -146,17 +156,23 @@ static int serve(struct agent *agent)
 
         if (is_live)
             live_work(&agent->live, waits + 2, now);
-        if (now.monotonic_ns >= refresh_due_ns) {
-            guard_refresh(agent->outlook.guard);
-            refresh_due_ns = now.monotonic_ns + NS_PER_SECOND;
+        if (now.monotonic_ns >= chores_due_ns) {
+            do_chores(agent);
+            chores_due_ns = now.monotonic_ns + NS_PER_SECOND;
         }
     }
 }
 
 static int run(struct agent *agent)
 {
-    const struct config *config = &agent->setup.config;
+    struct edition *first = edition_new(&agent->setup.config);
 
+    if (!first)
+        return fail("cannot start", -ENOMEM);
+
+    const struct config *config = agent->outlook.first_config = &first->config;
+
+    editions_publish(&agent->outlook.editions, first);
     board_init(&agent->outlook.board, (int64_t)config->history_ns, config->history_bytes);
     agent->replay = (struct replay){agent->options->replay, agent->setup.replay_fd,
                                     agent->options->replay_loop, .stop_fd = -1};
@@ -166,6 +182,7 @@ static int run(struct agent *agent)
 
     if (status == EXIT_SUCCESS)
         status = serve(agent);
+    systemd_notify("STOPPING=1");
     live_stop(&agent->live);
     replay_stop(&agent->replay);
     board_end(&agent->outlook.board);
@@ -174,12 +191,16 @@ static int run(struct agent *agent)
     ranks_free(agent->outlook.ranks);
     board_free(&agent->outlook.board);
     buffer_free(&agent->host_name);
+    editions_publish(&agent->outlook.editions, NULL);
+    edition_unref(first);
     return status;
 }
 
 static int run_agent(const struct options *options)
 {
-    struct agent agent = {.options = options};
+    struct agent agent = {.options = options,
+                          .outlook.editions.lock = PTHREAD_MUTEX_INITIALIZER,
+                          .reloader = {options, &agent.setup.host, .outlook = &agent.outlook}};
 
     if (options->version) {
         puts("ibs_exporter " IBS_VERSION);
@@ -187,6 +208,12 @@ static int run_agent(const struct options *options)
     }
     if (options->replay_loop && !options->replay)
         return command_fail(EXIT_USAGE, "--replay.loop needs --replay FILE");
+    if (!systemd_init())
+        return command_fail(
+            EXIT_FAILURE,
+            "systemd expects to hear from us, but libsystemd.so.0 is missing; install libsystemd0");
+    if (options->config_file && strcmp(options->config_file, "-") != 0)
+        file_watch_init(&agent.reloader.file, options->config_file);
 
     int status = setup_begin(&agent.setup, options, true);
 
@@ -211,8 +238,7 @@ const struct command agent_command = {
         &(const struct flag){"grpc.listen-address", FLAG_LIST, OPTION(grpc_listen), "HOST:PORT",
                              "where to serve gRPC; repeatable (nowhere)"},
         &flag_web_config_file, &flag_control_socket,
-        &(const struct flag){"host.name", FLAG_VALUE, OPTION(host_name), "NAME",
-                             "the name that streams and OTLP carry (the host name)"},
+        &flag_host_name,
         &(const struct flag){"replay", FLAG_VALUE, OPTION(replay), "FILE",
                              "serve a perf.data file, and measure nothing"},
         &(const struct flag){"replay.loop", FLAG_SWITCH, OPTION(replay_loop), NULL,

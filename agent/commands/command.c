@@ -16,6 +16,8 @@ const struct flag flag_web_config_file = {"web.config.file", FLAG_VALUE, OPTION(
 const struct flag flag_control_socket = {"control.socket", FLAG_VALUE, OPTION(control_socket),
                                          "PATH",
                                          "for pause and resume (" CONFIG_CONTROL_SOCKET ")"};
+const struct flag flag_host_name = {"host.name", FLAG_VALUE, OPTION(host_name), "NAME",
+                                    "for overrides, streams and OTLP (this host's name)"};
 const struct flag flag_sysfs = {"path.sysfs", FLAG_VALUE, OPTION(roots.sysfs), "DIR",
                                 "where sysfs is mounted (/sys)"};
 const struct flag flag_procfs = {"path.procfs", FLAG_VALUE, OPTION(roots.procfs), "DIR",

@@ -21,6 +21,8 @@ struct options {
     const char *web_config_file;
     const char *control_socket;
     const char *host_name;
+    const char *cpu;
+    const char *reload_from;
     const char *replay;
     bool replay_loop;
     struct roots roots;
@@ -81,8 +83,9 @@ extern const struct command top_command;
 extern const struct command watch_command;
 
 /* Flags that several commands take. */
-extern const struct flag flag_config_file, flag_control_socket, flag_web_config_file, flag_sysfs,
-    flag_procfs, flag_devfs, flag_ca_file, flag_cert_file, flag_key_file, flag_headers_file;
+extern const struct flag flag_config_file, flag_control_socket, flag_web_config_file,
+    flag_host_name, flag_sysfs, flag_procfs, flag_devfs, flag_ca_file, flag_cert_file,
+    flag_key_file, flag_headers_file;
 
 /* Parses the arguments after the command's name, or says what is wrong. Free `options` either way.
  */

@@ -11,4 +11,11 @@
 bool config_file_read(struct buffer *bytes, const char *path, struct buffer *problem);
 /* The caller frees `config`, even after a failure. */
 bool config_file_parse(struct config *config, const struct buffer *bytes, const char *path,
-                       const struct options *options, struct buffer *problem);
+                       const struct options *options, const struct config_host *host,
+                       struct buffer *problem);
+/* False if a reload cannot get from the one to the other. */
+bool config_file_may_follow(const struct config *running, const struct config *wanted,
+                            struct buffer *problem);
+
+/* This machine, unless flags say otherwise. */
+struct config_host config_file_host(const struct options *options);

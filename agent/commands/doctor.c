@@ -115,7 +115,7 @@ const struct command doctor_command = {
         &(const struct flag){"format", FLAG_VALUE, OPTION(format), "text|json", "how to print (text)"},
         &(const struct flag){"require", FLAG_LIST, OPTION(require), "ibs|samplers|counters|uncore|topology",
                              "exit 1 unless it runs on every wanted CPU; repeatable"},
-        &flag_config_file, &flag_sysfs, &flag_procfs, &flag_devfs,
+        &flag_config_file, &flag_host_name, &flag_sysfs, &flag_procfs, &flag_devfs,
         NULL},
     .run = doctor,
 };

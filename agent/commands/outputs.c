@@ -6,11 +6,12 @@
 #include <unistd.h>
 
 #include "agent/base/log.h"
+#include "agent/base/systemd.h"
 #include "agent/net/fetch.h"
 
 static bool prepare_sender(struct outputs *outputs, size_t index, struct buffer *problem)
 {
-    const struct config *config = outputs->outlook->config;
+    const struct config *config = outputs->outlook->first_config;
     struct destination *destination = &outputs->outlook->destinations[index];
     struct otlp_target *target = &outputs->senders[index].target;
 
@@ -33,9 +34,9 @@ static bool prepare_sender(struct outputs *outputs, size_t index, struct buffer 
 static int prepare_senders(struct outputs *outputs, struct buffer *problem)
 {
     struct outlook *outlook = outputs->outlook;
-    size_t otlp_count =
-        outlook->config->otlp.count ? outlook->config->otlp.count : otlp_environment_has_endpoint();
-    size_t count = outlook->config->push.count + otlp_count;
+    size_t otlp_count = outlook->first_config->otlp.count ? outlook->first_config->otlp.count
+                                                          : otlp_environment_has_endpoint();
+    size_t count = outlook->first_config->push.count + otlp_count;
 
     outputs->senders = calloc(count + 1, sizeof(*outputs->senders));
     outlook->destinations = calloc(count + 1, sizeof(*outlook->destinations));
@@ -48,6 +49,29 @@ static int prepare_senders(struct outputs *outputs, struct buffer *problem)
         if (!prepare_sender(outputs, i, problem))
             return EXIT_USAGE;
     return !otlp_count || fetch_load_library(problem) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static void take_socket(void *context, int fd, const char *name)
+{
+    struct outputs *outputs = context;
+    bool is_grpc = strcmp(name, "grpc") == 0;
+
+    outputs->has_bad_socket |=
+        !listeners_adopt(is_grpc ? &outputs->grpc_listeners : &outputs->web_listeners, fd,
+                         is_grpc ? "grpc" : "http");
+}
+
+/* Sockets from systemd take the place of those in the configuration. */
+static bool open_listeners(struct outputs *outputs)
+{
+    const struct config *config = outputs->outlook->first_config;
+
+    systemd_take_sockets(take_socket, outputs);
+    return !outputs->has_bad_socket &&
+           (outputs->web_listeners.count ||
+            listeners_open(&outputs->web_listeners, &config->web_listen, "http")) &&
+           (outputs->grpc_listeners.count ||
+            listeners_open(&outputs->grpc_listeners, &config->grpc_listen, "grpc"));
 }
 
 int outputs_prepare(struct outputs *outputs, struct outlook *outlook, const struct options *options)
@@ -63,8 +87,7 @@ int outputs_prepare(struct outputs *outputs, struct outlook *outlook, const stru
     if (status != EXIT_SUCCESS)
         log_at(LOG_ERROR, status == EXIT_USAGE ? "bad configuration" : "cannot start", "cause",
                buffer_text(&problem));
-    else if (!listeners_open(&outputs->web_listeners, &outlook->config->web_listen, "http") ||
-             !listeners_open(&outputs->grpc_listeners, &outlook->config->grpc_listen, "grpc"))
+    else if (!open_listeners(outputs))
         status = EXIT_FAILURE;
     buffer_free(&problem);
     return status;
@@ -101,8 +124,8 @@ int outputs_start(struct outputs *outputs)
         struct sender *sender = &outputs->senders[i];
 
         err = destination->is_push
-                  ? push_start(&sender->push, outlook, &outlook->config->push.items[i], destination,
-                               outputs->stop_fd)
+                  ? push_start(&sender->push, outlook, &outlook->first_config->push.items[i],
+                               destination, outputs->stop_fd)
                   : otlp_exporter_start(&sender->exporter, outlook, &sender->target, destination,
                                         outputs->stop_fd);
     }

@@ -17,6 +17,7 @@ struct sender {
 struct outputs {
     struct outlook *outlook;
     struct listeners web_listeners, grpc_listeners;
+    bool has_bad_socket;
     struct http_server *http;
     struct telemetry telemetry;
     struct grpc_server *grpc;

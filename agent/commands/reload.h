@@ -1,7 +1,19 @@
-/* What SIGHUP does. */
+/* Puts a changed configuration file in force, wholly or not at all. For the main thread. */
 #pragma once
 
+#include "agent/base/file_watch.h"
 #include "agent/commands/command.h"
+#include "agent/core/live.h"
+#include "agent/core/outlook.h"
 
-/* Reads the file again and logs the result. True if it still gives the running configuration. */
-bool reload_check(const struct config *running, const struct options *options);
+struct reloader {
+    const struct options *options;
+    const struct config_host *host;
+    struct file_watch file;
+    struct outlook *outlook;
+    struct loop *loop;
+    struct live *live; /* NULL in a replay */
+};
+
+/* The log and ibs_config_last_reload_successful say what came of it. */
+void reload(struct reloader *reloader);

@@ -7,20 +7,30 @@
 
 #include "agent/base/log.h"
 #include "agent/commands/config_file.h"
+#include "agent/opener/filter.h"
 #include "agent/opener/privileges.h"
 
 /* Whether code is to be named shows only in the configuration, which is parsed afterwards. */
-static int shed_privileges(struct setup *setup, const struct options *options, bool may_name_code)
+static int shed_privileges(struct setup *setup, const struct options *options, bool is_agent)
 {
     if (options->replay)
         return privileges_drop_all();
 
-    int err = may_name_code ? opener_start_code(&setup->code_opener, &options->roots) : 0;
+    int err = is_agent ? opener_start_code(&setup->code_opener, &options->roots) : 0;
 
     return err ? err : opener_start(&setup->opener, &setup->platform, false);
 }
 
-int setup_begin(struct setup *setup, const struct options *options, bool may_name_code)
+static void confine(void)
+{
+    int err = filter_agent();
+
+    if (err)
+        log_at(LOG_WARN, "running without a seccomp filter", "cause", strerror(-err), "fix",
+               "use a kernel with CONFIG_SECCOMP_FILTER, and allow the seccomp call");
+}
+
+int setup_begin(struct setup *setup, const struct options *options, bool is_agent)
 {
     struct buffer bytes = {0}, problem = {0};
     int status = EXIT_SUCCESS;
@@ -38,13 +48,16 @@ int setup_begin(struct setup *setup, const struct options *options, bool may_nam
     }
 
     bool was_read = config_file_read(&bytes, options->config_file, &problem);
-    int err = was_read ? shed_privileges(setup, options, may_name_code) : 0;
+    int err = was_read ? shed_privileges(setup, options, is_agent) : 0;
 
+    if (is_agent && !err)
+        confine();
+    setup->host = config_file_host(options);
     if (err) {
         log_at(LOG_ERROR, "cannot separate our privileges", "cause", strerror(-err));
         status = EXIT_FAILURE;
     } else if (!was_read || !config_file_parse(&setup->config, &bytes, options->config_file,
-                                               options, &problem)) {
+                                               options, &setup->host, &problem)) {
         log_at(LOG_ERROR, "bad configuration", "cause", buffer_text(&problem));
         status = EXIT_USAGE;
     }

@@ -10,8 +10,9 @@ struct setup {
     struct opener code_opener; /* only with detail */
     int replay_fd;             /* with --replay, which needs no opener; else -1 */
     struct config config;
+    struct config_host host;
 };
 
 /* Returns an exit status, having logged any failure. Call setup_end() either way. */
-int setup_begin(struct setup *setup, const struct options *options, bool may_name_code);
+int setup_begin(struct setup *setup, const struct options *options, bool is_agent);
 void setup_end(struct setup *setup);

@@ -21,6 +21,14 @@ void board_free(struct board *board)
     pthread_mutex_destroy(&board->lock);
 }
 
+void board_set_history(struct board *board, int64_t history_ns, size_t history_bytes)
+{
+    pthread_mutex_lock(&board->lock);
+    board->history.max_ns = history_ns;
+    board->history.max_bytes = history_bytes;
+    pthread_mutex_unlock(&board->lock);
+}
+
 int board_listen(struct board *board)
 {
     int fd = -EMFILE;

@@ -37,6 +37,9 @@ struct board_range {
 void board_init(struct board *board, int64_t history_ns, size_t history_bytes);
 void board_free(struct board *board);
 
+/* It applies from the next window. */
+void board_set_history(struct board *board, int64_t history_ns, size_t history_bytes);
+
 /* An eventfd that counts each new window, and the end. The board closes it. Or a negative errno. */
 int board_listen(struct board *board);
 

@@ -308,11 +308,38 @@ void groups_give_up(struct groups *groups)
         groups_name(groups, groups->ids[i].id, NULL);
 }
 
+void groups_forget_names(struct groups *groups)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < groups->id_count; i++)
+        if (groups->ids[i].group->name)
+            groups->ids[i].group->users--;
+        else
+            groups->ids[kept++] = groups->ids[i];
+    groups->id_count = kept;
+}
+
 void groups_forget_ids(struct groups *groups)
 {
     groups_give_up(groups);
-    while (groups->id_count)
-        groups->ids[--groups->id_count].group->users--;
+    groups_forget_names(groups);
+}
+
+void groups_set_limit(struct groups *groups, size_t limit)
+{
+    groups->limit = limit;
+    while (groups->exported_count > limit) {
+        struct group *idlest = NULL;
+
+        for (size_t i = UNKNOWN + 1; i < groups->count; i++)
+            if (groups->list[i]->is_exported &&
+                (!idlest || groups->list[i]->activity < idlest->activity))
+                idlest = groups->list[i];
+        if (!idlest)
+            return;
+        withdraw(groups, idlest);
+    }
 }
 
 struct group_name *groups_name_of(const struct groups *groups, uint64_t id)

@@ -73,6 +73,10 @@ void groups_name(struct groups *groups, uint64_t id, struct group_name *name);
 void groups_give_up(struct groups *groups);
 /* Gives up, and then takes each id for a new one. */
 void groups_forget_ids(struct groups *groups);
+/* Takes each id that has a name for a new one. */
+void groups_forget_names(struct groups *groups);
+/* With a lower limit, the idlest groups lose their series. */
+void groups_set_limit(struct groups *groups, size_t limit);
 /* Whether it is exported or not. Never NULL. */
 struct group_name *groups_name_of(const struct groups *groups, uint64_t id);
 /* Ends the series of a group, unless it has been active since `idle_since_ns`. */

@@ -68,6 +68,23 @@ static void post_counts(struct live *live)
     loop_unlock(live->loop);
 }
 
+/* A sampler that has never had a tap has no account. One that a reload has dropped wants no CPU. */
+static void post_cpus(struct live *live)
+{
+    struct ledger *ledger = loop_lock(live->loop);
+
+    for (size_t i = 0; i < ledger->account_count; i++)
+        ledger->accounts[i]->cpus = (struct sampler_cpus){0};
+    for (size_t i = 0; i < live->roster.count; i++) {
+        const struct sampler *sampler = &live->roster.entries[i]->sampler;
+        struct account *account = ledger_find(ledger, sampler->source->info.name);
+
+        if (account)
+            account->cpus = sampler->cpus;
+    }
+    loop_unlock(live->loop);
+}
+
 static void sweep(struct live *live, struct instant now)
 {
     struct status status = {0};
@@ -76,15 +93,7 @@ static void sweep(struct live *live, struct instant now)
         live_topology_status(live->platform, refresh_topology(live));
     roster_sweep(&live->roster, live->topology, now, &status);
     post_counts(live);
-    for (size_t i = 0; i < live->roster.count; i++) {
-        const struct sampler *sampler = &live->roster.entries[i].sampler;
-        struct account *account = ledger_find(loop_lock(live->loop), sampler->source->info.name);
-
-        /* A sampler that has never had a tap has no account, and no series. */
-        if (account)
-            account->cpus = sampler->cpus;
-        loop_unlock(live->loop);
-    }
+    post_cpus(live);
     loop_set_status(live->loop, &status);
 
     for (unsigned i = 0; i < COLLECTOR_COUNT; i++)
@@ -139,6 +148,57 @@ void live_work(struct live *live, const struct pollfd waits[LIVE_WAITS], struct 
     leases_answer(&live->leases);
 }
 
+static void yield_to(struct live *live, const struct string_list *programs)
+{
+    profilers_set_programs(&live->profilers, programs->items, programs->count);
+    live->roster.execs = programs->count ? &live->profilers.execs : NULL;
+}
+
+const struct health *live_failed_backend(const struct live *live)
+{
+    const struct health *ibs = &live->status.collectors[COLLECTOR_IBS].health;
+
+    return live->roster.config->backend == BACKEND_AUTO || ibs->state == HEALTH_OFF ||
+                   ibs->state == HEALTH_PAUSED || health_is_up(ibs)
+               ? NULL
+               : ibs;
+}
+
+static void take_last_reading(void *loop, const struct meter_key *key,
+                              const struct meter_reading *reading)
+{
+    meters_add(&loop_lock(loop)->meters, key, reading);
+    loop_unlock(loop);
+}
+
+static bool switch_to(struct live *live, const struct config *config)
+{
+    if (roster_reconfigure(&live->roster, config, clock_now(),
+                           &(struct meter_sink){take_last_reading, live->loop}))
+        return false;
+    yield_to(live, &config->yield_to);
+    live->sweep_due_ns = 0;
+    live_work(live, (struct pollfd[LIVE_WAITS]){0}, clock_now());
+    return true;
+}
+
+bool live_reconfigure(struct live *live, const struct config *config, struct buffer *problem)
+{
+    const struct config *before = live->roster.config;
+    bool was_failing = live_failed_backend(live) && before->backend == config->backend;
+
+    if (!switch_to(live, config))
+        return false;
+
+    const struct health *failure = was_failing ? NULL : live_failed_backend(live);
+
+    if (failure)
+        buffer_printf(problem, "collectors.ibs.backend cannot start: %s; %s", failure->cause,
+                      failure->fix);
+    /* With no memory to go back, the new one is what runs. */
+    return !failure || !switch_to(live, before);
+}
+
 int live_start(struct live *live, const struct attribution_plan *plan,
                const struct platform *platform, struct board *board)
 {
@@ -152,20 +212,18 @@ int live_start(struct live *live, const struct attribution_plan *plan,
         log_at(LOG_WARN, "no control socket, so `pause` will not work", "path",
                config->control_socket, "cause", strerror(-err), "fix",
                "set --control.socket to a free path that the agent's user may write");
-    err = live->topology ? profilers_init(&live->profilers, config->yield_to.items,
-                                          config->yield_to.count, platform)
-                         : -ENOMEM;
+    err = live->topology ? profilers_init(&live->profilers, platform) : -ENOMEM;
     if (!err)
         err = loop_start(&live->loop, board, (int64_t)config->window_ns, live->topology);
     if (!err)
         err = attribution_start(&live->attribution, plan, live->loop, board);
     if (!err)
         err = roster_init(&live->roster, config, platform, loop_tap_host(live->loop));
-    if (config->yield_to.count)
-        live->roster.execs = &live->profilers.execs;
-    if (!err)
-        live_work(live, (struct pollfd[LIVE_WAITS]){0}, clock_now());
-    return err;
+    if (err)
+        return err;
+    yield_to(live, &config->yield_to);
+    live_work(live, (struct pollfd[LIVE_WAITS]){0}, clock_now());
+    return 0;
 }
 
 void live_stop(struct live *live)

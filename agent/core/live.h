@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include "agent/attribution/thread.h"
+#include "agent/base/buffer.h"
 #include "agent/control/leases.h"
 #include "agent/core/loop.h"
 #include "agent/core/roster.h"
@@ -27,6 +28,14 @@ struct live {
 /* Starts collecting onto the board. Returns 0 or a negative errno; stop it either way. */
 int live_start(struct live *live, const struct attribution_plan *plan,
                const struct platform *platform, struct board *board);
+
+/* Why the backend that the configuration names does not run, or NULL. */
+const struct health *live_failed_backend(const struct live *live);
+/*
+ * Reopens what has changed. `config` must live until the next such call. If that makes a named
+ * backend fail, it goes back, says why and returns false.
+ */
+bool live_reconfigure(struct live *live, const struct config *config, struct buffer *problem);
 
 #define LIVE_WAITS 2
 

@@ -214,6 +214,22 @@ void loop_stop(struct loop *loop)
     loop_free(loop);
 }
 
+void loop_set_window(struct loop *loop, int64_t window_ns)
+{
+    pthread_mutex_lock(&loop->lock);
+    if (loop->schedule.length_ns != window_ns) {
+        struct instant now = clock_now();
+
+        /* A long window must not pass for a stalled short one. */
+        if (now.monotonic_ns - loop->schedule.start_ns > window_ns)
+            tick(loop, now);
+        loop->schedule.length_ns = window_ns;
+        schedule_extend(&loop->schedule, now);
+        arm_timer(loop, loop->schedule.deadline_ns);
+    }
+    pthread_mutex_unlock(&loop->lock);
+}
+
 const struct tap_host *loop_tap_host(struct loop *loop)
 {
     return &loop->host;

@@ -15,6 +15,9 @@ int loop_start(struct loop **out, struct board *board, int64_t window_ns,
 /* Posts the last window, and frees the loop. Its taps must have been released. Takes NULL. */
 void loop_stop(struct loop *loop);
 
+/* With a new length, the open window ends at the next multiple of that. */
+void loop_set_window(struct loop *loop, int64_t window_ns);
+
 /* Valid until the loop stops. */
 const struct tap_host *loop_tap_host(struct loop *loop);
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "agent/core/board.h"
+#include "agent/core/edition.h"
 #include "collectors/host/cpu_model.h"
-#include "config/config.h"
 #include "config/url.h"
 
 /* What the agent counts about itself. Any thread may change these. */
@@ -36,8 +36,8 @@ struct destination {
 
 struct outlook {
     /* Fixed before any output starts. */
-    const struct config *config;
-    const char *host_name; /* printable UTF-8 */
+    const struct config *first_config; /* only for the keys that need a restart */
+    const char *host_name;             /* printable UTF-8 */
     int64_t start_wall_ns;
     struct cpu_model cpu; /* of the recording, in a replay */
     bool is_replay;
@@ -46,6 +46,10 @@ struct outlook {
     struct destination *destinations;
     size_t destination_count;
 
+    struct editions editions;
     struct board board;
     struct agent_counters counters;
 };
+
+/* A machine without IBS is healthy: a restart would not change it. Windows that stop are not. */
+bool outlook_is_healthy(struct outlook *outlook);

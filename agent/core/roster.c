@@ -1,11 +1,5 @@
 #include "agent/core/roster.h"
 
-#include <errno.h>
-#include <stdlib.h>
-
-#include "collectors/ibs/pmu.h"
-#include "collectors/samplers/events.h"
-#include "collectors/samplers/pebs.h"
 #include "collectors/uncore/uncore.h"
 
 /* On a large machine /proc/stat is slow to read, and silence takes seconds to tell anyway. */
@@ -13,79 +7,6 @@
 /* The uncore driver is a module, which may be loaded later. */
 #define SWEEPS_PER_UNCORE_SEARCH 16
 #define LEAST_SUSPEND_NS (100 * NS_PER_MS)
-
-static struct roster_entry *add_entry(struct roster *roster, enum collector collector,
-                                      enum roster_rule rule, const struct tap_host *host)
-{
-    struct roster_entry *entry = &roster->entries[roster->count++];
-
-    entry->collector = collector;
-    entry->rule = rule;
-    sampler_init(&entry->sampler, &entry->perf.base, host);
-    return entry;
-}
-
-static void add_ibs(struct roster *roster, enum ibs_unit unit, const struct unit_config *config,
-                    const struct tap_host *host)
-{
-    struct ibs_settings settings = {
-        .unit = unit,
-        .period = config->period,
-        .count_cycles = config->count == COUNT_CYCLES,
-        .l3_miss_only = config->l3_miss_only,
-        .min_load_latency = (uint32_t)config->min_load_latency,
-    };
-
-    if (!config->enabled || roster->config->backend == BACKEND_OFF)
-        return;
-
-    struct roster_entry *entry = add_entry(roster, COLLECTOR_IBS, RUN_ALWAYS, host);
-
-    ibs_pmu_source(&entry->perf, &settings, roster->platform);
-    ibs_driver_source(&entry->driver, &settings, roster->platform);
-    if (roster->config->backend == BACKEND_DRIVER)
-        sampler_init(&entry->sampler, &entry->driver.base, host);
-}
-
-static void add_event(struct roster *roster, const char *name, enum roster_rule rule,
-                      const struct tap_host *host)
-{
-    event_source(&add_entry(roster, COLLECTOR_SAMPLERS, rule, host)->perf, name, roster->platform);
-}
-
-int roster_init(struct roster *roster, const struct config *config, const struct platform *platform,
-                const struct tap_host *host)
-{
-    const struct string_list *listed = &config->samplers.listed;
-
-    *roster = (struct roster){.config = config, .platform = platform};
-    roster->entries = calloc(IBS_UNIT_COUNT + 3 + listed->count, sizeof(*roster->entries));
-    if (!roster->entries)
-        return -ENOMEM;
-    add_ibs(roster, IBS_OP, &config->op, host);
-    add_ibs(roster, IBS_FETCH, &config->fetch, host);
-    if (config->samplers.automatic) {
-        add_event(roster, PEBS_NAME, RUN_WITHOUT_IBS, host);
-        add_event(roster, "cycles", RUN_IF_PREVIOUS_UNSUPPORTED, host);
-        add_event(roster, "cpu-clock", RUN_IF_PREVIOUS_UNSUPPORTED, host);
-    }
-    for (size_t i = 0; i < listed->count; i++)
-        add_event(roster, listed->items[i], RUN_ALWAYS, host);
-    for (size_t i = 0; i < roster->count; i++) {
-        perf_source_attribute(&roster->entries[i].perf, config->cgroups.enabled,
-                              config->detail.enabled);
-        roster->entries[i].driver.base.info.measures |=
-            config->cgroups.enabled ? BIT(MEASURES_CGROUPS) : 0;
-    }
-    counters_init(&roster->counters, platform);
-    counters_init(&roster->uncore, platform);
-    if (config->counters.automatic)
-        counters_choose(&roster->counters, NULL, 0);
-    else if (config->counters.listed.count)
-        counters_choose(&roster->counters, config->counters.listed.items,
-                        config->counters.listed.count);
-    return 0;
-}
 
 static void choose_cpus(struct cpuset *wanted, const struct cpu_choice *choice,
                         const struct topology *topology)
@@ -97,13 +18,13 @@ static void choose_cpus(struct cpuset *wanted, const struct cpu_choice *choice,
         cpuset_intersect(wanted, &choice->listed);
 }
 
-static bool should_run(const struct roster_entry *entry, bool has_ibs)
+static bool should_run(struct roster_entry *const *entry, bool has_ibs)
 {
-    switch (entry->rule) {
+    switch ((*entry)->rule) {
     case RUN_WITHOUT_IBS:
         return !has_ibs;
     case RUN_IF_PREVIOUS_UNSUPPORTED:
-        return entry[-1].active && entry[-1].sampler.health.state == HEALTH_UNSUPPORTED;
+        return entry[-1]->active && entry[-1]->sampler.health.state == HEALTH_UNSUPPORTED;
     case RUN_ALWAYS:
         break;
     }
@@ -112,9 +33,9 @@ static bool should_run(const struct roster_entry *entry, bool has_ibs)
 
 static bool has_stand_in(const struct roster *roster, size_t index)
 {
-    const struct roster_entry *next = &roster->entries[index + 1];
+    const struct roster_entry *next = index + 1 < roster->count ? roster->entries[index + 1] : NULL;
 
-    return index + 1 < roster->count && next->rule == RUN_IF_PREVIOUS_UNSUPPORTED && next->active;
+    return next && next->rule == RUN_IF_PREVIOUS_UNSUPPORTED && next->active;
 }
 
 /* The first trouble speaks for the collector, which is partial if anything still measures. */
@@ -124,7 +45,7 @@ static struct collector_status sum_up(const struct roster *roster, enum collecto
     bool any_up = false;
 
     for (size_t i = 0; i < roster->count; i++) {
-        const struct roster_entry *entry = &roster->entries[i];
+        const struct roster_entry *entry = roster->entries[i];
         const struct health *health = &entry->sampler.health;
 
         if (entry->collector != collector || has_stand_in(roster, i))
@@ -157,7 +78,7 @@ static void follow_module(struct roster_entry *entry, bool has_devices, struct i
 void roster_detach(struct roster *roster, struct instant now)
 {
     for (size_t i = 0; i < roster->count; i++)
-        sampler_detach(&roster->entries[i].sampler, now.monotonic_ns);
+        sampler_detach(&roster->entries[i]->sampler, now.monotonic_ns);
     counters_detach(&roster->counters, now.monotonic_ns);
     counters_detach(&roster->uncore, now.monotonic_ns);
 }
@@ -231,11 +152,11 @@ void roster_sweep(struct roster *roster, const struct topology *topology, struct
     choose_cpus(&wanted, &roster->config->cpus, topology);
 
     for (size_t i = 0; i < roster->count; i++) {
-        struct roster_entry *entry = &roster->entries[i];
+        struct roster_entry *entry = roster->entries[i];
 
         if (entry->collector == COLLECTOR_IBS && roster->config->backend == BACKEND_AUTO)
             follow_module(entry, has_devices, now);
-        entry->active = should_run(entry, has_ibs);
+        entry->active = should_run(&roster->entries[i], has_ibs);
         sweep_entry(roster, entry, &sweep);
         if (!is_exclusive(entry))
             continue;
@@ -261,14 +182,4 @@ void roster_report(struct roster *roster, const struct meter_sink *sink)
 {
     counters_report(&roster->counters, sink);
     counters_report(&roster->uncore, sink);
-}
-
-void roster_free(struct roster *roster, struct instant now)
-{
-    roster_detach(roster, now);
-    counters_free(&roster->counters, now.monotonic_ns);
-    counters_free(&roster->uncore, now.monotonic_ns);
-    cpu_busy_free(&roster->busy);
-    free(roster->entries);
-    *roster = (struct roster){0};
 }

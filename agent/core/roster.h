@@ -20,6 +20,7 @@ enum roster_rule {
 struct roster_entry {
     enum collector collector;
     enum roster_rule rule;
+    char *recipe; /* equal for two entries that would open the same */
     bool active;
     struct perf_source perf;
     struct driver_source driver; /* only for IBS */
@@ -29,7 +30,8 @@ struct roster_entry {
 struct roster {
     const struct config *config;
     const struct platform *platform;
-    struct roster_entry *entries;
+    const struct tap_host *host;
+    struct roster_entry **entries;
     size_t count;
     struct counters counters;
     struct counters uncore;
@@ -46,6 +48,12 @@ struct roster {
 /* Opens nothing yet. The arguments must outlive the roster. Returns 0 or -ENOMEM. */
 int roster_init(struct roster *roster, const struct config *config, const struct platform *platform,
                 const struct tap_host *host);
+/*
+ * Closes what `config` does not want as it is, and hands the last readings of such counters to
+ * `sink`. The next sweep opens the rest. Returns 0, or -ENOMEM and changes nothing.
+ */
+int roster_reconfigure(struct roster *roster, const struct config *config, struct instant now,
+                       const struct meter_sink *sink);
 /* Call it once a second. Fills in the status of the collectors that measure. */
 void roster_sweep(struct roster *roster, const struct topology *topology, struct instant now,
                   struct status *status);

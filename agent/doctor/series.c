@@ -26,7 +26,7 @@ static void count_series(void *context, const struct series *series)
 static bool open_accounts(struct ledger *ledger, const struct roster *roster)
 {
     for (size_t i = 0; i < roster->count; i++) {
-        const struct sampler *sampler = &roster->entries[i].sampler;
+        const struct sampler *sampler = &roster->entries[i]->sampler;
         struct account *account =
             sampler->cpus.attached ? ledger_account(ledger, &sampler->source->info) : NULL;
 

@@ -131,22 +131,26 @@ int trial_run(struct trial *trial, const struct config *config, const struct pla
     trial->status.collectors[COLLECTOR_TOPOLOGY] = live_topology_status(platform, err);
     if (err)
         trial->topology = topology_new(NULL);
-    if (!trial->topology || roster_init(&roster, config, platform, &host))
+    if (!trial->topology)
         return -ENOMEM;
+    if (roster_init(&roster, config, platform, &host)) {
+        roster_free(&roster, clock_now());
+        return -ENOMEM;
+    }
 
     roster_sweep(&roster, trial->topology, clock_now(), &trial->status);
     for (int round = 0; round < MAX_ROUNDS && wants_more(trial, config); round++) {
         touch_memory();
         roster_sweep(&roster, trial->topology, clock_now(), &trial->status);
     }
-    if (wants_more(trial, config) && op_was_silent(trial, &roster.entries[0].sampler))
+    if (wants_more(trial, config) && op_was_silent(trial, &roster.entries[0]->sampler))
         trial->status.collectors[COLLECTOR_IBS].health = sampler_silence(HEALTH_FAILED, 1);
     for (size_t i = 0; i < roster.count; i++)
-        note_sampler(trial, &roster.entries[i]);
+        note_sampler(trial, roster.entries[i]);
     if (config->yield_to.count && health_is_up(&trial->status.collectors[COLLECTOR_IBS].health)) {
-        trial->descriptors += roster.entries[0].sampler.cpus.wanted;
+        trial->descriptors += roster.entries[0]->sampler.cpus.wanted;
         trial->locked_bytes +=
-            roster.entries[0].sampler.cpus.wanted * (EXEC_RING_BYTES + (uint64_t)getpagesize());
+            roster.entries[0]->sampler.cpus.wanted * (EXEC_RING_BYTES + (uint64_t)getpagesize());
     }
     note_counters(trial, COLLECTOR_COUNTERS, &roster.counters);
     note_counters(trial, COLLECTOR_UNCORE, &roster.uncore);

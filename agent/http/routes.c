@@ -18,7 +18,8 @@ static enum MHD_Result serve_metrics(const struct http_request *request,
     enum metrics_format format = negotiate_format(header(request, "Accept"));
     bool gzip = negotiate_gzip(header(request, "Accept-Encoding"));
     struct agent_figures figures;
-    struct metrics_input input = metrics_input_of(request->outlook, snapshot, &figures);
+    struct metrics_input input =
+        metrics_input_of(request->outlook, request->config, snapshot, &figures);
     struct buffer body = {0};
 
     metrics_encode(&input, format, &body);
@@ -35,7 +36,7 @@ static enum MHD_Result serve_status(const struct http_request *request,
 {
     struct buffer body = {0};
 
-    json_add_to(&body, status_json(request->outlook, snapshot));
+    json_add_to(&body, status_json(request->outlook, request->config, snapshot));
     return reply_with_body(request->exchange, MHD_HTTP_OK, &body,
                            HEADERS("Content-Type", "application/json"));
 }
@@ -47,15 +48,11 @@ static enum MHD_Result serve_stream(const struct http_request *request,
     return http_streams_serve(request->streams, request->exchange);
 }
 
-/* A machine without IBS is healthy: a restart would not change it. Windows that stop are not. */
 static enum MHD_Result serve_healthy(const struct http_request *request,
                                      const struct snapshot *snapshot)
 {
-    const int64_t grace_ns = 30 * NS_PER_SECOND;
-    int64_t window_ns = (int64_t)request->outlook->config->window_ns;
-
-    if (snapshot->sequence &&
-        clock_now().monotonic_ns - snapshot->last_window.end_ns > 2 * window_ns + grace_ns)
+    (void)snapshot;
+    if (!outlook_is_healthy(request->outlook))
         return reply_with_text(request->exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
                                "windows have stopped closing\n");
     return reply_with_text(request->exchange, MHD_HTTP_OK, "healthy\n");
@@ -108,8 +105,14 @@ enum MHD_Result routes_serve(const struct http_request *request)
     if (!snapshot)
         return reply_with_text(request->exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "starting\n");
 
-    enum MHD_Result result = route->serve(request, snapshot);
+    struct edition *edition = editions_current(&request->outlook->editions);
+    struct http_request configured = *request;
 
+    configured.config = &edition->config;
+
+    enum MHD_Result result = route->serve(&configured, snapshot);
+
+    edition_unref(edition);
     snapshot_unref(snapshot);
     return result;
 }

@@ -12,6 +12,7 @@ struct http_request {
     /* These two last as long as the request, through each time that it is served. */
     struct parked *parked;
     struct capture *capture;
+    const struct config *config; /* routes_serve() sets it for the route */
 };
 
 enum MHD_Result routes_serve(const struct http_request *request);

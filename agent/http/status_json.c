@@ -69,9 +69,9 @@ static json_t *nodes_json(const struct topology *topology)
     return nodes;
 }
 
-static json_t *host_json(const struct outlook *outlook, const struct topology *topology)
+static json_t *host_json(const struct outlook *outlook, const struct pairs *constant,
+                         const struct topology *topology)
 {
-    const struct pairs *constant = &outlook->config->labels;
     json_t *labels = json_object();
 
     for (size_t i = 0; i < constant->count; i++)
@@ -91,15 +91,16 @@ static json_t *history_json(struct board *board)
                      (double)range.held_ns / NS_PER_SECOND, "bytes", (json_int_t)range.bytes);
 }
 
-json_t *status_json(struct outlook *outlook, const struct snapshot *snapshot)
+json_t *status_json(struct outlook *outlook, const struct config *config,
+                    const struct snapshot *snapshot)
 {
     char started[CLOCK_TEXT_SIZE];
 
     return json_pack(
         "{ss sb ss ss sf sI so so so so}", "version", IBS_VERSION, "replay", outlook->is_replay,
         "run_id", outlook->board.run_id, "started", clock_format(outlook->start_wall_ns, started),
-        "window_seconds", (double)outlook->config->window_ns / NS_PER_SECOND, "sequence",
+        "window_seconds", (double)config->window_ns / NS_PER_SECOND, "sequence",
         (json_int_t)snapshot->sequence, "history", history_json(&outlook->board), "host",
-        host_json(outlook, snapshot->topology), "collectors",
+        host_json(outlook, &config->labels, snapshot->topology), "collectors",
         status_json_collectors(&snapshot->status), "samplers", samplers_json(snapshot));
 }

@@ -5,7 +5,8 @@
 #include "agent/core/outlook.h"
 
 /* NULL if there is no memory. */
-json_t *status_json(struct outlook *outlook, const struct snapshot *snapshot);
+json_t *status_json(struct outlook *outlook, const struct config *config,
+                    const struct snapshot *snapshot);
 
 /* An object with a member for each collector. */
 json_t *status_json_collector(const struct collector_status *status);

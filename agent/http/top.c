@@ -56,7 +56,8 @@ static const char *parse_query(const struct http_request *request, struct rank_q
                                  .end_wall_ns = now_ns,
                                  .sampler = argument(request, "sampler"),
                                  .cgroup = argument(request, "cgroup"),
-                                 .shows_addresses = request->outlook->config->detail.addresses};
+                                 .group = argument(request, "group"),
+                                 .shows_addresses = request->config->detail.addresses};
     query->by = by ? rank_by_find(by) : BY_CGROUP;
     if (query->by == BY_COUNT)
         return "by: expected cgroup, process, symbol or cacheline\n";
@@ -83,7 +84,7 @@ static const char *parse_query(const struct http_request *request, struct rank_q
 /* Every request that gets this far has passed whatever check there is. */
 static const char *why_no_detail(const struct outlook *outlook)
 {
-    if (!outlook->config->detail.enabled)
+    if (!outlook->first_config->detail.enabled)
         return "processes, symbols and cache lines are not kept; set attribution.detail.enabled, "
                "and "
                "require a password or a client certificate with --web.config.file\n";
@@ -105,7 +106,7 @@ enum MHD_Result serve_top(const struct http_request *request, const struct snaps
         misuse = "pid: it needs by=process, symbol or cacheline\n";
     if (misuse)
         return reply_with_text(request->exchange, MHD_HTTP_BAD_REQUEST, misuse);
-    if (query.by == BY_CGROUP && !request->outlook->config->cgroups.enabled)
+    if (query.by == BY_CGROUP && !request->config->cgroups.enabled)
         refusal = "cgroups are not counted; set attribution.cgroups.enabled\n";
     if (refusal)
         return reply_with_text(request->exchange, MHD_HTTP_FORBIDDEN, refusal);
@@ -150,6 +151,8 @@ enum MHD_Result serve_profile(const struct http_request *request, const struct s
         (argument(request, "seconds") &&
          (!seconds || argument(request, "start") || argument(request, "end"))))
         misuse = "seconds: expected 1 to 300, without start and end\n";
+    else if (seconds && seconds * NS_PER_SECOND < request->config->window_ns)
+        misuse = "seconds: samples come a window at a time, so ask for at least one\n";
     if (misuse || refusal)
         return reply_with_text(request->exchange,
                                misuse ? MHD_HTTP_BAD_REQUEST : MHD_HTTP_FORBIDDEN,

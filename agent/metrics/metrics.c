@@ -3,8 +3,8 @@
 #include "agent/metrics/formats.h"
 #include "agent/web/guard.h"
 
-struct metrics_input metrics_input_of(struct outlook *outlook, const struct snapshot *snapshot,
-                                      struct agent_figures *agent)
+struct metrics_input metrics_input_of(struct outlook *outlook, const struct config *config,
+                                      const struct snapshot *snapshot, struct agent_figures *agent)
 {
     const struct agent_counters *counters = &outlook->counters;
     struct board_range range = board_range(&outlook->board);
@@ -26,8 +26,8 @@ struct metrics_input metrics_input_of(struct outlook *outlook, const struct snap
         .start_seconds = (double)outlook->start_wall_ns / NS_PER_SECOND,
         .process = process_usage_read(),
     };
-    return (struct metrics_input){snapshot, &outlook->cpu, &outlook->config->labels,
-                                  &outlook->config->metrics_exclude, agent};
+    return (struct metrics_input){snapshot, &outlook->cpu, &config->labels,
+                                  &config->metrics_exclude, agent};
 }
 
 void metrics_encode(const struct metrics_input *input, enum metrics_format format,

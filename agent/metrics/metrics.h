@@ -33,8 +33,8 @@ struct metrics_input {
 };
 
 /* `agent` is filled in, and must outlive the result. */
-struct metrics_input metrics_input_of(struct outlook *outlook, const struct snapshot *snapshot,
-                                      struct agent_figures *agent);
+struct metrics_input metrics_input_of(struct outlook *outlook, const struct config *config,
+                                      const struct snapshot *snapshot, struct agent_figures *agent);
 
 enum metrics_format {
     FORMAT_TEXT,

@@ -1,6 +1,7 @@
 #include "agent/net/listen.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <stdlib.h>
@@ -130,6 +131,29 @@ bool listeners_open(struct listeners *listeners, const struct string_list *addre
     for (size_t i = 0; i < listeners->count; i++)
         log_listening(listeners->fds[i], protocol);
     return true;
+}
+
+static int socket_option(int fd, int name)
+{
+    int value = 0;
+
+    getsockopt(fd, SOL_SOCKET, name, &value, &(socklen_t){sizeof(value)});
+    return value;
+}
+
+bool listeners_adopt(struct listeners *listeners, int fd, const char *protocol)
+{
+    int err = socket_option(fd, SO_ACCEPTCONN) && socket_option(fd, SO_TYPE) == SOCK_STREAM &&
+                      fcntl(fd, F_SETFL, O_NONBLOCK) == 0
+                  ? keep(listeners, fd)
+                  : -ENOTSOCK;
+
+    if (err)
+        log_at(LOG_ERROR, "cannot listen on a socket from systemd", "cause", strerror(-err), "fix",
+               "use ListenStream and Accept=no");
+    else
+        log_listening(fd, protocol);
+    return !err;
 }
 
 void listeners_close(struct listeners *listeners)

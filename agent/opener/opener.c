@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "agent/opener/code.h"
+#include "agent/opener/filter.h"
 #include "agent/opener/passing.h"
 #include "agent/opener/privileges.h"
 #include "agent/opener/serve.h"
@@ -97,6 +98,7 @@ static int open_device(void *opener, uint32_t cpu, enum ibs_unit unit)
 struct role {
     const char *name;
     int (*keep_privileges)(void);
+    int (*filter)(void);
     int (*serve)(int socket, const struct opener_policy *policy);
 };
 
@@ -113,6 +115,7 @@ static _Noreturn void become_opener(int socket, const struct role *role,
         _exit(EXIT_FAILURE);
     syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    role->filter(); /* where there is no seccomp, the agent warns of its own */
     _exit(role->serve(STDIN_FILENO, policy));
 }
 
@@ -140,7 +143,8 @@ static int fork_opener(struct opener *opener, const struct role *role,
 int opener_start_code(struct opener *opener, const struct roots *roots)
 {
     return fork_opener(opener,
-                       &(struct role){"ibs_code_opener", privileges_keep_code, opener_serve_code},
+                       &(struct role){"ibs_code_opener", privileges_keep_code, filter_code_opener,
+                                      opener_serve_code},
                        &(struct opener_policy){*roots, false});
 }
 
@@ -151,8 +155,9 @@ int opener_start(struct opener *opener, struct platform *platform, bool allows_t
     raise_soft_limit(RLIMIT_MEMLOCK);
     platform->privileges = privileges_read();
 
-    int err = fork_opener(opener, &(struct role){"ibs_opener", privileges_keep_perf, opener_serve},
-                          &(struct opener_policy){platform->roots, allows_tasks});
+    int err = fork_opener(
+        opener, &(struct role){"ibs_opener", privileges_keep_perf, filter_opener, opener_serve},
+        &(struct opener_policy){platform->roots, allows_tasks});
 
     if (!err)
         err = privileges_drop_all();

@@ -51,17 +51,20 @@ static void encode_now(struct otlp_exporter *exporter, struct buffer *body)
 {
     struct outlook *outlook = exporter->outlook;
     struct snapshot *snapshot = board_snapshot(&outlook->board);
+    struct edition *edition = editions_current(&outlook->editions);
     struct agent_figures figures;
 
     body->failed = !snapshot;
     if (snapshot) {
-        struct metrics_input input = metrics_input_of(outlook, snapshot, &figures);
+        struct metrics_input input =
+            metrics_input_of(outlook, &edition->config, snapshot, &figures);
 
         otlp_encode(
             &input,
             &(struct otlp_stamp){outlook->host_name, outlook->start_wall_ns, clock_now().wall_ns},
             body);
     }
+    edition_unref(edition);
     snapshot_unref(snapshot);
     if (exporter->target.compresses)
         gzip_in_place(body);

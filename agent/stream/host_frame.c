@@ -45,13 +45,16 @@ struct frame *host_frame(struct outlook *outlook, const struct board_range *rang
 
     if (!snapshot)
         return NULL;
+
+    struct edition *edition = editions_current(&outlook->editions);
+
     message.kind_case = IBS__V1__STREAM_MESSAGE__KIND_HOST;
     message.host = &host;
     host.name = (char *)outlook->host_name;
     host.run_id = outlook->board.run_id;
     host.agent_version = IBS_VERSION;
     host.start_unix_nano = outlook->start_wall_ns;
-    host.window_nano = outlook->config->window_ns;
+    host.window_nano = edition->config.window_ns;
     host.vendor = (char *)cpu_vendor_name(outlook->cpu.vendor);
     host.microarch = (char *)cpu_model_microarch(&outlook->cpu);
     host.cpu_family = outlook->cpu.family;
@@ -60,7 +63,7 @@ struct frame *host_frame(struct outlook *outlook, const struct board_range *rang
     host.replay = outlook->is_replay;
     host.oldest_sequence = range->oldest;
     host.newest_sequence = range->newest;
-    add_labels(&arena, &host, &outlook->config->labels);
+    add_labels(&arena, &host, &edition->config.labels);
     host.nodes = message_array(&arena, snapshot->topology->node_count);
     for (size_t i = 0; i < snapshot->topology->node_count; i++)
         if (node_type(&snapshot->topology->nodes[i]))
@@ -69,6 +72,7 @@ struct frame *host_frame(struct outlook *outlook, const struct board_range *rang
     struct frame *frame = arena.failed ? NULL : frame_of_message(&message.base);
 
     arena_free(&arena);
+    edition_unref(edition);
     snapshot_unref(snapshot);
     return frame;
 }

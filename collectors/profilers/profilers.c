@@ -168,8 +168,7 @@ static void release(void *context, struct tap *tap)
     drain(context, tap);
 }
 
-int profilers_init(struct profilers *profilers, char *const *programs, size_t program_count,
-                   const struct platform *platform)
+int profilers_init(struct profilers *profilers, const struct platform *platform)
 {
     const struct perf_request request = {.type = PERF_TYPE_SOFTWARE,
                                          .config = PERF_COUNT_SW_DUMMY,
@@ -179,8 +178,6 @@ int profilers_init(struct profilers *profilers, char *const *programs, size_t pr
 
     *profilers = (struct profilers){
         .platform = platform,
-        .programs = programs,
-        .program_count = program_count,
         .fd = epoll_create1(EPOLL_CLOEXEC),
         .host = {adopt, cover, release, profilers},
     };
@@ -190,6 +187,16 @@ int profilers_init(struct profilers *profilers, char *const *programs, size_t pr
                      EXEC_RING_BYTES, platform);
     sampler_init(&profilers->execs, &profilers->source.base, &profilers->host);
     return 0;
+}
+
+void profilers_set_programs(struct profilers *profilers, char *const *programs, size_t count)
+{
+    profilers->programs = programs;
+    profilers->program_count = count;
+    if (!count)
+        sampler_detach(&profilers->execs, 0);
+    /* One of a new name may be running already. */
+    profilers->needs_scan = profilers->execs.cpus.attached > 0;
 }
 
 void profilers_free(struct profilers *profilers)

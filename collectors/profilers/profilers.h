@@ -41,8 +41,9 @@ struct profilers {
 };
 
 /* The arguments must outlive it, and it must not move. Returns 0 or a negative errno. */
-int profilers_init(struct profilers *profilers, char *const *programs, size_t program_count,
-                   const struct platform *platform);
+int profilers_init(struct profilers *profilers, const struct platform *platform);
+/* The names must live until the next such call. */
+void profilers_set_programs(struct profilers *profilers, char *const *programs, size_t count);
 void profilers_free(struct profilers *profilers);
 
 /* Returns a profiler to yield to, or NULL. It is valid until the next call. */

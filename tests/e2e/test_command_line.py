@@ -70,9 +70,10 @@ def test_only_the_opener_has_capabilities_and_it_has_two(start):
     agent = start()
     for thread in os.listdir(f"/proc/{agent.process.pid}/task"):
         status = proc_status(thread)
-        assert status["NoNewPrivs"] == "1"
+        assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
         assert not any(int(status[f"Cap{kind}"], 16) for kind in "Inh Prm Eff Bnd Amb".split())
     assert int(proc_status(agent.opener_pid())["CapPrm"], 16) == 1 << 21 | 1 << 38
+    assert proc_status(agent.opener_pid())["Seccomp"] == "2"
 
 
 def test_the_agent_ends_when_the_opener_dies(start):
@@ -95,16 +96,6 @@ def test_the_opener_ends_when_the_agent_is_killed(start):
             return True
 
     assert wait_for(has_ended)
-
-
-def test_sighup_names_the_keys_that_need_a_restart(start):
-    agent = start()
-    for text, successful, message in (("window: 2s", 0, "keys=window"), ("windo: 1", 0, ":1:1: "),
-                                      ("window: 0.1s", 1, "unchanged")):
-        agent.config.write_text(text)
-        agent.process.send_signal(signal.SIGHUP)
-        wait_for(lambda: message in agent.log)
-        wait_for(lambda: agent.metrics().sum("ibs_config_last_reload_successful") == successful)
 
 
 @pytest.mark.parametrize("page", ["configuration", "metrics"])

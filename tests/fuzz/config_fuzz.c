@@ -10,7 +10,7 @@ static char *canonical(const char *bytes, size_t size, size_t *canonical_size)
     struct config config;
     char *text = NULL;
 
-    if (config_load(&config, bytes, size, &error)) {
+    if (config_load(&config, bytes, size, &(struct config_host){"db-1", "zen4"}, &error)) {
         FILE *out = open_memstream(&text, canonical_size);
 
         if (!config_print(&config, out) || fclose(out))

@@ -30,7 +30,8 @@ SEEDS = {
                     rb"/machine-qemu\x2d1\x2dweb.scope/vcpu0", b"/a.service/\xff"],
     "config": [(ROOT / "config/ibs_exporter.yaml").read_bytes(),
                b"x-a: &a {period: 2e6}\nlabels: {a: 'b'}\ncpus: [1-2]\n"
-               b"collectors: {ibs: {op: {<<: [*a]}}, samplers: [cycles]}"],
+               b"collectors: {ibs: {op: {<<: [*a]}}, samplers: [cycles]}\n"
+               b"overrides: [{match: {hostname: db-*, cpu: zen4}, set: {labels: {a: c}}}]"],
 }
 
 

@@ -46,7 +46,8 @@ TEST(a_profiler_gets_15_minutes)
 
     snprintf(name, sizeof(name), "p%d", getpid());
     prctl(PR_SET_NAME, name);
-    assert_int_equal(profilers_init(&profilers, programs, 1, &platform), 0);
+    assert_int_equal(profilers_init(&profilers, &platform), 0);
+    profilers_set_programs(&profilers, programs, 1);
     assert_null(profilers_refresh(&profilers, 1));
     profilers.needs_scan = true;
     assert_non_null(profilers_refresh(&profilers, 1));

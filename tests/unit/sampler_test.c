@@ -173,9 +173,9 @@ TEST(a_suspend_reopens_every_event)
     struct roster roster;
     struct status status;
 
-    assert_true(config_load(&config, yaml, strlen(yaml), &error));
+    assert_true(config_load(&config, yaml, strlen(yaml), NULL, &error));
     assert_int_equal(roster_init(&roster, &config, &platform, &host), 0);
-    sampler_init(&roster.entries[0].sampler, &machine.source, &host);
+    sampler_init(&roster.entries[0]->sampler, &machine.source, &host);
     roster_sweep(&roster, topology, (struct instant){.suspended_ns = 7 * NS_PER_SECOND}, &status);
     roster_sweep(&roster, topology, (struct instant){.suspended_ns = 7 * NS_PER_SECOND + 900},
                  &status);

@@ -1,0 +1,12 @@
+/*
+ * Seccomp filters, for the calling thread and all that it starts. A call that is not listed fails
+ * with ENOSYS: libraries fall back on older calls, where a signal would take the agent down.
+ * Each returns 0 or a negative errno.
+ */
+#pragma once
+
+/* It can start no program or process, open no perf event, and write to no file. */
+int filter_agent(void);
+/* They can only read files and pass descriptors, and the first can open perf events. */
+int filter_opener(void);
+int filter_code_opener(void);
