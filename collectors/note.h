@@ -17,6 +17,7 @@ struct note {
     enum note_kind kind;
     int32_t pid, tid;
     uint64_t id;
+    uint64_t time_ns; /* only in a recording; 0 if it is not known */
     uint64_t start, size, offset;
     uint8_t build_id[BUILD_ID_SIZE]; /* padded with zeros */
     const char *text;                /* any bytes */

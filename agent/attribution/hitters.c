@@ -7,13 +7,26 @@
 
 #include "agent/attribution/pool.h"
 
+/* A pod's title may come late, and must not split its row. */
+static struct hit_key identity_of(const struct hit_key *key)
+{
+    struct hit_key identity = *key;
+
+    identity.title = NULL;
+    return identity;
+}
+
 static uint32_t *slot_of(const struct hitters *hitters, const struct hit_key *key)
 {
-    size_t slot = crc32(0, (const Bytef *)key, sizeof(*key)) % (2 * hitters->capacity);
+    struct hit_key wanted = identity_of(key);
+    size_t slot = crc32(0, (const Bytef *)&wanted, sizeof(wanted)) % (2 * hitters->capacity);
 
-    while (hitters->slots[slot] &&
-           memcmp(&hitters->rows[hitters->slots[slot] - 1].key, key, sizeof(*key)) != 0)
-        slot = (slot + 1) % (2 * hitters->capacity);
+    for (; hitters->slots[slot]; slot = (slot + 1) % (2 * hitters->capacity)) {
+        struct hit_key found = identity_of(&hitters->rows[hitters->slots[slot] - 1].key);
+
+        if (memcmp(&found, &wanted, sizeof(wanted)) == 0)
+            break;
+    }
     return &hitters->slots[slot];
 }
 
@@ -117,6 +130,8 @@ struct hit *hitters_add(struct hitters *hitters, const struct hit_key *key,
         *row = (struct hit){.key = *key, .missed = hitters->floor};
         *slot_of(hitters, key) = (uint32_t)hitters->count;
     }
+    if (key->title)
+        row->key.title = key->title;
     if (add_part(hitters, row, part))
         row->weight += weight;
     else

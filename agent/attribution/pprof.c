@@ -153,7 +153,8 @@ void ranks_write_pprof(struct ranks *ranks, const struct rank_query *query, stru
 
     pthread_mutex_lock(&ranks->lock);
     ranking_of(&ranking, ranks, query, RANK_CODE);
-    write_ranking(&writer, &ranking, !query->cgroup && !query->pid && query->cpu_node == ANY_NODE);
+    write_ranking(&writer, &ranking,
+                  !query->cgroup && !query->group && !query->pid && query->cpu_node == ANY_NODE);
     ranking_free(&ranking);
     pthread_mutex_unlock(&ranks->lock);
     out->failed |= writer.arena.failed;

@@ -40,14 +40,20 @@ static const struct period *choose_sampler(const struct ranks *ranks,
     return best;
 }
 
+static bool is_under(const char *group, const char *top)
+{
+    size_t length = strlen(top);
+
+    length -= length && top[length - 1] == '/';
+    return strncmp(group, top, length) == 0 && (!group[length] || group[length] == '/');
+}
+
 static bool is_wanted(const struct hit_key *key, const struct rank_query *query)
 {
-    size_t length = query->cgroup ? strlen(query->cgroup) : 0;
-
     /* A line belongs to nobody. */
     return !key->group || ((!query->pid || key->pid == query->pid) &&
-                           (!length || (strncmp(key->group, query->cgroup, length) == 0 &&
-                                        (!key->group[length] || key->group[length] == '/'))));
+                           (!query->group || strcmp(key->group, query->group) == 0) &&
+                           (!query->cgroup || is_under(key->group, query->cgroup)));
 }
 
 static void add_table(struct ranking *ranking, const struct hitters *table,

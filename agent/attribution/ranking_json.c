@@ -1,40 +1,17 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "agent/attribution/demangle.h"
 #include "agent/attribution/ranking.h"
 #include "agent/base/clock.h"
 #include "agent/metrics/words.h"
-#include "collectors/host/library.h"
 
 #define MAX_ACCESSES_PER_LINE 32
-/* Back-references let a longer name grow to gigabytes. */
-#define MAX_MANGLED_BYTES 256
-
-static char *(*demangle)(const char *name, char *buffer, size_t *size, int *status);
-
-static void load_demangler(void)
-{
-    library_load("libstdc++.so.6", &(struct library_function){"__cxa_demangle", &demangle}, 1);
-}
-
-static json_t *symbol_json(const char *symbol)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    char *plain = NULL;
-
-    if (strncmp(symbol, "_Z", 2) == 0 && strlen(symbol) <= MAX_MANGLED_BYTES &&
-        pthread_once(&once, load_demangler) == 0 && demangle)
-        plain = demangle(symbol, NULL, NULL, NULL);
-
-    json_t *json = json_text(plain ? plain : symbol);
-
-    free(plain);
-    return json;
-}
 
 static json_t *key_json(const struct hit_key *key)
 {
     json_t *json = json_object();
+    char room[DEMANGLED_SIZE];
 
     if (key->group)
         json = json_put(json, "cgroup", json_text(key->group));
@@ -44,7 +21,7 @@ static json_t *key_json(const struct hit_key *key)
         json = json_put(json_put(json, "process", json_text(key->process)), "pid",
                         json_integer(key->pid));
     if (key->symbol)
-        json = json_put(json_put(json, "symbol", symbol_json(key->symbol)), "object",
+        json = json_put(json_put(json, "symbol", json_text(demangle(key->symbol, room))), "object",
                         json_text(key->object));
     return json;
 }
@@ -162,7 +139,7 @@ static json_t *lines_json(const struct ranks *ranks, const struct ranking *lines
     struct rank_query unfiltered = *query;
     struct ranking chosen, all;
 
-    unfiltered.cgroup = NULL;
+    unfiltered.cgroup = unfiltered.group = NULL;
     unfiltered.pid = 0;
     unfiltered.cpu_node = ANY_NODE;
     ranking_of(&chosen, ranks, query, RANK_ACCESSES);
@@ -179,7 +156,7 @@ static json_t *lines_json(const struct ranks *ranks, const struct ranking *lines
          touched && rows && i < lines->rows.count && json_array_size(rows) < query->limit; i++) {
         const struct hit *row = &lines->rows.rows[i];
 
-        if ((!query->cgroup && !query->pid) ||
+        if ((!query->cgroup && !query->group && !query->pid) ||
             bsearch(&row->key.line, touched, chosen.rows.count, sizeof(*touched), by_line))
             rows = json_push(rows, line_json(row, lines, &all, query));
     }
@@ -218,6 +195,9 @@ json_t *ranks_json(struct ranks *ranks, const struct rank_query *query)
                             "weight", ranking.is_in_cycles ? "load_cycles" : "events", "total",
                             ranking.total, "floor", ranking.floor, "rows", rows);
 
+    if (ranks->count)
+        top = json_put(top, "oldest",
+                       json_string(clock_format(ranks->periods[0].start_wall_ns, start)));
     ranking_free(&ranking);
     pthread_mutex_unlock(&ranks->lock);
     return top;

@@ -33,6 +33,7 @@ static int print_ranking(const struct report *report, const struct options *opti
 
     json_object_del(top, "start");
     json_object_del(top, "end");
+    json_object_del(top, "oldest");
     if (as_json)
         return command_print_json(top);
     ranking_write_text(top, &out);

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -87,6 +88,23 @@ static void wait_for_end(const struct subject *subject, int process, int signals
             kill(subject->pid, (int)info.ssi_signo);
 }
 
+static bool is_same_file(int a, int b)
+{
+    struct stat one, other;
+
+    return fstat(a, &one) == 0 && fstat(b, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
+/* Such as /dev/stdout: the file holds the command's output too, so we write where it does. */
+static int stream_behind(int output)
+{
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
+        if (is_same_file(output, stream))
+            return stream;
+    return output;
+}
+
 static bool print(struct job *job)
 {
     const struct measurement *measurement = &job->measurement;
@@ -103,10 +121,11 @@ static bool print(struct job *job)
             &(struct metrics_input){.snapshot = measurement->snapshot, .cpu = &job->platform.cpu},
             FORMAT_TEXT, &out);
 
+    int output = job->output <= STDERR_FILENO ? job->output : stream_behind(job->output);
     /* Only now, so that a run that fails loses no earlier results. A pipe refuses it. */
-    bool is_empty = !out.failed && (job->output <= STDERR_FILENO ||
-                                    ftruncate(job->output, 0) == 0 || errno == EINVAL);
-    bool printed = is_empty && dprintf(job->output, "%s", buffer_text(&out)) >= 0;
+    bool is_empty =
+        !out.failed && (output <= STDERR_FILENO || ftruncate(output, 0) == 0 || errno == EINVAL);
+    bool printed = is_empty && dprintf(output, "%s", buffer_text(&out)) >= 0;
 
     if (!printed)
         command_fail(0, "cannot write the results: %s", strerror(out.failed ? ENOMEM : errno));

@@ -29,17 +29,31 @@ function offerSamplers() {
   return samplers.find(sampler => sampler.name === choice.value);
 }
 
+/**
+ * Time in which the hardware was lent would lower each rate.
+ * @param {import('./stream.js').Span[]} spans
+ * @param {string} collector
+ */
+const measuredBy = (spans, collector) =>
+  spans.filter(span => !span.health.some(one => one.collector === collector && one.state === 'paused'));
+
+/** @param {import('./stream.js').Span[]} spans */
+const secondsOf = spans => total(spans.map(span => span.duration)) / 1e9;
+
 function draw() {
   isDrawDue = false;
   if (!host) return;
   const newest = windows.at(-1), sampler = offerSamplers();
   const from = newest ? newest.start + newest.duration - 1e9 * Number(range.value) : 0;
   const shown = windows.filter(window => window.start + window.duration / 2 > from || window === newest);
+  const sampled = measuredBy(shown, sampler?.name.startsWith('ibs_') ? 'ibs' : 'samplers');
+  const counted = measuredBy(measuredBy(shown, 'counters'), 'uncore');
   /** @type {import('./panels.js').View} */
   const view = {
-    host, collectors, windows: shown, seconds: total(shown.map(window => window.duration)) / 1e9,
+    host, collectors, windows: sampled, seconds: secondsOf(sampled),
     sampler: sampler?.name ?? '', measures: sampler?.measures ?? [],
-    sums: sumSamples(shown, sampler?.name ?? ''), counters: sumCounters(shown),
+    sums: sumSamples(sampled, sampler?.name ?? ''),
+    counters: sumCounters(counted), countedSeconds: secondsOf(counted),
   };
   const hasMemory = panels.hasMemory(view), isPaused = collectors.ibs?.state === 'paused';
   document.body.classList.toggle('no-memory', !hasMemory);
@@ -77,7 +91,7 @@ function showLink(text, state) {
 }
 
 /** @type {(count: number, noun: string) => string} */
-const counted = (count, noun) => count ? `${count} ${noun}${count === 1 ? '' : 's'}` : '';
+const plural = (count, noun) => count ? `${count} ${noun}${count === 1 ? '' : 's'}` : '';
 
 range.onchange = choice.onchange = draw;
 follow({
@@ -90,8 +104,8 @@ follow({
     byId('version').textContent = `ibs_exporter ${host.version}`;
     byId('machine').textContent = [
       {amd: 'AMD', intel: 'Intel'}[host.vendor], host.microarch.startsWith('zen') && `Zen ${host.microarch.slice(3)}`,
-      counted(host.sockets, 'socket'), counted(host.nodes.length, 'NUMA node'),
-      counted(total(host.nodes.map(node => node.cpus)), 'CPU')].filter(Boolean).join(' · ');
+      plural(host.sockets, 'socket'), plural(host.nodes.length, 'NUMA node'),
+      plural(total(host.nodes.map(node => node.cpus)), 'CPU')].filter(Boolean).join(' · ');
     showLink('live', 'running');
     explainHealth();
   },

@@ -6,7 +6,7 @@ import {MEASURES, SOURCES, noLoads, sumGroups, sumSamples, total} from './sums.j
 /** @typedef {{state: string, reason: string, cause: string, fix: string}} Collector */
 /** @typedef {{host: import('./stream.js').Host, windows: import('./stream.js').Span[],
  *   seconds: number, sampler: string, measures: number[], sums: ReturnType<typeof sumSamples>,
- *   counters: ReturnType<typeof import('./sums.js').sumCounters>,
+ *   counters: ReturnType<typeof import('./sums.js').sumCounters>, countedSeconds: number,
  *   collectors: {[name: string]: Collector}}} View */
 
 const CHART_POINTS = 30;
@@ -131,7 +131,7 @@ export const explain = collector => [collector?.cause, collector?.fix && `Fix: $
   .flatMap(text => text ? [`${text[0].toUpperCase()}${text.slice(1)}.`] : []).join(' ');
 
 /** @param {View} view */
-export function bandwidth({counters: {bytes}, seconds, collectors}) {
+export function bandwidth({counters: {bytes}, countedSeconds: seconds, collectors}) {
   const most = Math.max(1, ...bytes.values());
   return [!bytes.size ? remark(`Bandwidth is not measured. ${explain(collectors.uncore)}`)
     : table([], [...bytes].sort().map(([name, sum]) => row(
@@ -139,7 +139,7 @@ export function bandwidth({counters: {bytes}, seconds, collectors}) {
 }
 
 /** @param {View} view */
-export function counters({counters: {events}, seconds}) {
+export function counters({counters: {events}, countedSeconds: seconds}) {
   return [table([], [...events].map(([name, sum]) => row({name}, name, short(sum / seconds))))];
 }
 

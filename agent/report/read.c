@@ -57,9 +57,13 @@ static void take_samples(void *account, const struct sample *samples, size_t cou
 {
     struct reader *reader = (struct reader *)((struct account *)account)->ledger;
     const struct spool *spool = &reader->ledger.spool;
+    const struct id_counts *ids = ((struct account *)account)->by_cgroup;
+    bool lacks_ids = ids && ids->count + count > ID_COUNTS_LIMIT;
 
-    if (spool->count + count > spool->capacity)
+    if (lacks_ids || (spool->capacity && spool->count + count > spool->capacity))
         attribute(reader);
+    if (lacks_ids)
+        ledger_gather(&reader->ledger, &(struct window_time){0});
     account_sink(account).samples(account, samples, count);
 }
 
@@ -87,8 +91,7 @@ static int open_sampler(void *context, const struct sampler_info *info, struct s
     if (err)
         return err;
     *sink = account_sink(account);
-    if (reader->attributor.ranks)
-        sink->samples = take_samples;
+    sink->samples = take_samples;
     return 0;
 }
 

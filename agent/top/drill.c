@@ -67,7 +67,7 @@ void drill_add_question(const struct drill *drill, struct buffer *out)
         buffer_printf(out, "&pid=%.0f", json_number_at(drill->rows[LEVEL_PROCESSES], "pid"));
     if (drill->level <= LEVEL_GROUPS)
         return;
-    buffer_add_text(out, "&cgroup=");
+    buffer_add_text(out, "&group=");
     for (const char *at = json_text_at(drill->rows[LEVEL_GROUPS], "cgroup"); *at; at++)
         buffer_printf(out, isalnum((unsigned char)*at) ? "%c" : "%%%02x", (unsigned char)*at);
 }

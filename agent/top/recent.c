@@ -126,6 +126,14 @@ static void add_window(struct recent_sums *sums, const Ibs__V1__Host *host,
     }
 }
 
+static bool is_paused(const Ibs__V1__Window *window)
+{
+    for (size_t i = 0; i < window->n_health; i++)
+        if (strcmp(window->health[i]->state, "paused") == 0)
+            return true;
+    return false;
+}
+
 void recent_sum(struct recent_sums *sums, const struct recent *recent, size_t age, uint64_t span_ns)
 {
     const Ibs__V1__Host *host = recent_host(recent);
@@ -133,6 +141,9 @@ void recent_sum(struct recent_sums *sums, const struct recent *recent, size_t ag
     *sums = (struct recent_sums){.dram_bytes = NAN, .link_bytes = NAN};
     choose_sampler(sums, recent_window(recent, 0));
     for (const Ibs__V1__Window *window; host && (window = recent_window(recent, age++));) {
+        /* Time in which nothing was measured would lower each rate. */
+        if (is_paused(window) && !is_paused(recent_window(recent, 0)))
+            break;
         add_window(sums, host, window);
         sums->seconds += (double)window->duration_nano / NS_PER_SECOND;
         if (sums->seconds * NS_PER_SECOND >= 0.99 * (double)span_ns)

@@ -121,13 +121,36 @@ static void take_event_update(struct perf_file *file, struct unpack body)
                  (int)strnlen((const char *)body.at, body.left), (const char *)body.at);
 }
 
-static void take_note(const struct recording_host *host, const uint8_t *record, size_t size)
+/* With `sample_id_all`, the kernel's records end in some of a sample's fields. */
+static uint64_t time_of(struct perf_file *file, const uint8_t *record, size_t size)
 {
+    const uint64_t from_time = PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
+                               PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
+    const struct perf_event_attr *attr = file->events.count ? &file->events.list[0]->attr : NULL;
+    const struct event_id *id = attr && (attr->sample_type & PERF_SAMPLE_IDENTIFIER)
+                                    ? perf_events_find(&file->events, load_u64(record + size - 8))
+                                    : NULL;
+
+    attr = id ? &id->event->attr : attr;
+    if (!attr || !attr->sample_id_all || !(attr->sample_type & PERF_SAMPLE_TIME))
+        return 0;
+
+    size_t from_end = 8 * (size_t)__builtin_popcountll(attr->sample_type & from_time);
+
+    return from_end < size ? load_u64(record + size - from_end) : 0;
+}
+
+static void take_note(struct perf_file *file, const uint8_t *record, size_t size)
+{
+    const struct recording_host *host = file->reading->host;
+    bool is_build_id = load_u32(record) == RECORD_BUILD_ID;
     struct note note;
 
-    if (host->note && (load_u32(record) == RECORD_BUILD_ID ? perf_decode_build_id
-                                                           : perf_decode_note)(record, size, &note))
-        host->note(host->context, &note);
+    if (!host->note ||
+        !(is_build_id ? perf_decode_build_id : perf_decode_note)(record, size, &note))
+        return;
+    note.time_ns = is_build_id ? 0 : time_of(file, record, size);
+    host->note(host->context, &note);
 }
 
 int perf_record_take(struct perf_file *file, const uint8_t *record, size_t size)
@@ -156,7 +179,7 @@ int perf_record_take(struct perf_file *file, const uint8_t *record, size_t size)
         return perf_feature_take(file, feature, body.at, body.left);
     }
     default:
-        take_note(file->reading->host, record, size);
+        take_note(file, record, size);
         return 0;
     }
 }

@@ -73,8 +73,8 @@ void process_map(struct processes *processes, struct process *process, const str
 
     if (!mapping)
         return;
-    *mapping =
-        (struct mapping){process->newest, note->start, note->size, note->offset, .inode = note->id};
+    *mapping = (struct mapping){process->newest, note->kind,   note->time_ns, note->start,
+                                note->size,      note->offset, .id = note->id};
     memcpy(mapping->build_id, note->build_id, BUILD_ID_SIZE);
     memcpy(mapping->path, note->text, length + 1);
     process->newest = mapping;
@@ -106,13 +106,33 @@ void process_read_maps(struct processes *processes, struct process *process, FIL
     }
 }
 
-struct mapping *process_mapping_at(const struct process *process, uint64_t address)
+static bool is_later(const struct mapping *mapping, const struct mapping *known)
 {
+    return !known || mapping->time_ns > known->time_ns;
+}
+
+/* A recording's notes are not in the order of their times. */
+struct process_state process_state_at(const struct process *process, uint64_t address,
+                                      uint64_t time_ns)
+{
+    struct process_state state = {0};
     size_t searched = 0;
 
-    for (struct mapping *mapping = process->newest; mapping && searched++ < MAX_MAPPINGS_SEARCHED;
-         mapping = mapping->older)
-        if (address - mapping->start < mapping->size)
-            return mapping;
-    return NULL;
+    for (struct mapping *one = process->newest; one && searched++ < MAX_MAPPINGS_SEARCHED;
+         one = one->older) {
+        if (time_ns && one->time_ns > time_ns)
+            continue;
+        if (address - one->start < one->size && is_later(one, state.mapping))
+            state.mapping = one;
+        else if (one->kind == NOTE_NAME && is_later(one, state.name))
+            state.name = one;
+        else if (one->kind == NOTE_FORK && is_later(one, state.fork))
+            state.fork = one;
+    }
+    /* Those are of an earlier process that had the same id. */
+    if (state.mapping && state.fork && is_later(state.fork, state.mapping))
+        state.mapping = NULL;
+    if (state.name && state.fork && is_later(state.fork, state.name))
+        state.name = NULL;
+    return state;
 }

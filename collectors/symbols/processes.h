@@ -10,21 +10,32 @@
 #define PROCESSES_LIMIT 32768
 #define PROCESSES_MAX_MAPPING_BYTES ((size_t)32 * 1024 * 1024)
 
+/* In a recording, a change of name is one too, with no size. So is a fork. */
 struct mapping {
     struct mapping *older;
-    uint64_t start, size, offset, inode;
+    enum note_kind kind;
+    uint64_t time_ns;
+    uint64_t start, size, offset;
+    uint64_t id; /* the file's inode, or the parent of a fork */
     uint8_t build_id[BUILD_ID_SIZE];
     bool was_tried;
+    int64_t checked_ns;
     const struct symbol_table *table; /* may be NULL */
     char path[];
 };
 
 struct process {
-    int32_t pid, parent;
-    char name[PROCESS_NAME_SIZE];
+    int32_t pid;
+    char name[PROCESS_NAME_SIZE]; /* only of a live one */
     bool runs_guests;
     struct mapping *newest;
     int64_t checked_ns, mapped_ns;
+};
+
+/* What held for a process at one time. Each may be NULL. */
+struct process_state {
+    struct mapping *mapping;
+    const struct mapping *name, *fork;
 };
 
 struct processes {
@@ -42,5 +53,6 @@ void process_map(struct processes *processes, struct process *process, const str
 void process_unmap_all(struct processes *processes, struct process *process);
 /* Replaces its mappings with the executable ones of a /proc/PID/maps. */
 void process_read_maps(struct processes *processes, struct process *process, FILE *maps);
-/* The newest that holds the address, or NULL. */
-struct mapping *process_mapping_at(const struct process *process, uint64_t address);
+/* A `time_ns` of 0 is the latest. */
+struct process_state process_state_at(const struct process *process, uint64_t address,
+                                      uint64_t time_ns);

@@ -24,7 +24,9 @@ static const uint8_t no_build_id[BUILD_ID_SIZE];
 
 static bool is_vcpu_name(const char *name)
 {
-    return fnmatch("CPU [0-9]*/KVM", name, 0) == 0 || strstr(name, "vcpu");
+    /* QEMU; Firecracker; Cloud Hypervisor; crosvm; kvmtool. */
+    return fnmatch("@(CPU +([0-9])/KVM|@(fc_vcpu |vcpu|crosvm_vcpu|kvm-vcpu-)+([0-9]))", name,
+                   FNM_EXTMATCH) == 0;
 }
 
 void symbolizer_clear(struct symbolizer *symbolizer)
@@ -52,10 +54,25 @@ void symbolizer_begin(struct symbolizer *symbolizer, int64_t now_ns)
     }
 }
 
+/* For one that ends before /proc is read. They may take half of the table. */
+static void note_live_name(struct processes *processes, const struct note *note)
+{
+    struct process *process = processes->count < PROCESSES_LIMIT / 2
+                                  ? processes_get(processes, note->pid)
+                                  : processes_find(processes, note->pid);
+
+    if (process) {
+        snprintf(process->name, sizeof(process->name), "%s", note->text);
+        process->mapped_ns = 0;
+    }
+}
+
 void symbolizer_note(struct symbolizer *symbolizer, const struct note *note)
 {
     struct processes *processes = &symbolizer->processes;
 
+    if (symbolizer->procfs && note->kind == NOTE_NAME && note->tid == note->pid)
+        note_live_name(processes, note);
     if (symbolizer->procfs || note->kind == NOTE_CGROUP)
         return;
     if (note->kind == NOTE_BUILD_ID) {
@@ -69,12 +86,8 @@ void symbolizer_note(struct symbolizer *symbolizer, const struct note *note)
 
     if (!process)
         return;
-    if (note->kind == NOTE_MAPPING)
+    if (note->kind != NOTE_NAME || note->tid == note->pid)
         process_map(processes, process, note);
-    if (note->kind == NOTE_FORK)
-        process->parent = (int32_t)note->id;
-    if (note->kind == NOTE_NAME && note->tid == note->pid)
-        snprintf(process->name, sizeof(process->name), "%s", note->text);
     process->runs_guests |= note->kind == NOTE_NAME && is_vcpu_name(note->text);
 }
 
@@ -84,6 +97,28 @@ static int open_file(struct symbolizer *symbolizer, struct code_request request)
         return -1;
     symbolizer->reads_left -= symbolizer->reads_left > 0;
     return symbolizer->open(symbolizer->context, &request);
+}
+
+/* NULL if it cannot be read. */
+static const struct symbol_table *read_mapped(struct symbolizer *symbolizer, int32_t pid,
+                                              struct mapping *mapping)
+{
+    int fd = open_file(symbolizer, (struct code_request){CODE_MAPPED, pid, mapping->start,
+                                                         mapping->start + mapping->size});
+    const struct symbol_table *table = fd < 0 ? NULL : shelf_get(&symbolizer->shelf, fd);
+
+    if (fd >= 0)
+        close(fd);
+    mapping->checked_ns = symbolizer->now_ns;
+    return table;
+}
+
+/* Another library may have been loaded at the same address. New files come first. */
+static bool is_replaced(struct symbolizer *symbolizer, int32_t pid, struct mapping *mapping)
+{
+    return mapping->table && symbolizer->now_ns - mapping->checked_ns >= MAPS_RETRY_NS &&
+           symbolizer->reads_left > READS_PER_BATCH / 2 &&
+           read_mapped(symbolizer, pid, mapping) != mapping->table;
 }
 
 /* One that has ended keeps what was known of it. */
@@ -103,7 +138,9 @@ static void refresh(struct symbolizer *symbolizer, struct process *process,
         free(name);
     }
 
-    bool is_lost = sample->mode == MODE_USER && !process_mapping_at(process, sample->code_address);
+    struct mapping *mapping = process_state_at(process, sample->code_address, 0).mapping;
+    bool is_lost =
+        sample->mode == MODE_USER && (!mapping || is_replaced(symbolizer, process->pid, mapping));
 
     if (!symbolizer->reads_left ||
         (process->mapped_ns &&
@@ -175,7 +212,7 @@ static const struct symbol_table *open_recorded(struct symbolizer *symbolizer,
     if (fd >= 0)
         close(fd);
     if (memcmp(build_id, no_build_id, BUILD_ID_SIZE) == 0)
-        return file.st_ino == mapping->inode ? table : NULL;
+        return file.st_ino == mapping->id ? table : NULL;
     return table && memcmp(build_id, table->build_id, BUILD_ID_SIZE) == 0 ? table : NULL;
 }
 
@@ -186,30 +223,23 @@ static const struct symbol_table *table_of(struct symbolizer *symbolizer, int32_
         (symbolizer->procfs && !symbolizer->reads_left))
         return mapping->table;
     mapping->was_tried = true;
-    if (!symbolizer->procfs)
-        return mapping->table = open_recorded(symbolizer, mapping);
-
-    int fd = open_file(symbolizer, (struct code_request){CODE_MAPPED, pid, mapping->start,
-                                                         mapping->start + mapping->size});
-
-    if (fd >= 0) {
-        mapping->table = shelf_get(&symbolizer->shelf, fd);
-        close(fd);
-    }
-    return mapping->table;
+    return mapping->table = symbolizer->procfs ? read_mapped(symbolizer, pid, mapping)
+                                               : open_recorded(symbolizer, mapping);
 }
 
 /* In a recording, a forked process has its parent's name and code until it gets its own. */
 static void find_in_family(struct symbolizer *symbolizer, const struct process *process,
                            const struct sample *sample, struct whereabouts *found)
 {
-    for (int depth = 0; process && depth < MAX_ANCESTORS; depth++) {
-        struct mapping *mapping = found->object || sample->mode != MODE_USER
-                                      ? NULL
-                                      : process_mapping_at(process, sample->code_address);
+    uint64_t time_ns = symbolizer->procfs ? 0 : sample->time_ns;
 
-        if (!found->process && process->name[0])
-            found->process = process->name;
+    for (int depth = 0; process && depth < MAX_ANCESTORS; depth++) {
+        struct process_state state = process_state_at(process, sample->code_address, time_ns);
+        struct mapping *mapping = found->object || sample->mode != MODE_USER ? NULL : state.mapping;
+        const char *name = state.name ? state.name->path : process->name;
+
+        if (!found->process && name[0])
+            found->process = name;
         if (mapping) {
             const struct symbol_table *table = table_of(symbolizer, process->pid, mapping);
 
@@ -218,9 +248,10 @@ static void find_in_family(struct symbolizer *symbolizer, const struct process *
                                                                 mapping->offset)
                                   : NULL;
         }
-        if (found->process && found->object)
+        if ((found->process && found->object) || !state.fork)
             break;
-        process = processes_find(&symbolizer->processes, process->parent);
+        process = processes_find(&symbolizer->processes, (int32_t)state.fork->id);
+        time_ns = state.fork->time_ns ? state.fork->time_ns : time_ns;
     }
 }
 

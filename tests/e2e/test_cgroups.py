@@ -4,13 +4,14 @@ import collections
 import json
 import os
 import pathlib
+import signal
 import time
 
 import pytest
 from google.protobuf.internal.decoder import _DecodeVarint
 
 from tests.support import pmus
-from tests.support.agent import DEMO, needs_perf, run, wait_for
+from tests.support.agent import DEMO, background, needs_perf, run, tool, wait_for
 from tests.support.cgroups import WORKLOAD
 from tests.support.machine import Machine
 from tests.support.metrics import Metrics
@@ -68,6 +69,29 @@ def test_leaves_fold_into_their_pod_vm_job_container_or_unit(start, cgroups, tmp
     for group, (_, leaves) in layouts.items():
         cgroups.visit([f"{group}/{leaf}" for leaf in leaves], max(0.003, 0.05 / len(leaves)))
     assert groups(agent, cgroups) == {group: info for group, (info, _) in layouts.items()}
+
+
+def test_a_pod_whose_name_comes_late_stays_one_row(start, cgroups, tmp_path):
+    agent = start(config=config(f"pod_logs: {tmp_path}"))
+    cgroups.start(f"pod{UID}", WORKLOAD, "mix", 30)
+    wait_for(lambda: groups(agent, cgroups))
+    (tmp_path / f"shop_db_{UID}").mkdir()
+    rows = wait_for(lambda: (found := json.load(agent.request(f"/v1/top?cgroup={cgroups.root}")))
+                    and "shop/db" in str(found) and found["rows"])
+    assert len(rows) == 1
+
+
+def test_a_recording_finds_the_busy_group_behind_thousands_of_others(cgroups, tmp_path):
+    data = tmp_path / "perf.data"
+    with background(tool("perf"), "record", "-q", "-N", "-B", "-a", "--all-cgroups", "-e",
+                    "cpu-clock", "-c", 100000, "-o", data, "--synth=cgroup") as perf:
+        wait_for(lambda: data.exists() and data.stat().st_size)
+        cgroups.visit([f"gone{n}" for n in range(4500)], 0.0002, remove=True)
+        cgroups.work("db")
+        perf.send_signal(signal.SIGINT)
+        perf.wait(20)
+    rows = json.loads(run("report", "--by=cgroup", "--format=json", data).stdout)["rows"]
+    assert f"{cgroups.root}/db" in [row["cgroup"] for row in rows[:4]]
 
 
 def test_rules_come_first_and_leaf_folds_nothing(start, cgroups):

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 import time
 import urllib.parse
 
@@ -27,7 +28,7 @@ def agent(start, tmp_path):
 
 
 def top(agent, **query):
-    agent.wait_for_windows(3)
+    agent.wait_for_windows(3 if agent.status()["window_seconds"] < 1 else 1)
     return json.load(agent.request(f"/v1/top?{urllib.parse.urlencode(query)}"))
 
 
@@ -81,6 +82,37 @@ def test_a_profile_of_some_seconds_holds_only_those(agent, cgroups, tmp_path):
     assert names[0] == "read_shared" and "hot_function" not in names
 
 
+def test_a_recording_follows_exec_and_a_live_process_that_has_ended_keeps_its_name(start, tmp_path,
+                                                                                   cgroups):
+    agent = start(with_password(tmp_path), config=f"window: 2s\n{CONFIG}", headers=ALICE)
+    agent.wait_for_windows(1)
+    cgroups.start("it", WORKLOAD, "mix", 0.1, "brief").wait()
+    rows = wait_for(lambda: top(agent, by="process", cgroup=f"{cgroups.root}/")["rows"])
+    assert rows[0]["process"] == "brief"
+    assert top(agent, by="process", group=cgroups.root)["rows"] == []
+
+    data, loop = tmp_path / "perf.data", "for ((i = 0; i < 300000; i++)); do :; done; exec true"
+    subprocess.run([tool("perf"), "record", "-q", "-N", "-e", "cpu-clock", "-o", data, "bash", "-c",
+                    loop], check=True)
+    row = json.loads(run("report", "--by=process", "--format=json", data).stdout)["rows"][0]
+    assert row["process"] == "bash" and row["share"] > 0.9
+
+
+def test_a_library_that_replaces_another_gets_its_own_names(agent, cgroups, tmp_path):
+    for name in ("first", "other"):
+        subprocess.run([tool("cc"), "-shared", "-o", tmp_path / name, "-xc", "-"], check=True,
+                       text=True, input=f"void {name}(void) {{ for (int i = 0; i < 1e7; i++); }}")
+    cgroups.start("it", sys.executable, "-c", f"""
+import _ctypes, ctypes, time
+for name, seconds in (("first", 0.5), ("other", 40)):
+    library, end = ctypes.CDLL("{tmp_path}/" + name), time.time() + seconds
+    while time.time() < end:
+        library[name]()
+    _ctypes.dlclose(library._handle)
+""")
+    wait_for(lambda: "other" in shares(top(agent, by="symbol", cgroup=cgroups.root)["rows"]))
+
+
 def corrupt(path):
     with path.open("r+b") as file:
         file.seek(0x28)  # where the section headers are
@@ -89,7 +121,7 @@ def corrupt(path):
 
 @pytest.mark.parametrize("harm, symbol", [
     ("deleted", "hot_function"), ("contained", "hot_function"), ("stripped", "[unknown]"),
-    ("corrupt", "[unknown]"), ("vcpu", "[guest]")])
+    ("corrupt", "[unknown]"), ("CPU 0/KVM", "[guest]"), ("vcpu-stats", "hot_function")])
 def test_a_harmed_program_is_counted_with_what_is_known(agent, cgroups, tmp_path, harm, symbol):
     (tmp_path / "bin").mkdir()
     program = tmp_path / "bin/victim"
@@ -106,11 +138,11 @@ def test_a_harmed_program_is_counted_with_what_is_known(agent, cgroups, tmp_path
         command = ["unshare", "-mpf", "sh", "-c", 'mount --bind "$0" "$1" && exec "$@"', WORKLOAD,
                    *command]
     else:
-        command.append("CPU 0/KVM")
+        command.append(harm)
     assert cgroups.start("it", *command).wait() == 0
     assert top(agent, by="symbol", cgroup=cgroups.root)["rows"][0]["symbol"] == symbol
     assert top(agent, by="process", cgroup=cgroups.root)["rows"][0]["process"] == \
-        ("CPU 0/KVM" if harm == "vcpu" else "victim")
+        (harm if harm in command else "victim")
 
 
 def test_processes_that_have_exited_are_counted_and_the_kernel_has_symbols(agent, cgroups):

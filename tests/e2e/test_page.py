@@ -1,6 +1,7 @@
 """The page, in Chromium."""
 
 import os
+import re
 
 import pytest
 
@@ -75,3 +76,13 @@ def test_without_ibs_it_says_why_shows_names_as_text_and_notices_the_end(start, 
     assert "NaN" not in text(browser, "body") and "undefined" not in text(browser, "body")
     assert agent.stop() == 0
     wait_for(lambda: "disconnected" in text(browser, "#link"))
+
+
+@needs_perf
+def test_a_pause_does_not_lower_the_rates(start, browser):
+    agent = start(config="collectors: {ibs: {backend: off}, counters: [cpu-clock]}\nwindow: 1s")
+    assert run("pause", agent.control, "--", "sleep", 6).returncode == 0
+    agent.wait_for_windows(5)
+    browser.get(agent.url)
+    rate = wait_for(lambda: re.search(r"([0-9.]+)G", text(browser, "#counters")))
+    assert float(rate[1]) > 0.6 * os.cpu_count()

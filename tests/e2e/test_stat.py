@@ -68,6 +68,13 @@ def test_a_command_that_cannot_run_leaves_earlier_results_alone(tmp_path):
     assert (tmp_path / "out").read_text() == "earlier"
 
 
+def test_results_to_the_commands_own_output_erase_nothing(tmp_path):
+    (log := tmp_path / "log").write_text("before\n")
+    with log.open("a") as file:
+        subprocess.run([BINARY, "stat", "-o", "/dev/stdout", "echo", "hello"], stdout=file)
+    assert log.read_text().startswith("before\nhello\n") and "page-faults" in log.read_text()
+
+
 def test_a_killed_command_gives_its_counts():
     result = run(*AS_JSON, "sh", "-c", "kill -KILL $$")
     assert result.returncode == 137 and counts(result.stderr)["page-faults"] > 0

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "agent/attribution/demangle.h"
 #include "agent/attribution/ranking.h"
 #include "agent/core/groups.h"
 
@@ -143,6 +144,19 @@ TEST(a_group_has_all_its_samples_however_late_its_ids_are_named)
     free(counts);
 }
 
-RUN_TESTS(CASE(every_true_weight_lies_within_its_rows_bound_or_under_the_floor),
+TEST(a_name_that_would_grow_to_gigabytes_stays_mangled)
+{
+    char bomb[512] = "_Z1f1AIiE", room[DEMANGLED_SIZE];
+
+    assert_string_equal(demangle("_ZN2db4scanEi", room), "db::scan(int)");
+    for (const char *at = "0123456789ABCDEFGHIJKLMN"; *at; at++)
+        sprintf(bomb + strlen(bomb), "S_IS%c_S%c_S%c_S%c_E", *at, *at, *at, *at);
+    assert_ptr_equal(demangle(bomb, room), bomb);
+    bomb[strlen("_Z1f1AIiE") + 16] = '\0';
+    assert_string_equal(demangle(bomb, room), "f(A<int>, A<A<int>, A<int>, A<int>, A<int> >)");
+}
+
+RUN_TESTS(CASE(a_name_that_would_grow_to_gigabytes_stays_mangled),
+          CASE(every_true_weight_lies_within_its_rows_bound_or_under_the_floor),
           CASE(minutes_are_kept_to_their_retention_and_their_size),
           CASE(a_group_has_all_its_samples_however_late_its_ids_are_named))
