@@ -12,6 +12,8 @@ set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_FLAGS_RELEASE "-O2")
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+include(CheckPIESupported)
+check_pie_supported()
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 find_package(PkgConfig REQUIRED)
@@ -61,6 +63,8 @@ target_include_directories(agent SYSTEM PUBLIC ${CURL_INCLUDE_DIRS})
 add_executable(ibs_exporter agent/main.c)
 target_compile_options(ibs_exporter PRIVATE ${WARNINGS})
 target_link_libraries(ibs_exporter PRIVATE agent)
+
+add_subdirectory(deploy)
 
 if(IBS_TESTS)
   enable_testing()

@@ -6,17 +6,12 @@
 #include "agent/base/text.h"
 #include "agent/commands/command.h"
 #include "collectors/nearest.h"
-#include "collectors/sample.h"
-
-static const struct command *const commands[] = {
-    &doctor_command, &selftest_command, &check_config_command, &events_command, &stat_command,
-    &report_command, &top_command,      &watch_command,        &pause_command,  &resume_command};
 
 static const struct command *find_command(const char *name)
 {
     struct nearest nearest = {.typed = name};
 
-    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {
+    for (size_t i = 0; i < command_count; i++) {
         if (strcmp(commands[i]->name, name) == 0)
             return commands[i];
         nearest_offer(&nearest, commands[i]->name, strlen(commands[i]->name));
@@ -34,7 +29,7 @@ static void print_help(const struct command *command)
     if (command != &agent_command)
         return;
     puts("\nOther commands, each with its own --help:");
-    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
+    for (size_t i = 0; i < command_count; i++)
         printf("  %-14s%s\n", commands[i]->name, commands[i]->summary);
     puts("\nExit status: 0 success, 1 failure, 2 bad usage or configuration.");
 }

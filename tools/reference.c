@@ -1,13 +1,15 @@
-/* Prints a page of docs/ with its generated part made anew from the table that it describes. */
+/* Prints a page of the manual with its generated part made anew from the table that it describes.
+ */
 #include <stdlib.h>
 
+#include "agent/commands/command.h"
 #include "agent/metrics/family.h"
 #include "config/keys.h"
 #include "config/overrides.h"
 #include "config/types.h"
 
-#define BEGIN_MARK "<!-- begin generated: ./dev docs -->\n"
-#define END_MARK "<!-- end generated -->\n"
+#define BEGIN_MARK "begin generated: ./dev docs"
+#define END_MARK "end generated"
 
 static void print_allowed(const struct key *key)
 {
@@ -90,20 +92,57 @@ static bool print_families(void)
     return true;
 }
 
+static void print_roff(const char *before, const char *text)
+{
+    fputs(before, stdout);
+    for (; *text; text++)
+        printf(*text == '-' ? "\\%c" : "%c", *text);
+}
+
+static bool print_commands(void)
+{
+    for (size_t i = 0; i <= command_count; i++) {
+        const struct command *command = i ? commands[i - 1] : &agent_command;
+
+        print_roff(i ? ".SS ibs_exporter " : ".SS ibs_exporter", command->name);
+        print_roff(*command->operands ? " [FLAGS] " : " [FLAGS]", command->operands);
+        print_roff("\n", command->summary);
+        puts(".");
+        for (const struct flag *const *flag = command->flags; *flag; flag++) {
+            print_roff(".TP\n.B \\-\\-", (*flag)->name);
+            if ((*flag)->value_name)
+                print_roff("=", (*flag)->value_name);
+            print_roff("\n\\&", (*flag)->help);
+            putchar('\n');
+        }
+    }
+    return true;
+}
+
+static bool print_part(const char *page)
+{
+    if (strcmp(page, "commands") == 0)
+        return print_commands();
+    return strcmp(page, "metrics") == 0 ? print_families() : print_keys();
+}
+
 int main(int argc, char **argv)
 {
     struct buffer page = {0};
     bool was_read = argc == 3 && buffer_add_file(&page, argv[2], SIZE_MAX) == 0;
     const char *text = buffer_text(&page);
-    const char *begin = strstr(text, BEGIN_MARK), *end = strstr(text, END_MARK);
-    bool printed = was_read && begin && end;
+    const char *begin = strstr(text, BEGIN_MARK), *end = begin ? strstr(begin, END_MARK) : NULL;
+    bool printed = was_read && end;
 
     if (printed) {
-        printf("%.*s" BEGIN_MARK, (int)(begin - text), text);
-        printed = strcmp(argv[1], "metrics") == 0 ? print_families() : print_keys();
+        printf("%.*s\n", (int)(strchrnul(begin, '\n') - text), text);
+        printed = print_part(argv[1]);
+        while (end > begin && end[-1] != '\n')
+            end--;
         fputs(end, stdout);
     } else {
-        fputs("usage: reference configuration|metrics PAGE (which must have its marks)\n", stderr);
+        fputs("usage: reference configuration|metrics|commands PAGE (which must have its marks)\n",
+              stderr);
     }
     buffer_free(&page);
     return printed ? EXIT_SUCCESS : EXIT_FAILURE;

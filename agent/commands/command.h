@@ -82,6 +82,10 @@ extern const struct command stat_command;
 extern const struct command top_command;
 extern const struct command watch_command;
 
+/* All but the agent. */
+extern const struct command *const commands[];
+extern const size_t command_count;
+
 /* Flags that several commands take. */
 extern const struct flag flag_config_file, flag_control_socket, flag_web_config_file,
     flag_host_name, flag_sysfs, flag_procfs, flag_devfs, flag_ca_file, flag_cert_file,

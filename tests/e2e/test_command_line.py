@@ -98,7 +98,9 @@ def test_the_opener_ends_when_the_agent_is_killed(start):
     assert wait_for(has_ended)
 
 
-@pytest.mark.parametrize("page", ["configuration", "metrics"])
-def test_the_references_are_up_to_date(page):
-    path = ROOT / f"docs/{page}.md"
+@pytest.mark.parametrize("page, file", [
+    ("configuration", "docs/configuration.md"), ("metrics", "docs/metrics.md"),
+    ("commands", "deploy/package/ibs_exporter.1")])
+def test_the_references_are_up_to_date(page, file):
+    path = ROOT / file
     assert subprocess.check_output([BUILD / "reference", page, path], text=True) == path.read_text()

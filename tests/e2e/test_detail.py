@@ -10,7 +10,7 @@ import urllib.parse
 
 import pytest
 
-from tests.support.agent import background, needs_root, run, tool, wait_for
+from tests.support.agent import ROOT, background, needs_root, run, sysctl, tool, wait_for
 from tests.support.cgroups import WORKLOAD
 from tests.support.pki import ALICE, ALICE_IN_URL, with_password
 
@@ -24,7 +24,11 @@ FUNCTIONS = ["hot_function", "warm_function", "cool_function"]
 
 @pytest.fixture
 def agent(start, tmp_path):
-    return start(with_password(tmp_path), config=CONFIG, headers=ALICE)
+    """With no more capabilities than the unit has for detail."""
+    granted = set(re.findall(r"CAP_(\w+)", (ROOT / "deploy/systemd/detail.conf").read_text()))
+    granted.add("SYS_ADMIN" if sysctl("perf_event_paranoid") > 2 else "PERFMON")
+    return start(with_password(tmp_path), config=CONFIG, headers=ALICE, prefix=[
+        "setpriv", f"--bounding-set=-all,+{',+'.join(granted).lower()}"])
 
 
 def top(agent, **query):

@@ -5,13 +5,12 @@ import socket
 import ssl
 import subprocess
 
-import bcrypt
 import grpc
 import pytest
 
 from tests.support.agent import BINARY, ROOT, background, run, tool, wait_for
 from tests.support.http2 import WATCH
-from tests.support.pki import Pki
+from tests.support.pki import Pki, hashed
 from tests.support.prometheus import free_port, prometheus
 
 GRPC = "--grpc.listen-address=127.0.0.1:0"
@@ -23,10 +22,6 @@ CHECK = "/grpc.health.v1.Health/Check"
 @pytest.fixture
 def pki(tmp_path):
     return Pki(tmp_path)
-
-
-def hashed(password, cost=4):
-    return bcrypt.hashpw(password.encode(), bcrypt.gensalt(cost)).decode()
 
 
 def basic(credentials):

@@ -8,11 +8,12 @@ url=http://127.0.0.1:19742
 cpus=/sys/devices/system/cpu
 truth=/sys/kernel/debug/ibs_model/truth
 burners=()
+as_service=()
 cd "$IBS_GUEST_SHARE"
 ln -s /usr/bin/sha1sum /tmp/burn
 
 start_agent() {
-    "$binary" --config.file=config.yaml "$@" 2>> log &
+    "${as_service[@]}" "$binary" --config.file=config.yaml "$@" 2>> log &
     agent=$!
     curl -sS --retry 60 --retry-connrefused --retry-delay 1 -o /dev/null "$url/-/ready" 2> /dev/null
     curl -sS -o stream "$url/v1/stream?after=0" &
@@ -94,6 +95,26 @@ hotplug() {
     date +%s%N > returned
     burn 1 3
     sleep 4
+    stop_burning
+    stop_agent
+}
+
+# With what the unit grants and no more, through hotplug and a new period.
+service() {
+    as_service=(setpriv --reuid=990 --regid=990 --clear-groups --no-new-privs
+        "--"{inh-caps,ambient-caps,bounding-set}"=-all,+sys_admin")
+    chmod a+rx .
+    start_agent
+    cat "/proc/$agent/status" "/proc/$(tr -d ' ' < "/proc/$agent/task/$agent/children")/status" > status
+    burn 0 1 2 3
+    await has_sampled 100 1
+    echo 0 > $cpus/cpu1/online
+    sed -i s/131072/393216/ config.yaml
+    await has_series 'ibs_sampler_period{sampler="ibs_op"} 393216'
+    echo 1 > $cpus/cpu1/online
+    burn 1
+    await has_series 'ibs_sampler_cpus{sampler="ibs_op",state="attached"} 4'
+    sleep 2
     stop_burning
     stop_agent
 }

@@ -1,5 +1,7 @@
 """The agent against the kernel's own IBS driver, over modelled registers."""
 
+import re
+
 import pytest
 
 from tests.guest.guest import (HERE, Guest, assert_equals_truth, assert_hotplug_was_followed,
@@ -95,3 +97,14 @@ def test_doctor(tmp_path):
     denied = guest.json("perfmon.json")["collectors"]["ibs"]
     assert denied["state"] == "denied" and "CAP_SYS_ADMIN" in denied["fix"]
     assert guest.json("blanked.json")["checks"]["physical_addresses"]["verdict"] == "warning"
+
+
+@pytest.mark.parametrize("options", [[], ["--driver"]], ids=["perf", "driver"])
+def test_as_the_units_user_totals_stay_true_through_hotplug_and_a_reload(tmp_path, options):
+    guest = Guest(tmp_path, "service", options=options)
+    assert_equals_truth(guest)
+    assert re.findall(r"(?m)^(?:Uid|CapEff|Seccomp):\t(\w+)", guest.text("status")) == \
+        ["990", f"{0:016x}", "2", "990", f"{1 << 21:016x}", "2"]
+    assert any(131072 < line["period_sum"] / line["samples"] < 393216
+               for line in guest.truth if line["pmu"] == "op" and line["samples"])
+    assert "msg=reloaded keys=collectors.ibs.op.period" in guest.text("log")

@@ -1,6 +1,5 @@
 """A subtree of this kernel's cgroups, and work that runs in it."""
 
-import contextlib
 import os
 import pathlib
 import subprocess
@@ -68,5 +67,7 @@ for folder in sys.stdin.read().split("\\n"):
         for process in self.processes:
             process.kill()
             process.wait()
-        with contextlib.suppress(FileNotFoundError):
-            self.remove()
+        self.remove()
+        # On a mixed host, systemd-nspawn repeats our folders in systemd's own hierarchy.
+        self.folder = f"/sys/fs/cgroup/systemd{self.root}"
+        self.remove()

@@ -15,10 +15,13 @@ ALICE = {"Authorization": "Basic " + base64.b64encode(b"alice:s3cret").decode()}
 ALICE_IN_URL = "//alice:s3cret@"
 
 
+def hashed(password, cost=4):
+    return bcrypt.hashpw(password.encode(), bcrypt.gensalt(cost)).decode()
+
+
 def with_password(folder):
-    hashed = bcrypt.hashpw(b"s3cret", bcrypt.gensalt(4)).decode()
     if not (folder / "password.yaml").exists():
-        (folder / "password.yaml").write_text(f"basic_auth_users: {{alice: {hashed}}}")
+        (folder / "password.yaml").write_text(f"basic_auth_users: {{alice: {hashed('s3cret')}}}")
     return f"--web.config.file={folder}/password.yaml"
 
 

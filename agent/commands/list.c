@@ -1,0 +1,7 @@
+#include "agent/commands/command.h"
+#include "collectors/sample.h"
+
+const struct command *const commands[] = {
+    &doctor_command, &selftest_command, &check_config_command, &events_command, &stat_command,
+    &report_command, &top_command,      &watch_command,        &pause_command,  &resume_command};
+const size_t command_count = ARRAY_LENGTH(commands);

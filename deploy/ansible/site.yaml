@@ -1,0 +1,4 @@
+- name: Run ibs_exporter
+  hosts: all
+  become: true
+  roles: [ibs_exporter]

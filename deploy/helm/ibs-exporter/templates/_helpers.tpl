@@ -1,0 +1,40 @@
+{{- define "ibs.name" -}}
+{{- contains .Chart.Name .Release.Name | ternary .Release.Name (printf "%s-%s" .Release.Name .Chart.Name) | trunc 63 | trimSuffix "-" -}}
+{{- end -}}
+
+{{- define "ibs.selector" -}}
+app.kubernetes.io/name: {{ .Chart.Name }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end -}}
+
+{{/* Takes a list: the context, and more labels. */}}
+{{- define "ibs.metadata" -}}
+{{- $top := first . -}}
+name: {{ include "ibs.name" $top }}
+namespace: {{ $top.Release.Namespace | quote }}
+labels:
+  {{- include "ibs.selector" $top | nindent 2 }}
+  app.kubernetes.io/version: {{ $top.Chart.AppVersion | quote }}
+  app.kubernetes.io/managed-by: {{ $top.Release.Service }}
+  {{- range $name, $value := last . }}
+  {{ $name }}: {{ $value | quote }}
+  {{- end }}
+{{- end -}}
+
+{{/* The part of some settings that a reload cannot change. */}}
+{{- define "ibs.restartKeys" -}}
+{{- range $key, $value := pick . "web" "grpc" "control" "push" "otlp" }}{{ $key }}{{ toJson $value }}{{ end -}}
+{{- range $key, $section := .attribution }}{{ if hasKey ($section | default dict) "enabled" }}{{ $key }}{{ $section.enabled }}{{ end }}{{ end -}}
+{{- range $override := .overrides }}{{ with include "ibs.restartKeys" ($override.set | default dict) }}{{ toJson $override.match }}{{ . }}{{ end }}{{ end -}}
+{{- end -}}
+
+{{/* Takes a list: the context, and a path. */}}
+{{- define "ibs.probe" -}}
+{{- $web := (first .).Values.webConfig -}}
+{{- if $web.requiresClientCertificate -}}
+tcpSocket: {port: http}
+{{- else -}}
+httpGet: {port: http, path: {{ last . }}, scheme: {{ upper $web.scheme }}}
+{{- end }}
+timeoutSeconds: 5
+{{- end -}}

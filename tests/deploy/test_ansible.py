@@ -1,0 +1,39 @@
+import json
+import re
+import shutil
+
+from tests.support.agent import ROOT, wait_for
+from tests.support.pki import ALICE_IN_URL, hashed
+
+
+def test_the_role_changes_nothing_twice_and_restarts_only_if_it_must(host):
+    def play(config, check=True, **more):
+        host.write("/root/fleet.json", json.dumps({
+            "ibs_exporter_package_file": "/root/ibs-exporter.deb", "ibs_exporter_config": config,
+            **more}))
+        text = host.run("ansible-playbook -i localhost, -c local -e @/root/fleet.json "
+                        "-e ansible_become=false -e ansible_pipelining=true "
+                        "/root/ansible/site.yaml", check)
+        return {name: int(count) for name, count in re.findall(r"(changed|failed)=(\d+)", text)}
+
+    host.run('apt-get satisfy -y --no-install-recommends ansible-core python3-apt xz-utils curl '
+             '"$(dpkg-deb -f /root/ibs-exporter.deb Depends)"')
+    shutil.copytree(ROOT / "deploy/ansible", host.folder / "root/ansible")
+    config = {"labels": {"rack": "r1"}, "collectors": {"uncore": False},
+              "overrides": [{"match": {"hostname": "db-*"}, "set": {"labels": {"role": "db"}}}]}
+    assert play(config)["changed"] > 0
+    assert play(config) == {"changed": 0, "failed": 0}
+    assert host.metrics().sum("ibs_build_info", rack="r1", role="db")
+
+    pid = host.show("MainPID")
+    assert play({"windo": 1}, check=False) == {"changed": 0, "failed": 1}
+    play({"labels": {"rack": "r2"}})
+    wait_for(lambda: host.metrics().sum("ibs_build_info", rack="r2"))
+    assert host.show("MainPID") == pid
+
+    play({"web": {"listen": "127.0.0.1:19000"}, "attribution": {"detail": {"enabled": True}}},
+         ibs_exporter_web_config={"basic_auth_users": {"alice": hashed("s3cret")}})
+    host.run("timeout 3 dd if=/dev/zero of=/dev/null bs=1 || true")
+    rows = json.loads(host.run(f"curl -sSf http:{ALICE_IN_URL}127.0.0.1:19000/v1/top?by=symbol"))
+    named = {row["object"].split("/")[-1] for row in rows["rows"] if row["symbol"] != "[unknown]"}
+    assert "libc.so.6" in named  # systemd-nspawn hides the kernel's symbols

@@ -1,0 +1,57 @@
+"""Each query of the dashboard and the runbook, on real Prometheus servers."""
+
+import json
+import math
+import re
+
+import pytest
+
+from tests.support.agent import DEMO, ROOT, needs_perf, wait_for
+from tests.support.prometheus import prometheus
+
+RULES = ROOT / "deploy/prometheus/rules.yaml"
+
+
+def queries():
+    """Yields each with whether it is said to need hardware."""
+    for panel in json.loads((ROOT / "deploy/grafana/dashboard.json").read_text())["panels"]:
+        for target in panel.get("targets", ()):
+            yield (target["expr"].replace("$instance", "db-1").replace("$sampler", "ibs_op")
+                   .replace("$__rate_interval", "1m"), panel["description"].startswith("Needs"))
+    for block in re.findall(r"```promql\n(.*?)```", (ROOT / "docs/runbook.md").read_text(), re.S):
+        for query in block.split("\n\n"):
+            yield query, query.startswith("# Needs")
+
+
+def test_every_name_exists():
+    known = (ROOT / "docs/metrics.md").read_text() + RULES.read_text()
+    for query, _ in queries():
+        for name in re.findall(r"[\w:]*ibs_[\w:]+", query.replace('"ibs_op"', "")):
+            assert f"`{re.sub('_(sum|count)$', '', name)}`" in known or f"record: {name}\n" in known
+
+
+@needs_perf
+def test_each_returns_data_from_native_and_classic_histograms(start, tmp_path):
+    # A replay has no coverage and no counters, so db-1 is a live agent too.
+    agents = [start("--replay", DEMO, "--replay.loop", config="window: 1s") for _ in range(3)]
+    agents.append(start(config="collectors: {ibs: {backend: off}, samplers: [cpu-clock]}"))
+    jobs = {f"job{i}": {"static_configs": [{"targets": [agent.address],
+                                            "labels": {"instance": f"db-{i % 3 + 1}"}}]}
+            for i, agent in enumerate(agents)}
+    jobs["job3"]["metric_relabel_configs"] = [
+        {"source_labels": ["__name__"], "regex": "ibs_cgroup.*", "action": "drop"}]
+    with prometheus(tmp_path / "classic", jobs, rules=RULES) as classic, \
+            prometheus(tmp_path / "native", jobs, native=True, rules=RULES) as native:
+        for ask in (classic, native):
+            wait_for(lambda: len(ask("sum by (instance) (node:ibs_dram_samples:increase5m) > 1500"))
+                     == 3, 120)
+            assert bool(ask("ibs_load_latency_cycles_count")) == (ask is classic)
+            for query, needs_hardware in queries():
+                values = [float(row["value"][1]) for row in ask(query)]
+                assert (values or needs_hardware) and all(map(math.isfinite, values)), query
+
+            # What `report` gives for the demo.
+            for name, value in (("dram_latency_cycles:mean5m", 475), ("remote_loads:ratio5m", 0.289),
+                                ("cross_socket_loads:ratio5m", 0.289)):
+                assert [float(row["value"][1]) for row in ask(f"instance:ibs_{name}")] == \
+                    [pytest.approx(value, rel=0.1)] * 3
