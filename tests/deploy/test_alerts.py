@@ -1,4 +1,4 @@
-"""`promtool test rules` on a healthy host for three hours, and then on what each case makes of it."""
+"""`promtool test rules` on a host that is healthy for three hours, and then as each case says."""
 
 import json
 import subprocess

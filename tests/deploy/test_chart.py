@@ -33,8 +33,9 @@ prometheusRule: {enabled: true}
 
 
 def render(values):
-    text = subprocess.run([conda_tool("helm"), "template", "mem", CHART, "-n", "default", "-f", "-"],
-                          input=values, text=True, stdout=subprocess.PIPE, check=True).stdout
+    text = subprocess.check_output(
+        [conda_tool("helm"), "template", "mem", CHART, "-n", "default", "-f", "-"], input=values,
+        text=True)
     return {one["kind"]: one for one in yaml.safe_load_all(text) if one}
 
 
@@ -115,7 +116,8 @@ def test_it_carries_the_rules():
 
 
 @pytest.mark.parametrize("config", [
-    "{labels: {a: b}, window: 2s}", "{attribution: {cgroups: {limit: 9}}}", "{grpc: {listen: ':1'}}",
+    "{labels: {a: b}, window: 2s}", "{attribution: {cgroups: {limit: 9}}}",
+    "{grpc: {listen: ':1'}}",
     "{attribution: {detail: {enabled: true}}}", "{overrides: [{match: {}, set: {window: 2s}}]}",
     "{overrides: [{match: {}, set: {otlp: [{endpoint: 'http://a:1'}]}}]}"])
 def test_pods_roll_exactly_when_the_agent_would_need_a_restart(config):

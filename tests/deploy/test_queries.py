@@ -51,7 +51,8 @@ def test_each_returns_data_from_native_and_classic_histograms(start, tmp_path):
                 assert (values or needs_hardware) and all(map(math.isfinite, values)), query
 
             # What `report` gives for the demo.
-            for name, value in (("dram_latency_cycles:mean5m", 475), ("remote_loads:ratio5m", 0.289),
+            for name, value in (("dram_latency_cycles:mean5m", 475),
+                                ("remote_loads:ratio5m", 0.289),
                                 ("cross_socket_loads:ratio5m", 0.289)):
                 assert [float(row["value"][1]) for row in ask(f"instance:ibs_{name}")] == \
                     [pytest.approx(value, rel=0.1)] * 3

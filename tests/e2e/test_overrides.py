@@ -33,7 +33,8 @@ def test_each_that_matches_applies_in_order_maps_merge_and_lists_replace(host, c
                                                                          counters, window):
     assert effective(FLEET, f"--host.name={host}", f"--cpu={cpu}") == effective(
         f"window: {window}\nlabels: {{{labels}}}\n"
-        f"collectors: {{ibs: {{fetch: {{period: 524288, enabled: {fetch}}}}}, counters: {counters}}}")
+        f"collectors: {{ibs: {{fetch: {{period: 524288, enabled: {fetch}}}}}, "
+        f"counters: {counters}}}")
 
 
 def test_the_agent_matches_its_own_name_and_processor(start, tmp_path):

@@ -11,8 +11,8 @@ from tests.support.agent import BINARY, HTTP, background
 def activated(*sockets, names):
     moves = " ".join(f"{3 + i}<&{one.fileno()}" for i, one in enumerate(sockets))
     return ["bash", "-c",
-            f'LISTEN_PID=$$ LISTEN_FDS={len(sockets)} LISTEN_FDNAMES={names} exec "$@" {moves}', "-",
-            BINARY, "--control.socket="]
+            f'LISTEN_PID=$$ LISTEN_FDS={len(sockets)} LISTEN_FDNAMES={names} exec "$@" {moves}',
+            "-", BINARY, "--control.socket="]
 
 
 def test_it_says_that_it_is_ready_alive_and_stopping(start, tmp_path):
@@ -30,8 +30,8 @@ def test_it_says_that_it_is_ready_alive_and_stopping(start, tmp_path):
 def test_passed_sockets_serve_http_and_grpc():
     with socket.create_server(("127.0.0.1", 0)) as web, \
             socket.create_server(("127.0.0.1", 0)) as rpc, \
-            background(*activated(web, rpc, names="web:grpc"), pass_fds=[web.fileno(), rpc.fileno()],
-                       stderr=subprocess.PIPE, text=True) as agent:
+            background(*activated(web, rpc, names="web:grpc"), stderr=subprocess.PIPE, text=True,
+                       pass_fds=[web.fileno(), rpc.fileno()]) as agent:
         url = f"http://127.0.0.1:{web.getsockname()[1]}/metrics"
         assert b"ibs_build_info" in HTTP.open(url, timeout=20).read()
         with grpc.insecure_channel(f"127.0.0.1:{rpc.getsockname()[1]}",
