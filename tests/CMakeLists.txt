@@ -28,7 +28,7 @@ target_link_libraries(hot_path PRIVATE test_support)
 # Without libFuzzer these are only compiled, so that lint sees them.
 file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*_fuzz.c)
 add_library(fuzz_support STATIC fuzz/recording.c)
-target_link_libraries(fuzz_support PUBLIC agent)
+target_link_libraries(fuzz_support PUBLIC test_support)
 foreach(source ${fuzz_targets})
   get_filename_component(name ${source} NAME_WE)
   if(IBS_SANITIZE MATCHES fuzzer)

@@ -1,21 +1,15 @@
 #include <jansson.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "agent/attribution/namer.h"
-#include "agent/base/text.h"
+#include "tests/fuzz/target.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
-
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+static void take(const char *path)
 {
     static struct rule_config rule = {"/batch/([^/]+)(/x)?", "${1}-$2"};
     static const struct cgroups_config config = {.rules = {&rule, 1}};
     static struct namer namer;
-    char *path = strndup((const char *)bytes, size);
 
-    text_init();
-    if (!path || (!namer.config && !namer_init(&namer, &config, NULL)))
+    if (!namer.config && !namer_init(&namer, &config, NULL))
         abort();
 
     struct group_name *name = namer_name(&namer, path);
@@ -26,6 +20,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         abort();
     json_decref(texts);
     group_name_unref(name);
-    free(path);
-    return 0;
 }
+
+FUZZ_TEXT(take)

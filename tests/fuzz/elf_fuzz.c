@@ -1,15 +1,14 @@
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "agent/attribution/demangle.h"
 #include "collectors/symbols/table.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+#include "tests/fuzz/target.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     struct symbol_table table = {0};
+    char room[DEMANGLED_SIZE];
     int fd = memfd_create("program", 0);
 
     if (pwrite(fd, bytes, size, 0) != (ssize_t)size)
@@ -18,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     for (uint64_t offset = 0; offset < size; offset += 64) {
         const char *name = symbol_at_offset(&table, offset);
 
-        if (name && strlen(name) > SYMBOLS_MAX_NAME_BYTES)
+        if (name && strlen(demangle(name, room)) >= DEMANGLED_SIZE)
             abort();
     }
     symbol_table_free(&table);

@@ -1,8 +1,13 @@
 """usage: run.py [SECONDS [TARGET...]]. With 0 seconds: a few seeded runs, from the seeds alone."""
 
+import concurrent.futures
+import os
 import shutil
+import struct
 import subprocess
 import sys
+
+import h2.connection
 
 from tests.support import recordings as make
 from tests.support.agent import BUILD, ROOT
@@ -21,7 +26,36 @@ def perf_data_seeds():
             make.perf_pipe([make.record(9, make.words(300, 0x29081042))], [summary], {})]
 
 
+def grpc_seed(path, message):
+    client = h2.connection.H2Connection()
+    client.initiate_connection()
+    client.send_headers(1, [(":method", "POST"), (":scheme", "http"), (":path", path),
+                            (":authority", "a"), ("content-type", "application/grpc"),
+                            ("grpc-timeout", "1S")])
+    client.send_data(1, struct.pack(">BI", 0, len(message)) + message, end_stream=True)
+    return client.data_to_send()[len("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"):]
+
+
+def ring_seed(payload):
+    """Its samples have a period and raw registers."""
+    sample = make.record(9, make.words(16) + make.u32(68, 0xbff) + make.words(
+        3 << 48 | 3 << 17, 0x401000, 9, 3, 0x12c00160081, 4096, 1 << 30, 0))
+    return struct.pack("<IBBH", 0x500, payload, 0xff, 500) + sample + make.record(2, bytes(16))
+
+
 SEEDS = {
+    "accept": [b"application/openmetrics-text;version=1.0.0;q=0.5, text/plain, gzip;q=1"],
+    "event": [b"cycles:u", b"cpu/event=0x1cd,ldlat=3,name=a,period=1e6/kp", b"cpu/loads/", b"r1a8",
+              b"L1-dcache-load-misses", b"amd64_fam19h_zen3::RETIRED_INSTRUCTIONS"],
+    "query": [b"2026-03-01T03:12:00.5+01:00", b"1772334720.25", b"1m30s", b"4MiB", b"2e+06",
+              b"grpcs://a:b%40@[::1]:19743/x?after=1"],
+    "grpc": [grpc_seed("/ibs.v1.TelemetryService/Watch", b"\x10\x00"),
+             grpc_seed("/grpc.health.v1.Health/Watch", b""),
+             *(grpc_seed("/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", message)
+               for message in (b"\x3a\x00", b"\x22\x0bibs.v1.Host"))],
+    "opener": [bytes(128), b"ibs_op\0kprobe\0msr\0"],
+    "ring": [ring_seed(payload) for payload in range(3)],
+    "web_config": [(ROOT / "config/web.yaml").read_bytes()],
     "perf_data": perf_data_seeds(),
     "trace": [make.trace(3), make.trace(3, 0x19, 1).replace(b"Op", b"Fetch")],
     "saved_stream": [(ROOT / "tests/e2e/saved_v1.stream").read_bytes()[:8000]],
@@ -54,6 +88,6 @@ def fuzz(target, seconds):
 
 
 if __name__ == "__main__":
-    results = [fuzz(name, int(sys.argv[1]) if sys.argv[1:] else 600)
-               for name in sys.argv[2:] or SEEDS]
-    sys.exit(not all(results))
+    seconds = int(sys.argv[1]) if sys.argv[1:] else 600
+    with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
+        sys.exit(not all(list(pool.map(lambda name: fuzz(name, seconds), sys.argv[2:] or SEEDS))))

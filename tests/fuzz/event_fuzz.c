@@ -1,0 +1,16 @@
+#include "collectors/events/event.h"
+#include "tests/fuzz/target.h"
+
+static void take(const char *text)
+{
+    struct event event;
+
+    if (event_parse(&event, text, "tests/fuzz/sysfs") ? !event.part_count : !event.problem[0])
+        abort();
+    if (event_list_span(text) > strlen(text))
+        abort();
+    event_is_unclosed(text);
+    event_free(&event);
+}
+
+FUZZ_TEXT(take)

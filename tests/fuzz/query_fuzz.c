@@ -1,0 +1,31 @@
+/* The parsers of all that a URL or a query can hold. libmicrohttpd splits the query itself. */
+#include "agent/base/clock.h"
+#include "agent/grpc/call.h"
+#include "config/units.h"
+#include "config/url.h"
+#include "tests/fuzz/target.h"
+
+static void take(char *text)
+{
+    const struct quantity *const quantities[] = {&quantity_count, &quantity_duration,
+                                                 &quantity_size};
+    char form[UNITS_TEXT_SIZE], time[CLOCK_TEXT_SIZE];
+    uint64_t value, again;
+    int64_t wall_ns;
+    struct url url;
+
+    for (size_t i = 0; i < 3; i++)
+        if (quantities[i]->parse(text, &value) && value < UINT64_C(1) << 53 &&
+            (!quantities[i]->parse(quantities[i]->format(value, form), &again) || again != value))
+            abort();
+    if (clock_parse(text, &wall_ns) && wall_ns < 0)
+        abort();
+    if (clock_parse(text, &wall_ns))
+        clock_format(wall_ns, time);
+    if (url_parse(&url, text) && strchr(url.shown, '?'))
+        abort();
+    call_parse_timeout(text);
+    url_decode(text);
+}
+
+FUZZ_TEXT(take)

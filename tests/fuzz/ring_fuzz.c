@@ -1,0 +1,42 @@
+/* The first bytes choose the event and where the ring begins. The rest is its content. */
+#include "agent/core/board.h"
+#include "collectors/bytes.h"
+#include "tests/fuzz/target.h"
+#include "tests/unit/support.h"
+
+#define RING_BYTES 4096
+#define CHOICE_BYTES 8
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    static const struct sampler_info info = {"fuzz", .measures = UINT32_MAX};
+
+    if (size < CHOICE_BYTES)
+        return 0;
+
+    struct perf_event_attr attr = {.sample_type = load_u32(bytes)};
+    struct perf_decoder decoder = {sample_layout_of(&attr), bytes[4] % 4,
+                                   ibs_quirks_guess(bytes[5] << 4), .period = 1};
+    struct ring_reader reader = {test_ring_new(RING_BYTES), &decoder, .counts_losses = true};
+    struct perf_event_mmap_page *control = reader.ring.control;
+    struct topology *topology = test_topology(NULL, 2, 2);
+    struct ledger ledger;
+
+    /* Our own events ask for these together. */
+    if (decoder.payload == PAYLOAD_DATA_SOURCE && !(attr.sample_type & PERF_SAMPLE_DATA_SRC))
+        decoder.payload = PAYLOAD_NONE;
+    control->data_head = control->data_tail = UINT64_C(8) * load_u16(bytes + 6);
+    test_ring_write(&reader.ring, bytes + CHOICE_BYTES, size - CHOICE_BYTES);
+    ledger_init(&ledger, topology);
+    spool_reserve(&ledger.spool, 8);
+
+    struct sample_sink sink = account_sink(ledger_account(&ledger, &info));
+
+    ring_reader_drain(&reader, &sink);
+    if (control->data_tail != control->data_head)
+        abort();
+    ledger_free(&ledger);
+    topology_unref(topology);
+    test_ring_free(&reader.ring);
+    return 0;
+}
