@@ -1,13 +1,15 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-add_library(test_support STATIC unit/support.c)
+add_library(test_support STATIC unit/support.c unit/memory_tap.c)
 target_link_libraries(test_support PUBLIC agent)
 
+add_custom_target(unit_tests)
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
 foreach(source ${unit_tests})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test_support PkgConfig::CMOCKA)
+  add_dependencies(unit_tests ${name})
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
 endforeach()
@@ -22,8 +24,17 @@ add_executable(workload e2e/workload.c)
 target_compile_options(workload PRIVATE -O1 -fno-sanitize=all)
 target_link_options(workload PRIVATE -fno-sanitize=all)
 
-add_executable(hot_path bench/hot_path.c)
-target_link_libraries(hot_path PRIVATE test_support)
+if(NOT CMAKE_CROSSCOMPILING AND NOT IBS_SANITIZE MATCHES fuzzer)
+  file(STRINGS faults/calls.h calls REGEX "^FAULTY")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS faults/calls.h)
+  list(TRANSFORM calls REPLACE "FAULTY\\(([^,]+).*" "LINKER:--wrap=\\1")
+  add_executable(faulty_agent faults/faulty.c ../agent/main.c)
+  target_link_libraries(faulty_agent PRIVATE agent)
+  target_link_options(faulty_agent PRIVATE ${calls})
+endif()
+
+add_executable(large_host bench/large_host.c)
+target_link_libraries(large_host PRIVATE test_support)
 
 # Without libFuzzer these are only compiled, so that lint sees them.
 file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*_fuzz.c)

@@ -8,7 +8,7 @@
 #define FIRST_SPOOL_CAPACITY ((size_t)16 * 1024)
 #define LARGEST_SPOOL_CAPACITY ((size_t)256 * 1024)
 #define IDS_PER_BATCH ID_COUNTS_LIMIT
-#define NAME_CACHE_SIZE 509
+#define GROUP_CACHE_SIZE 4093
 #define RETIRE_EVERY_NS NS_PER_SECOND
 
 /* What is taken from the ledger at once. */
@@ -198,46 +198,54 @@ static void retire_groups(struct attributor *attributor, int64_t now_ns)
     free(idle);
 }
 
-struct cached_name {
+struct cached_group {
     uint64_t id;
-    struct group_name *name;
+    const char *label, *title;
+    bool is_vm;
 };
 
-static const struct group_name *name_of(const struct attributor *attributor,
-                                        struct cached_name *cache, uint64_t id)
+static const struct cached_group *group_of(const struct attributor *attributor,
+                                           struct cached_group *cache, uint64_t id)
 {
-    struct cached_name *cached = &cache[id % NAME_CACHE_SIZE];
+    struct cached_group *cached = &cache[id % GROUP_CACHE_SIZE];
 
-    if (!cached->name || cached->id != id) {
-        group_name_unref(cached->name);
-        *cached = (struct cached_name){
-            id, group_name_ref(groups_name_of(&enter(attributor)->groups, id))};
+    if (!cached->label || cached->id != id) {
+        struct group_name *name = group_name_ref(groups_name_of(&enter(attributor)->groups, id));
+
         leave(attributor, false);
+
+        struct hit_key key = ranks_key_of(attributor->ranks, name);
+
+        *cached = (struct cached_group){id, key.group, key.title, name->type == GROUP_VM};
+        group_name_unref(name);
     }
-    return cached->name;
+    return cached;
 }
 
 static void rank_samples(struct attributor *attributor, const struct batch *batch)
 {
     static const struct group_name nameless = {0,  GROUP_OTHER, GROUP_LABEL_UNKNOWN, "", "", "", "",
                                                "", ""};
-    struct cached_name cache[NAME_CACHE_SIZE] = {{0}};
+    const struct cached_group no_group = {.label =
+                                              ranks_key_of(attributor->ranks, &nameless).group};
+    struct cached_group *cache = calloc(GROUP_CACHE_SIZE, sizeof(*cache));
 
     for (size_t i = 0; i < attributor->spool.count; i++) {
         struct spooled *spooled = &attributor->spool.samples[i];
         const struct batch_sampler *sampler = &batch->samplers[spooled->sampler];
-        const struct group_name *group =
-            sampler->has_groups ? name_of(attributor, cache, spooled->sample.cgroup_id) : &nameless;
+        const struct cached_group *group =
+            sampler->has_groups && cache ? group_of(attributor, cache, spooled->sample.cgroup_id)
+                                         : &no_group;
         struct whereabouts where;
 
-        spooled->sample.in_guest |= group->type == GROUP_VM;
+        spooled->sample.in_guest |= group->is_vm;
         if (attributor->has_detail)
             where = symbolizer_find(&attributor->symbolizer, &spooled->sample);
-        ranks_add(attributor->ranks, batch->time, &sampler->info, spooled, group,
+        ranks_add(attributor->ranks, batch->time, &sampler->info, spooled,
+                  &(struct hit_key){group->label, .title = group->title},
                   attributor->has_detail ? &where : NULL);
     }
-    for (size_t i = 0; i < NAME_CACHE_SIZE; i++)
-        group_name_unref(cache[i].name);
+    free(cache);
     for (size_t i = 0; i < batch->sampler_count; i++)
         if (batch->samplers[i].unspooled > 0)
             ranks_lose(attributor->ranks, batch->time, &batch->samplers[i].info,

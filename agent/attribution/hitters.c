@@ -3,31 +3,37 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
 
 #include "agent/attribution/pool.h"
+#include "collectors/sample.h"
 
 /* A pod's title may come late, and must not split its row. */
-static struct hit_key identity_of(const struct hit_key *key)
+static bool is_same(const struct hit_key *a, const struct hit_key *b)
 {
-    struct hit_key identity = *key;
+    return a->group == b->group && a->process == b->process && a->symbol == b->symbol &&
+           a->object == b->object && a->line == b->line && a->pid == b->pid &&
+           a->offset == b->offset && a->op == b->op;
+}
 
-    identity.title = NULL;
-    return identity;
+static uint32_t hash_of(const struct hit_key *key)
+{
+    const uint64_t words[] = {(uintptr_t)key->group, (uintptr_t)key->symbol, key->line,
+                              (uint64_t)key->pid << 16 | key->offset};
+    uint64_t hash = 0;
+
+    for (size_t i = 0; i < ARRAY_LENGTH(words); i++)
+        hash = ((hash >> 32 | hash << 32) ^ words[i]) * HASH_MULTIPLIER;
+    return (uint32_t)(hash >> 32);
 }
 
 static uint32_t *slot_of(const struct hitters *hitters, const struct hit_key *key)
 {
-    struct hit_key wanted = identity_of(key);
-    size_t slot = crc32(0, (const Bytef *)&wanted, sizeof(wanted)) % (2 * hitters->capacity);
+    uint32_t *end = hitters->slots + 2 * hitters->capacity;
+    uint32_t *slot = hitters->slots + (hash_of(key) * (uint64_t)(2 * hitters->capacity) >> 32);
 
-    for (; hitters->slots[slot]; slot = (slot + 1) % (2 * hitters->capacity)) {
-        struct hit_key found = identity_of(&hitters->rows[hitters->slots[slot] - 1].key);
-
-        if (memcmp(&found, &wanted, sizeof(wanted)) == 0)
-            break;
-    }
-    return &hitters->slots[slot];
+    while (*slot && !is_same(&hitters->rows[*slot - 1].key, key))
+        slot = slot + 1 < end ? slot + 1 : hitters->slots;
+    return slot;
 }
 
 struct hit *hitters_find(const struct hitters *hitters, const struct hit_key *key)
@@ -92,18 +98,30 @@ static bool make_room(struct hitters *hitters)
     return true;
 }
 
+static uint64_t order_of(const struct hit_part *part)
+{
+    return (uint64_t)(uint16_t)part->cpu_node << 32 | (uint64_t)(uint16_t)part->mem_node << 16 |
+           (uint64_t)part->source << 8 | part->hitm;
+}
+
+/* They are sorted: on sixteen nodes, a row can have hundreds. */
 static bool add_part(struct hitters *hitters, struct hit *row, const struct hit_part *part)
 {
-    for (size_t i = 0; i < row->part_count; i++) {
-        struct hit_part *known = &row->parts[i];
+    size_t at = 0;
 
-        if (known->cpu_node == part->cpu_node && known->mem_node == part->mem_node &&
-            known->source == part->source && known->hitm == part->hitm) {
-            known->samples += part->samples;
-            known->ops += part->ops;
-            known->weight += part->weight;
-            return true;
-        }
+    for (size_t end = row->part_count; at < end;) {
+        size_t middle = (at + end) / 2;
+
+        if (order_of(&row->parts[middle]) < order_of(part))
+            at = middle + 1;
+        else
+            end = middle;
+    }
+    if (at < row->part_count && order_of(&row->parts[at]) == order_of(part)) {
+        row->parts[at].samples += part->samples;
+        row->parts[at].ops += part->ops;
+        row->parts[at].weight += part->weight;
+        return true;
     }
 
     struct hit_part *parts = reallocarray(row->parts, row->part_count + 1, sizeof(*parts));
@@ -111,7 +129,8 @@ static bool add_part(struct hitters *hitters, struct hit *row, const struct hit_
     if (!parts)
         return false;
     row->parts = parts;
-    parts[row->part_count++] = *part;
+    memmove(parts + at + 1, parts + at, (row->part_count++ - at) * sizeof(*parts));
+    parts[at] = *part;
     hitters->part_count++;
     return true;
 }

@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The texts are from a pool. What a table does not tell apart is 0. It has no padding. */
+/* The texts are from a pool. What a table does not tell apart is 0. */
 struct hit_key {
     const char *group, *title, *process, *symbol, *object;
     uint64_t line;

@@ -102,16 +102,25 @@ static const char *add_title(struct pool *pool, const struct group_name *group)
     return pool_add(pool, title);
 }
 
+struct hit_key ranks_key_of(struct ranks *ranks, const struct group_name *group)
+{
+    pthread_mutex_lock(&ranks->lock);
+
+    struct hit_key key = {.group = pool_add(&ranks->pool, group->label),
+                          .title = add_title(&ranks->pool, group)};
+
+    pthread_mutex_unlock(&ranks->lock);
+    return key;
+}
+
 void ranks_add(struct ranks *ranks, struct rank_time time, const struct sampler_info *info,
-               const struct spooled *spooled, const struct group_name *group,
+               const struct spooled *spooled, const struct hit_key *group,
                const struct whereabouts *where)
 {
     struct pool *pool = &ranks->pool;
+    struct hit_key who = *group;
 
     pthread_mutex_lock(&ranks->lock);
-
-    struct hit_key who = {.group = pool_add(pool, group->label), .title = add_title(pool, group)};
-
     if (where)
         who = (struct hit_key){who.group,
                                who.title,

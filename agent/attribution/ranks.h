@@ -38,9 +38,11 @@ struct ranks *ranks_new(int64_t retention_ns, size_t max_bytes, size_t row_limit
 void ranks_set_limits(struct ranks *ranks, int64_t retention_ns, size_t max_bytes);
 void ranks_free(struct ranks *ranks);
 
+/* The key of a group, valid until the next ranks_tidy(). */
+struct hit_key ranks_key_of(struct ranks *ranks, const struct group_name *group);
 /* `where` is NULL without detail. */
 void ranks_add(struct ranks *ranks, struct rank_time time, const struct sampler_info *info,
-               const struct spooled *spooled, const struct group_name *group,
+               const struct spooled *spooled, const struct hit_key *group,
                const struct whereabouts *where);
 void ranks_lose(struct ranks *ranks, struct rank_time time, const struct sampler_info *info,
                 double weight);

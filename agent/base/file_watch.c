@@ -22,8 +22,10 @@ static bool is_same(const struct file_version *a, const struct file_version *b)
 void file_watch_init(struct file_watch *watch, const char *path)
 {
     struct file_version version = look(path);
+    struct stat file;
+    bool is_stream = path && stat(path, &file) == 0 && !S_ISREG(file.st_mode);
 
-    *watch = (struct file_watch){version.inode ? path : NULL, version, version};
+    *watch = (struct file_watch){is_stream ? NULL : path, version, version};
 }
 
 void file_watch_note_read(struct file_watch *watch)

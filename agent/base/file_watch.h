@@ -10,7 +10,7 @@ struct file_version {
 };
 
 struct file_watch {
-    const char *path; /* NULL unless it is a regular file */
+    const char *path; /* NULL for a pipe or a device */
     struct file_version read, seen;
 };
 

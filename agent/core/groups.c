@@ -85,6 +85,11 @@ int groups_init(struct groups *groups, size_t limit, struct instant now)
     return groups->limit ? 0 : -ENOMEM;
 }
 
+bool groups_expect_sampler(struct groups *groups, size_t sampler)
+{
+    return book_of(groups->list[OTHER], sampler) != NULL;
+}
+
 void groups_free(struct groups *groups)
 {
     while (groups->count)
@@ -230,9 +235,19 @@ void groups_admit(struct groups *groups)
     }
 }
 
-static void add_to_window(struct group *group, size_t sampler, const struct group_counts *counts)
+/* Without the memory for its own, it counts as `other`. */
+static struct group_book *book_for(const struct groups *groups, struct group *group, size_t sampler)
 {
-    struct group_book *book = counts->cells[GROUP_SAMPLES] ? book_of(group, sampler) : NULL;
+    struct group_book *book = book_of(group, sampler);
+
+    return book ? book : book_of(groups->list[OTHER], sampler);
+}
+
+static void add_to_window(const struct groups *groups, struct group *group, size_t sampler,
+                          const struct group_counts *counts)
+{
+    struct group_book *book =
+        counts->cells[GROUP_SAMPLES] ? book_for(groups, group, sampler) : NULL;
 
     if (book)
         group_counts_add(&book->window, counts);
@@ -241,9 +256,9 @@ static void add_to_window(struct group *group, size_t sampler, const struct grou
 void groups_gather(struct groups *groups, struct id_counts *counts, size_t sampler)
 {
     for (size_t i = 0; i < counts->count; i++)
-        add_to_window(counted_as(groups, group_of(groups, counts->ids[i])), sampler,
+        add_to_window(groups, counted_as(groups, group_of(groups, counts->ids[i])), sampler,
                       &counts->rows[i]);
-    add_to_window(groups->list[OTHER], sampler, &counts->overflow);
+    add_to_window(groups, groups->list[OTHER], sampler, &counts->overflow);
     id_counts_clear(counts);
 }
 
@@ -257,7 +272,7 @@ static void hand_over(struct groups *groups, struct group *pending, struct group
         export(groups, group, pending->created_wall_ns);
     group = counted_as(groups, group);
     for (size_t i = 0; i < pending->book_count; i++) {
-        struct group_book *book = book_of(group, i);
+        struct group_book *book = book_for(groups, group, i);
 
         if (book) {
             group_counts_add(&book->window, &pending->books[i].window);
@@ -367,7 +382,7 @@ void groups_add(struct groups *groups, struct group_name *name, uint64_t id, siz
 
     if (name && !group->is_exported && has_room)
         export(groups, group, 0);
-    add_to_window(counted_as(groups, group), sampler, counts);
+    add_to_window(groups, counted_as(groups, group), sampler, counts);
 }
 
 static void forget_ids(struct groups *groups)

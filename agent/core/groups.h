@@ -52,6 +52,8 @@ struct groups {
 
 /* Returns 0 or -ENOMEM. A zeroed struct counts nothing. */
 int groups_init(struct groups *groups, size_t limit, struct instant now);
+/* After it, no count of that sampler is lost for want of memory. False if there is none. */
+bool groups_expect_sampler(struct groups *groups, size_t sampler);
 void groups_free(struct groups *groups);
 
 /* Makes the ids known, so that they can be named before their window ends. */

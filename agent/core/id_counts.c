@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
-
 enum served_by served_by_of(enum memory_source source)
 {
     if (BIT(source) & (BIT(SOURCE_L1) | BIT(SOURCE_L2) | SOURCES_SHARED_CACHE))
@@ -15,7 +13,7 @@ enum served_by served_by_of(enum memory_source source)
 
 static struct group_counts *row_of(struct id_counts *counts, uint64_t id)
 {
-    size_t slot = (id * GOLDEN_RATIO >> 32) % ARRAY_LENGTH(counts->slots);
+    size_t slot = (id * HASH_MULTIPLIER >> 32) % ARRAY_LENGTH(counts->slots);
 
     for (; counts->slots[slot]; slot = (slot + 1) % ARRAY_LENGTH(counts->slots))
         if (counts->ids[counts->slots[slot] - 1] == id)

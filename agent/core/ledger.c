@@ -107,7 +107,8 @@ struct account *ledger_account(struct ledger *ledger, const struct sampler_info 
     if (!account)
         return NULL;
     if (ledger->groups.limit && (info->measures & BIT(MEASURES_CGROUPS)) && !account->by_cgroup &&
-        !(account->by_cgroup = calloc(1, sizeof(*account->by_cgroup))))
+        (!groups_expect_sampler(&ledger->groups, account->index) ||
+         !(account->by_cgroup = calloc(1, sizeof(*account->by_cgroup)))))
         return NULL;
     account->info.period = info->period;
     account->info.measures |= info->measures;

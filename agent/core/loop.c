@@ -8,6 +8,9 @@
 
 #define EVENTS_PER_WAIT 64
 #define TIMER_KEY UINT64_MAX
+/* Hundreds of rings that are nearly half full would hold a tick up, so they are drained ahead. */
+#define DRAIN_AHEAD_FROM_TAPS 64
+#define DRAIN_AHEAD_NS (25 * NS_PER_MS)
 
 struct slot {
     struct tap *tap; /* NULL if free */
@@ -46,18 +49,24 @@ static void drain(const struct slot *slot)
         slot->tap->ops->drain(slot->tap, &slot->sink);
 }
 
+static void drain_all(const struct loop *loop)
+{
+    for (size_t i = 0; i < loop->slot_count; i++)
+        drain(&loop->slots[i]);
+}
+
 static void tick(struct loop *loop, struct instant now)
 {
     struct window_time time = schedule_window(&loop->schedule, now);
 
-    for (size_t i = 0; i < loop->slot_count; i++)
-        drain(&loop->slots[i]);
+    drain_all(loop);
     /* A window that cannot be posted yet stays open, and nothing is lost. */
     if (loop->has_status && board_post_window(loop->board, &loop->ledger, &time) == 0)
         schedule_advance(&loop->schedule, now);
     else
         schedule_extend(&loop->schedule, now);
-    arm_timer(loop, loop->schedule.deadline_ns);
+    arm_timer(loop, loop->schedule.deadline_ns -
+                        (loop->slot_count >= DRAIN_AHEAD_FROM_TAPS ? DRAIN_AHEAD_NS : 0));
 }
 
 static void *collect(void *context)
@@ -68,18 +77,25 @@ static void *collect(void *context)
     for (bool stopping = false; !stopping;) {
         struct epoll_event events[EVENTS_PER_WAIT];
         int count = epoll_wait(loop->epoll, events, EVENTS_PER_WAIT, -1);
+        bool has_rung = false;
 
         pthread_mutex_lock(&loop->lock);
         stopping = loop->stopping;
         /* A key may be stale. Draining the slot's new tap early does no harm. */
         for (int i = 0; i < count; i++)
-            if (events[i].data.u64 != TIMER_KEY)
+            if (events[i].data.u64 == TIMER_KEY)
+                has_rung = true;
+            else
                 drain(&loop->slots[events[i].data.u64]);
 
         struct instant now = clock_now();
 
-        if (stopping || now.monotonic_ns >= loop->schedule.deadline_ns)
+        if (stopping || now.monotonic_ns >= loop->schedule.deadline_ns) {
             tick(loop, now);
+        } else if (has_rung) {
+            drain_all(loop);
+            arm_timer(loop, loop->schedule.deadline_ns);
+        }
         pthread_mutex_unlock(&loop->lock);
     }
     return NULL;

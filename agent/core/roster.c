@@ -127,6 +127,28 @@ static void sweep_execs(struct sampler *execs, const struct topology *topology,
     sampler_sweep(execs, &(struct sweep){sweep->now_ns, &cpus, sweep->online_count, NULL});
 }
 
+/* True, with the counters emptied, unless they have all their events already. */
+static bool start_over(struct counters *counters, struct instant now)
+{
+    if (counters->counted_count && !counters->is_out_of_memory)
+        return false;
+    counters_free(counters, now.monotonic_ns);
+    counters_init(counters, counters->platform);
+    return true;
+}
+
+static void choose_counters(struct roster *roster, struct instant now)
+{
+    const struct event_choice *choice = &roster->config->counters;
+
+    if ((choice->automatic || choice->listed.count) && start_over(&roster->counters, now))
+        counters_choose(&roster->counters, choice->automatic ? NULL : choice->listed.items,
+                        choice->listed.count);
+    if (roster->config->uncore == UNCORE_AUTO && roster->sweeps % SWEEPS_PER_UNCORE_SEARCH == 0 &&
+        start_over(&roster->uncore, now))
+        uncore_choose(&roster->uncore);
+}
+
 void roster_sweep(struct roster *roster, const struct topology *topology, struct instant now,
                   struct status *status)
 {
@@ -140,11 +162,7 @@ void roster_sweep(struct roster *roster, const struct topology *topology, struct
     if (now.suspended_ns - roster->suspended_ns >= LEAST_SUSPEND_NS)
         roster_detach(roster, now);
     roster->suspended_ns = now.suspended_ns;
-    if (roster->config->uncore == UNCORE_AUTO && !roster->uncore.counted_count &&
-        roster->sweeps % SWEEPS_PER_UNCORE_SEARCH == 0) {
-        counters_init(&roster->uncore, roster->platform);
-        uncore_choose(&roster->uncore);
-    }
+    choose_counters(roster, now);
     if (roster->sweeps++ % SWEEPS_PER_BUSY_READ == 0) {
         cpu_busy_read(&roster->busy, roster->platform->roots.procfs, topology->cpu_end);
         sweep.busy = &roster->busy;

@@ -119,14 +119,6 @@ static void keep_open_entries(struct roster *roster, struct roster *plan)
     }
 }
 
-static void choose_counters(struct counters *counters, const struct event_choice *choice)
-{
-    if (choice->automatic)
-        counters_choose(counters, NULL, 0);
-    else if (choice->listed.count)
-        counters_choose(counters, choice->listed.items, choice->listed.count);
-}
-
 static bool is_same_choice(const struct event_choice *a, const struct event_choice *b)
 {
     bool is_same = a->automatic == b->automatic && a->listed.count == b->listed.count;
@@ -151,7 +143,6 @@ int roster_init(struct roster *roster, const struct config *config, const struct
     *roster = (struct roster){.config = config, .platform = platform, .host = host};
     counters_init(&roster->counters, platform);
     counters_init(&roster->uncore, platform);
-    choose_counters(&roster->counters, &config->counters);
     return add_entries(roster) ? 0 : -ENOMEM;
 }
 
@@ -168,10 +159,8 @@ int roster_reconfigure(struct roster *roster, const struct config *config, struc
     free_entries(roster, now);
     roster->entries = plan.entries;
     roster->count = plan.count;
-    if (!is_same_choice(&roster->config->counters, &config->counters)) {
+    if (!is_same_choice(&roster->config->counters, &config->counters))
         clear_counters(&roster->counters, now, sink);
-        choose_counters(&roster->counters, &config->counters);
-    }
     if (roster->config->uncore != config->uncore) {
         clear_counters(&roster->uncore, now, sink);
         roster->sweeps = 0; /* so that the next looks for it */

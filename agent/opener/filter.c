@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <malloc.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <stdlib.h>
@@ -34,7 +35,9 @@ static const struct allowance for_all[] = {
     {"mmap mprotect", 2, PROT_EXEC, 0},
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
     /* A sanitizer stops the threads and reads their stacks. */
-    {"clone ptrace prctl wait4 write getppid sched_yield readlink sigaltstack", ANYHOW},
+    {"clone ptrace prctl wait4 open getdents getdents64 write getppid sched_yield readlink "
+     "sigaltstack",
+     ANYHOW},
 #endif
 };
 
@@ -104,6 +107,7 @@ static int load(const struct allowance *list, size_t count)
     if (!err)
         err = seccomp_load(filter);
     seccomp_release(filter);
+    malloc_trim(0); /* compiling it takes more heap than the agent needs later */
     return err;
 }
 

@@ -179,8 +179,7 @@ void counters_sweep(struct counters *counters, const struct sweep *sweep,
 
     if (counters->is_out_of_memory) {
         counters->health =
-            health_make(HEALTH_FAILED, "resources", "give the agent more memory, and restart it",
-                        "out of memory");
+            health_make(HEALTH_FAILED, "resources", "give the agent more memory", "out of memory");
         return;
     }
     counters->online = topology->online;

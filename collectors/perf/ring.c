@@ -4,6 +4,7 @@
 #include "collectors/perf/layout.h"
 
 #define LARGEST_SAMPLE 256
+#define PREFETCH_BYTES 1024
 
 void ring_begin(struct ring_pass *pass, const struct ring *ring)
 {
@@ -33,6 +34,10 @@ const uint8_t *ring_next(struct ring_pass *pass, size_t *size)
         return NULL;
     }
     pass->tail += *size;
+    /* Another CPU wrote them. */
+    for (size_t ahead = PREFETCH_BYTES; ahead < PREFETCH_BYTES + 192 && ahead < waiting;
+         ahead += 64)
+        __builtin_prefetch(ring->data + ((offset + ahead) & (ring->size - 1)));
     if (*size <= before_end)
         return ring->data + offset;
     memcpy(pass->wrapped, ring->data + offset, before_end);

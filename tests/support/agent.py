@@ -23,6 +23,10 @@ DEMO = ROOT / "demo/modelled.perf.data"
 HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 WITHOUT_CAPABILITIES = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
 
+IS_SANITIZED = BUILD.name.endswith("san")
+# A sanitizer is slow, and reserves terabytes.
+CAPPED = ["prlimit", *(["--cpu=30"] if IS_SANITIZED else ["--cpu=2", f"--data={400 << 20}"])]
+
 
 def sysctl(name):
     return int(pathlib.Path("/proc/sys/kernel", name).read_text())
@@ -63,9 +67,9 @@ def wait_for(condition, seconds=20):
 
 
 @contextlib.contextmanager
-def burning(*cpus):
+def burning(*cpus, seconds=120):
     """Keeps these CPUs busy in user mode."""
-    loop = ["timeout", "120", "sh", "-c", "while :; do :; done"]
+    loop = ["timeout", str(seconds), "sh", "-c", "while :; do :; done"]
     burners = [subprocess.Popen(["taskset", "-c", str(cpu), *loop]) for cpu in cpus]
     try:
         yield
@@ -86,7 +90,7 @@ def background(*command, **options):
 
 class Agent:
     def __init__(self, folder, *arguments, config="", listen=("127.0.0.1:0",), prefix=(), env=None,
-                 tls=None, headers=None):
+                 tls=None, headers=None, binary=BINARY):
         folder.mkdir()
         self.tls = tls
         self.headers = headers or {}
@@ -98,7 +102,7 @@ class Agent:
         self.log_file = folder / "log"
         with self.log_file.open("w") as log:
             self.process = subprocess.Popen(
-                [*prefix, BINARY, f"--config.file={self.config}", self.control,
+                [*prefix, binary, f"--config.file={self.config}", self.control,
                  *(f"--web.listen-address={address}" for address in listen), *map(str, arguments)],
                 stdin=subprocess.DEVNULL, stdout=log, stderr=log, env={**os.environ, **(env or {})})
 

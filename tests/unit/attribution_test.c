@@ -21,6 +21,8 @@ static struct rank_time at_minute(int64_t minute)
 static void add_minutes(struct ranks *ranks, int minutes, uint64_t seed, double *truth)
 {
     for (int minute = 0; minute < minutes; minute++) {
+        struct hit_key group = ranks_key_of(ranks, &nobody);
+
         for (int i = 0; i < 3000; i++) {
             uint64_t rank = random_below(&seed, 2) ? random_below(&seed, 4) : random_next(&seed);
             struct spooled spooled = {{.period = 10,
@@ -30,7 +32,7 @@ static void add_minutes(struct ranks *ranks, int minutes, uint64_t seed, double 
                                        .latency_cycles = 1 + random_below(&seed, 500)}};
 
             truth[spooled.sample.pid] += 10.0 * spooled.sample.latency_cycles;
-            ranks_add(ranks, at_minute(minute), &info, &spooled, &nobody,
+            ranks_add(ranks, at_minute(minute), &info, &spooled, &group,
                       &(struct whereabouts){"process", "symbol", "object"});
         }
         ranks_tidy(ranks, at_minute(minute + 1));

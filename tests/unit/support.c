@@ -57,7 +57,7 @@ bool test_ring_write(struct ring *ring, const void *record, size_t size)
         return false;
     for (size_t i = 0; i < size; i++)
         ((uint8_t *)ring->data)[(head + i) & (ring->size - 1)] = ((const uint8_t *)record)[i];
-    ring->control->data_head = head + size;
+    __atomic_store_n(&ring->control->data_head, head + size, __ATOMIC_RELEASE);
     return true;
 }
 

@@ -1,0 +1,117 @@
+/*
+ * usage: large_host SAMPLES_PER_SECOND CGROUPS
+ * The agent's own collection and attribution threads, in real time, on a modelled host of 768 CPUs
+ * and 16 nodes. This thread plays the kernel, with rings in memory. Prints JSON for each window.
+ */
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <time.h>
+
+#include "agent/attribution/thread.h"
+#include "agent/base/wake.h"
+#include "tests/unit/memory_tap.h"
+
+#define NODES 16
+#define CPUS 768
+#define RING_BYTES 65536
+#define WINDOWS 11
+#define STEPS_PER_SECOND 500
+
+struct host {
+    struct memory_tap taps[CPUS];
+    uint64_t rate, cgroups, seed, produced, lost;
+    struct board board;
+};
+
+static double cpu_ns(clockid_t clock)
+{
+    struct timespec time;
+
+    clock_gettime(clock, &time);
+    return (double)(time.tv_sec * NS_PER_SECOND + time.tv_nsec);
+}
+
+/* Half are no memory op, a third hit L1, and the rest miss it, with any source and latency. */
+static void produce(struct host *host)
+{
+    static const uint64_t sources[] = {0x01, 0x02, 0x03, 0x03, 0x13, 0x15};
+    uint64_t *seed = &host->seed, kind = random_below(seed, 6), cpu = random_below(seed, CPUS);
+    uint64_t access = kind < 5 ? 0x60001 + kind % 2 : 0x160081 | random_below(seed, 1500) << 32;
+    struct op_record record =
+        test_op_record(10000000, sources[random_below(seed, ARRAY_LENGTH(sources))],
+                       kind < 3 ? 0 : access, GIB + random_below(seed, NODES * GIB));
+
+    host->lost +=
+        !memory_tap_write(&host->taps[cpu], &record, 1 + random_below(seed, host->cgroups));
+    host->produced++;
+}
+
+/* Until a window has been posted. Returns how long after its time that was. */
+static int64_t run_window(struct host *host, int news, int64_t start_ns)
+{
+    eventfd_t count;
+
+    while (!wake_wait(news, clock_now().monotonic_ns + NS_PER_SECOND / STEPS_PER_SECOND))
+        while (host->produced < host->rate * (clock_now().monotonic_ns - start_ns) / NS_PER_SECOND)
+            produce(host);
+    eventfd_read(news, &count);
+    return clock_now().wall_ns % NS_PER_SECOND;
+}
+
+static void run(struct host *host)
+{
+    int news = board_listen(&host->board);
+    int64_t start_ns = clock_now().monotonic_ns;
+    double before_ns = 0;
+
+    for (int window = 0; window < WINDOWS; window++) {
+        int64_t late_ns = run_window(host, news, start_ns);
+        double used_ns = cpu_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_ns(CLOCK_THREAD_CPUTIME_ID);
+
+        printf("{\"cpu_ns\": %.0f, \"late_ns\": %lld, \"lost\": %llu, \"history_bytes\": %zu}\n",
+               used_ns - before_ns, (long long)late_ns, (unsigned long long)host->lost,
+               board_range(&host->board).bytes);
+        before_ns = used_ns;
+    }
+}
+
+int main(int count, char **arguments)
+{
+    static struct host host = {.seed = 1};
+    struct editions editions = {PTHREAD_MUTEX_INITIALIZER};
+    struct topology *topology = test_topology(NULL, NODES, CPUS / NODES);
+    struct config_error error;
+    struct config config;
+    struct loop *loop;
+    struct rlimit limit;
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    board_init(&host.board, 600 * NS_PER_SECOND, SIZE_MAX);
+    if (count != 3 || !config_load(&config, "", 0, NULL, &error) ||
+        loop_start(&loop, &host.board, NS_PER_SECOND, topology))
+        return EXIT_FAILURE;
+    host.rate = strtoull(arguments[1], NULL, 10);
+    host.cgroups = strtoull(arguments[2], NULL, 10);
+    editions.current = edition_new(&config);
+
+    const struct config *current = &editions.current->config;
+    const struct attribution_plan plan = {current, &editions,
+                                          .ranks = attribution_new_ranks(current)};
+    const struct tap_host *taps = loop_tap_host(loop);
+
+    if (attribution_start(&(struct attribution *){NULL}, &plan, loop, &host.board))
+        return EXIT_FAILURE;
+    for (uint32_t cpu = 0; cpu < CPUS; cpu++) {
+        memory_tap_init(&host.taps[cpu], cpu, RING_BYTES);
+        if (taps->adopt(taps->context, &host.taps[cpu].base))
+            return EXIT_FAILURE;
+    }
+    for (uint64_t id = 1; id <= host.cgroups; id++)
+        memory_tap_name(&host.taps[id % CPUS], id);
+    loop_set_status(loop, &(struct status){0});
+    run(&host);
+    fflush(stdout);
+    _Exit(EXIT_SUCCESS);
+}

@@ -1,0 +1,67 @@
+"""Breaks one rule at a time, in a copy of the source. The unit tests must catch each."""
+
+import pathlib
+import shutil
+import subprocess
+import sys
+import tempfile
+
+from tests.support.agent import ROOT
+
+MUTATIONS = {
+    "collectors/ibs/decode.c": [
+        ("cpu->model <= 0x0f", "cpu->model < 0"),
+        (".no_line_state = zen == 3", ".no_line_state = false"),
+        ("erratum_1293 || !(data3 & DATA3_LOAD)", "erratum_1293"),
+        ("if (sample->op == OP_LOAD) {", "if (true) {"),
+        ("? from->remote : from->local", "? from->local : from->remote"),
+        ("!(data2 & DATA2_LINE_OWNED)", "true"),
+        ("has_all(registers->data3, needed) && registers->physical", "needed"),
+        ("OP_CTL_ENABLED | OP_CTL_VALID", "OP_CTL_ENABLED"),
+        ("|| !(data & OP_DATA_RIP_INVALID)", "|| true"),
+        ("sample->op = OP_PREFETCH", "sample->op = OP_LOAD"),
+        ("quirks->milan_errata && !registers->linear", "false"),
+        ("ctl &= ~FETCH_CTL_L1_MISS", "ctl &= ~0"),
+    ],
+    "agent/core/tally.c": [
+        ("numa[NUMA_LOADS] += sample->period", "numa[NUMA_LOADS] += 1"),
+        ("(count_t)sample->period * sample->latency_cycles",
+         "sample->period * sample->latency_cycles"),
+        ("row[CELL_LOST_SAMPLES] += coverage->lost", "row[CELL_LOST_SAMPLES] = coverage->lost"),
+    ],
+    "agent/core/histogram.h": [("cycles > histogram_edges[below + 1]",
+                                "cycles >= histogram_edges[below + 1]")],
+    "agent/core/ledger.c": [("tally_clear(account->window);", "")],
+    "agent/core/schedule.c": [("schedule->wall_offset_ns = offset_ns;", "(void)0;")],
+    "agent/core/peaks.c": [("samples < PEAK_MIN_SAMPLES", "!samples")],
+    "agent/core/groups.c": [("group_counts_add(&book->totals, &pending->books[i].totals);", "")],
+}
+
+
+def passes(build):
+    subprocess.run(["cmake", "--build", build, "--target", "unit_tests"], check=True,
+                   stdout=subprocess.DEVNULL)
+    return subprocess.run(["ctest", "--test-dir", build, "-j2"], capture_output=True).returncode == 0
+
+
+def main(folder):
+    source, build, missed = folder / "source", folder / "build", 0
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns("build", ".git"))
+    subprocess.run(["cmake", "-S", source, "-B", build, "-GNinja", "-DIBS_TESTS=ON",
+                    "-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_C_FLAGS=-w"], check=True,
+                   stdout=subprocess.DEVNULL)
+    assert passes(build)
+    for path, changes in MUTATIONS.items():
+        text = (source / path).read_text()
+        for right, wrong in changes:
+            assert text.count(right) == 1, right
+            (source / path).write_text(text.replace(right, wrong))
+            missed += (was_missed := passes(build))
+            print("MISSED" if was_missed else "caught", path, right, flush=True)
+        (source / path).write_text(text)
+    return missed
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        sys.exit(main(pathlib.Path(name)))
