@@ -11,7 +11,7 @@ import pytest
 from google.protobuf.internal.decoder import _DecodeVarint
 
 from tests.support import pmus
-from tests.support.agent import DEMO, background, needs_perf, run, tool, wait_for
+from tests.support.agent import DEMO, IS_SANITIZED, background, needs_perf, run, tool, wait_for
 from tests.support.cgroups import WORKLOAD
 from tests.support.machine import Machine
 from tests.support.metrics import Metrics
@@ -148,7 +148,7 @@ def test_many_cgroups_leave_descriptors_memory_and_series_bounded(start, cgroups
     cgroups.visit([f"gone{n}" for n in range(10_000)], 0.0002, remove=True)
     after = usage()
     assert after[0] <= descriptors + 2
-    assert after[1] < kilobytes + 8192 or "san" in str(WORKLOAD)  # sanitizers hold what is freed
+    assert after[1] < kilobytes + 8192 or IS_SANITIZED  # which holds what is freed
     samples = agent.metrics().by("ibs_cgroup_samples_total", "cgroup")
     assert len(samples) == 64 + 2
     assert samples["other"] > 10_000 > 20 * samples["unknown"]

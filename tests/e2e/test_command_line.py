@@ -76,18 +76,10 @@ def test_only_the_opener_has_capabilities_and_it_has_two(start):
     assert proc_status(agent.opener_pid())["Seccomp"] == "2"
 
 
-def test_the_agent_ends_when_the_opener_dies(start):
-    agent = start()
-    os.kill(agent.opener_pid(), signal.SIGKILL)
-    assert agent.process.wait(20) == 1
-    assert "the opener has died" in agent.log
-
-
-def test_the_opener_ends_when_the_agent_is_killed(start):
-    agent = start()
+@pytest.mark.parametrize("victim", ["agent", "opener"])
+def test_kill_9_leaves_nothing_that_blocks_a_restart(start, victim):
+    agent = start("--grpc.listen-address=127.0.0.1:0")
     opener = agent.opener_pid()
-    agent.process.kill()
-    agent.process.wait()
 
     def has_ended():
         try:
@@ -95,7 +87,13 @@ def test_the_opener_ends_when_the_agent_is_killed(start):
         except OSError:
             return True
 
-    assert wait_for(has_ended)
+    with agent.request("/v1/stream"):
+        os.kill(opener if victim == "opener" else agent.process.pid, signal.SIGKILL)
+        assert agent.process.wait(20) == (1 if victim == "opener" else -signal.SIGKILL)
+        assert wait_for(has_ended) and ("the opener has died" in agent.log) == (victim == "opener")
+        again = start(f"--grpc.listen-address={agent.grpc}", agent.control, listen=[agent.address])
+    assert run("resume", agent.control).returncode == 0
+    assert "no control socket" not in again.log
 
 
 @pytest.mark.parametrize("page, file", [

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.support.agent import BINARY, ROOT, run
+from tests.support.agent import CAPPED, ROOT, run
 
 CLEAN = """\
 window: 2s
@@ -131,20 +131,24 @@ HOSTILE = {
     "explosion": ("x-0: &a0 [a, a]\n" + "".join(
         f"x-{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for i in range(12)), "aliases expanded"),
     "many keys": ("".join(f"x-{i:06}: 1\n" for i in range(80000)), "limit of"),
+    "long value": ("window: " + "1" * 20000, "16384 bytes"),
+    "labels": ("labels: {%s}" % ",".join(f"a{i}: b" for i in range(33)), "limit of 32"),
+    "rules": ("attribution: {cgroups: {rules: [%s]}}" % ("{match: a}," * 65), "limit of 64"),
+    "counters": ("collectors: {counters: [%s]}" % ",".join(f"r{i}" for i in range(65)), "64"),
+    "pushes": ("push: [%s]" % ("{endpoint: 'http://a:1'}," * 9), "limit of 8"),
     "directives": ("".join(f"%TAG !{i}! a\n" for i in range(60000)) + "---\n", "directives"),
 }
 
 
 @pytest.mark.parametrize("name", HOSTILE)
-def test_a_file_past_a_limit_is_refused_within_a_second_of_cpu(tmp_path, name):
+def test_a_file_past_a_limit_is_refused_under_a_cap_on_memory_and_time(tmp_path, name):
     (tmp_path / "a.yaml").write_text(HOSTILE[name][0])
-    seconds = 1 if BINARY.parent.name == "build" else 20  # sanitizers are slow
-    result = run("check-config", tmp_path / "a.yaml", prefix=["prlimit", f"--cpu={seconds}"])
+    result = run("check-config", tmp_path / "a.yaml", prefix=CAPPED)
     assert result.returncode == 2 and HOSTILE[name][1] in result.stderr
 
 
 def test_an_endless_file_is_refused():
-    assert "1 MiB" in run("check-config", "/dev/zero").stderr
+    assert "1 MiB" in run("check-config", "/dev/zero", prefix=CAPPED).stderr
 
 
 def test_the_agent_refuses_a_bad_file_and_flags_beat_a_good_one(tmp_path, start):

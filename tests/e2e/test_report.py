@@ -9,7 +9,7 @@ import time
 import pytest
 
 from tests.support import recordings as make
-from tests.support.agent import BINARY, ROOT, burning, data_file, needs_perf, run, tool, wait_for
+from tests.support.agent import BINARY, CAPPED, ROOT, burning, data_file, needs_perf, run, tool, wait_for
 from tests.support.metrics import Metrics
 from tests.support.prometheus import assert_promtool_is_silent
 from tests.support.recordings import GIB, op_sample, perf_file, perf_pipe, record, words
@@ -175,7 +175,7 @@ def test_a_cut_file_gives_its_whole_records_and_a_warning(save, content, cut_off
     (make.trace(1).replace(b"\n", b"\r\n"), "as binary"),
 ], ids=range(13))
 def test_an_unreadable_file_is_exit_1_with_the_cause(save, content, cause):
-    result = run("report", save(content))
+    result = run("report", save(content), prefix=CAPPED)
     assert (result.returncode, result.stdout) == (1, "") and cause in result.stderr
 
 

@@ -11,6 +11,9 @@ burners=()
 as_service=()
 cd "$IBS_GUEST_SHARE"
 ln -s /usr/bin/sha1sum /tmp/burn
+# For ./dev coverage.
+mkdir -m 1777 /tmp/ibs-coverage
+trap 'cp -r /tmp/ibs-coverage "$IBS_GUEST_SHARE"' EXIT
 
 start_agent() {
     "${as_service[@]}" "$binary" --config.file=config.yaml "$@" 2>> log &
