@@ -160,7 +160,8 @@ bool config_set_list(struct config *config, const char *key, const struct string
                      struct config_error *error);
 bool config_set_value(struct config *config, const char *key, const char *value,
                       struct config_error *error);
-/* Makes a relative path start at the folder of the file that named it. False if there is no memory.
+/*
+ * Makes a relative path start at the folder of the file that named it. False if there is no memory.
  */
 bool config_resolve_path(char **path, const char *named_in);
 bool config_resolve_paths(struct config *config, const char *file);

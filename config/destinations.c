@@ -43,7 +43,7 @@ static const struct key keys[] = {
 /* clang-format on */
 
 const struct key_table otlp_keys = {keys, ARRAY_LENGTH(keys)};
-const struct key_table push_keys = {keys, ARRAY_LENGTH(keys) - 1};
+static const struct key_table push_keys = {keys, ARRAY_LENGTH(keys) - 1};
 
 static const char *find_fault(const struct key *key, const struct destination_config *entries,
                               size_t index)

@@ -28,6 +28,11 @@ def cgroups():
     made.close()
 
 
+def pytest_collection_modifyitems(items):
+    """The longest test starts first, so that the others run beside it."""
+    items.sort(key=lambda item: "200_cuts" not in item.name)
+
+
 def pytest_itemcollected(item):
     """Every agent sees every cgroup."""
     if "cgroups" in item.fixturenames:

@@ -47,8 +47,10 @@ struct hit *hitters_find(const struct hitters *hitters, const struct hit_key *ke
 /* Adds `weight` and the part to the key's row, which is valid until the next change, or NULL. */
 struct hit *hitters_add(struct hitters *hitters, const struct hit_key *key,
                         const struct hit_part *part, double weight);
-/* Sorts the rows, the heaviest first, and keeps that many. Nothing can be found or added
- * afterwards. */
+/*
+ * Sorts the rows, the heaviest first, and keeps that many. Nothing can be found or added
+ * afterwards.
+ */
 void hitters_seal(struct hitters *hitters, size_t kept);
 
 size_t hitters_bytes(const struct hitters *hitters);

@@ -19,8 +19,10 @@ struct attribution_plan {
 /* NULL if nothing is ranked, or there is no memory. */
 struct ranks *attribution_new_ranks(const struct config *config);
 
-/* Call it before the loop has a sampler. `out` stays NULL if all is off. Returns 0 or a negative
- * errno. */
+/*
+ * Call it before the loop has a sampler. `out` stays NULL if all is off. Returns 0 or a negative
+ * errno.
+ */
 int attribution_start(struct attribution **out, const struct attribution_plan *plan,
                       struct loop *loop, struct board *board);
 /* Names what is left, and frees it. Takes NULL. */

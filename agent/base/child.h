@@ -9,7 +9,8 @@ struct child {
     int socket; /* -1 once it has been let go */
 };
 
-/* Forks it, and holds it before its exec. Returns 0 or a negative errno. Call it before any thread.
+/*
+ * Forks it, and holds it before its exec. Returns 0 or a negative errno. Call it before any thread.
  */
 int child_hold(struct child *child, char *const *arguments);
 /* Returns 0 once it has become the command, or the errno of its exec. */

@@ -36,6 +36,7 @@ static void add_field(struct buffer *line, const char *key, const char *value)
 void log_write(enum log_level level, const char *const *fields)
 {
     struct buffer line = {0};
+    const char *message = fields[1];
     char now[CLOCK_TEXT_SIZE];
 
     if (level < threshold)
@@ -47,5 +48,9 @@ void log_write(enum log_level level, const char *const *fields)
             add_field(&line, fields[0], fields[1]);
     buffer_add_text(&line, as_json ? "}\n" : "\n");
     fputs(buffer_text(&line), stderr);
+    /* The message is our own text, so it needs no escaping. */
+    if (line.failed)
+        fprintf(stderr, as_json ? "{\"level\":\"%s\",\"msg\":\"%s\"}\n" : "level=%s msg=\"%s\"\n",
+                level_names[level], message);
     buffer_free(&line);
 }

@@ -7,7 +7,8 @@
 /* True as soon as `fd` is readable; false once the monotonic deadline has passed. */
 bool wake_wait(int fd, int64_t deadline_ns);
 
-/* The pauses between attempts: each twice the last, less up to half, so that a fleet spreads out.
+/*
+ * The pauses between attempts: each twice the last, less up to half, so that a fleet spreads out.
  */
 struct backoff {
     int64_t first_ns;

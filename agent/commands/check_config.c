@@ -3,6 +3,9 @@
 #include "agent/base/text.h"
 #include "agent/commands/config_file.h"
 #include "agent/opener/privileges.h"
+#include "agent/otlp/target.h"
+#include "agent/push/push.h"
+#include "agent/web/settings.h"
 
 struct file {
     const char *path;
@@ -14,6 +17,32 @@ static bool parse(struct file *file, const struct options *options, const struct
                   struct buffer *problem)
 {
     return config_file_parse(&file->config, &file->bytes, file->path, options, host, problem);
+}
+
+/* With a copy, whose paths start at the file's folder: the original is printed as it was written.
+ */
+static bool opens_destinations(const struct file *file, const struct options *options,
+                               const struct config_host *host, struct buffer *problem)
+{
+    struct file copy = {file->path, file->bytes, {0}};
+    struct config *config = &copy.config;
+    bool is_good = parse(&copy, options, host, problem) && config_resolve_paths(config, file->path);
+    struct otlp_target target;
+
+    for (size_t i = 0; is_good && i < config->push.count; i++)
+        is_good = push_check(&config->push.items[i], problem);
+    for (size_t i = 0; is_good && i < config->otlp.count; i++)
+        is_good = otlp_target_init(&target, &config->otlp.items[i], problem);
+    config_free(config);
+    return is_good;
+}
+
+static bool opens_web_config(const char *path, struct buffer *problem)
+{
+    struct web_settings *settings = web_settings_load(path, NULL, problem);
+
+    web_settings_unref(settings);
+    return settings != NULL;
 }
 
 static int check(struct file *file, struct file *running, const struct options *options,
@@ -28,10 +57,15 @@ static int check(struct file *file, struct file *running, const struct options *
     struct config_host host = config_file_host(options);
 
     if (!was_read || !parse(file, options, &host, problem) ||
-        !parse(running, options, &host, problem))
+        (options->open_files && !opens_destinations(file, options, &host, problem)) ||
+        (options->web_config_file && !opens_web_config(options->web_config_file, problem)))
         return EXIT_USAGE;
     if (!config_print(&file->config, stdout))
         return command_fail(EXIT_FAILURE, "cannot print the configuration");
+
+    /* The older file comes last, so that its faults hide none of the new one's. */
+    if (!parse(running, options, &host, problem))
+        return EXIT_USAGE;
     return !running->path || config_file_may_follow(&running->config, &file->config, problem)
                ? EXIT_SUCCESS
                : EXIT_FAILURE;
@@ -67,7 +101,9 @@ const struct command check_config_command = {
                              "the processor that overrides match (this machine's)"},
         &(const struct flag){"reload-from", FLAG_VALUE, OPTION(reload_from), "FILE",
                              "exit 1 if an agent that runs with this file would need a restart"},
-        &flag_sysfs, &flag_procfs,
+        &(const struct flag){"open-files", FLAG_SWITCH, OPTION(open_files), NULL,
+                             "also read the certificates and headers that it names"},
+        &flag_web_config_file, &flag_sysfs, &flag_procfs,
         NULL},
     .run = check_config,
 };

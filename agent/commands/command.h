@@ -23,6 +23,7 @@ struct options {
     const char *host_name;
     const char *cpu;
     const char *reload_from;
+    bool open_files;
     const char *replay;
     bool replay_loop;
     struct roots roots;
@@ -91,7 +92,8 @@ extern const struct flag flag_config_file, flag_control_socket, flag_web_config_
     flag_host_name, flag_sysfs, flag_procfs, flag_devfs, flag_ca_file, flag_cert_file,
     flag_key_file, flag_headers_file;
 
-/* Parses the arguments after the command's name, or says what is wrong. Free `options` either way.
+/*
+ * Parses the arguments after the command's name, or says what is wrong. Free `options` either way.
  */
 bool options_parse(struct options *options, const struct command *command, char **arguments);
 /* "text", unless a flag says otherwise. */

@@ -27,8 +27,10 @@ struct watch {
     struct guard *guard;
 };
 
-/* Until a signal, the receiver's limit, or the end of all `follower_count` followers if there are
- * any. */
+/*
+ * Until a signal, the receiver's limit, or the end of all `follower_count` followers if there are
+ * any.
+ */
 static void wait_for_the_end(struct watch *watch, size_t follower_count)
 {
     for (eventfd_t ended = 0, count; !follower_count || ended < follower_count;) {

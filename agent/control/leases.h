@@ -23,7 +23,8 @@ struct leases {
     bool was_resumed; /* for the caller to clear */
 };
 
-/* A NULL path makes no socket. Returns 0 or a negative errno; it can be used and closed either way.
+/*
+ * A NULL path makes no socket. Returns 0 or a negative errno; it can be used and closed either way.
  */
 int leases_open(struct leases *leases, const char *path);
 void leases_close(struct leases *leases);

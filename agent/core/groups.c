@@ -5,16 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    OTHER,
-    UNKNOWN
-};
+#include "agent/core/group_places.h"
 
 #define FADE_NS (5.0 * NS_PER_SECOND)
-/* A newcomer must be clearly busier, or equals would take turns and make ever new series. */
-#define DISPLACING_FACTOR 4
-#define DISPLACING_SAMPLES 30
-#define SHORTEST_STAY_NS (5 * NS_PER_SECOND)
 
 #define FORGET_ID_NS (30 * NS_PER_SECOND)
 #define LONGEST_WAIT_NS (120 * NS_PER_SECOND)
@@ -33,13 +26,6 @@ static struct group *add_group(struct groups *groups, struct group_name *name)
                             .active_ns = groups->now_ns,
                             .created_wall_ns = groups->window_start_wall_ns};
     return list[groups->count++] = group;
-}
-
-static void drop_books(struct group *group)
-{
-    free(group->books);
-    group->books = NULL;
-    group->book_count = 0;
 }
 
 static void free_group(struct group *group)
@@ -67,7 +53,7 @@ static struct group_book *book_of(struct group *group, size_t sampler)
 int groups_init(struct groups *groups, size_t limit, struct instant now)
 {
     static const char *const labels[] = {
-        [OTHER] = GROUP_LABEL_OTHER, [UNKNOWN] = GROUP_LABEL_UNKNOWN};
+        [GROUPS_OTHER] = GROUP_LABEL_OTHER, [GROUPS_UNKNOWN] = GROUP_LABEL_UNKNOWN};
 
     *groups = (struct groups){.now_ns = now.monotonic_ns, .window_start_wall_ns = now.wall_ns};
     for (size_t i = 0; i < ARRAY_LENGTH(labels); i++) {
@@ -87,7 +73,7 @@ int groups_init(struct groups *groups, size_t limit, struct instant now)
 
 bool groups_expect_sampler(struct groups *groups, size_t sampler)
 {
-    return book_of(groups->list[OTHER], sampler) != NULL;
+    return book_of(groups->list[GROUPS_OTHER], sampler) != NULL;
 }
 
 void groups_free(struct groups *groups)
@@ -129,13 +115,13 @@ static struct group *group_of(struct groups *groups, uint64_t id)
     struct known_id *known = find_id(groups, id);
 
     if (!id)
-        return groups->list[UNKNOWN];
+        return groups->list[GROUPS_UNKNOWN];
     if (!known) {
         struct group *group = groups->id_count < GROUPS_MAX_IDS ? add_group(groups, NULL) : NULL;
         size_t at = place_of(groups, id);
 
         if (!group)
-            return groups->list[OTHER];
+            return groups->list[GROUPS_OTHER];
         group->pending_id = id;
         group->users = 1;
         known = &groups->ids[at];
@@ -164,28 +150,12 @@ static struct group *group_named(struct groups *groups, struct group_name *name)
 
     struct group *group = add_group(groups, name);
 
-    return group ? group : groups->list[OTHER];
-}
-
-static void export(struct groups *groups, struct group *group, int64_t created_wall_ns)
-{
-    group->is_exported = true;
-    group->exported_ns = groups->now_ns;
-    group->created_wall_ns = created_wall_ns;
-    groups->exported_count++;
-}
-
-/* Its totals go with it: added to `other`, they would pass for a burst. */
-static void withdraw(struct groups *groups, struct group *group)
-{
-    group->is_exported = false;
-    groups->exported_count--;
-    drop_books(group);
+    return group ? group : groups->list[GROUPS_OTHER];
 }
 
 static struct group *counted_as(const struct groups *groups, struct group *group)
 {
-    return group->is_exported || !group->name ? group : groups->list[OTHER];
+    return group->is_exported || !group->name ? group : groups->list[GROUPS_OTHER];
 }
 
 void groups_meet(struct groups *groups, const struct id_counts *counts)
@@ -207,40 +177,12 @@ void groups_weigh(struct groups *groups, const struct id_counts *counts,
     }
 }
 
-static bool is_displaceable(const struct groups *groups, const struct group *group)
-{
-    return group->is_exported && groups->now_ns - group->exported_ns >= SHORTEST_STAY_NS;
-}
-
-void groups_admit(struct groups *groups)
-{
-    for (;;) {
-        struct group *newcomer = NULL, *idlest = NULL;
-
-        for (size_t i = UNKNOWN + 1; i < groups->count; i++) {
-            struct group *group = groups->list[i];
-
-            if (group->name && !group->is_exported && group->active_ns == groups->now_ns &&
-                group->activity > (newcomer ? newcomer->activity : 0))
-                newcomer = group;
-            if (is_displaceable(groups, group) && (!idlest || group->activity < idlest->activity))
-                idlest = group;
-        }
-        if (newcomer && idlest && groups->exported_count == groups->limit &&
-            newcomer->activity >= fmax(DISPLACING_SAMPLES, DISPLACING_FACTOR * idlest->activity))
-            withdraw(groups, idlest);
-        if (!newcomer || groups->exported_count == groups->limit)
-            return;
-        export(groups, newcomer, groups->window_start_wall_ns);
-    }
-}
-
 /* Without the memory for its own, it counts as `other`. */
 static struct group_book *book_for(const struct groups *groups, struct group *group, size_t sampler)
 {
     struct group_book *book = book_of(group, sampler);
 
-    return book ? book : book_of(groups->list[OTHER], sampler);
+    return book ? book : book_of(groups->list[GROUPS_OTHER], sampler);
 }
 
 static void add_to_window(const struct groups *groups, struct group *group, size_t sampler,
@@ -258,7 +200,7 @@ void groups_gather(struct groups *groups, struct id_counts *counts, size_t sampl
     for (size_t i = 0; i < counts->count; i++)
         add_to_window(groups, counted_as(groups, group_of(groups, counts->ids[i])), sampler,
                       &counts->rows[i]);
-    add_to_window(groups, groups->list[OTHER], sampler, &counts->overflow);
+    add_to_window(groups, groups->list[GROUPS_OTHER], sampler, &counts->overflow);
     id_counts_clear(counts);
 }
 
@@ -269,7 +211,7 @@ static void hand_over(struct groups *groups, struct group *pending, struct group
     if (!pending->book_count)
         return;
     if (!group->is_exported && groups->exported_count < groups->limit)
-        export(groups, group, pending->created_wall_ns);
+        groups_export(groups, group, pending->created_wall_ns);
     group = counted_as(groups, group);
     for (size_t i = 0; i < pending->book_count; i++) {
         struct group_book *book = book_for(groups, group, i);
@@ -279,7 +221,7 @@ static void hand_over(struct groups *groups, struct group *pending, struct group
             group_counts_add(&book->totals, &pending->books[i].totals);
         }
     }
-    drop_books(pending);
+    group_drop_books(pending);
     if (groups->handover_count < GROUPS_MAX_IDS) {
         groups->handovers[groups->handover_count++] = (struct handover){pending->pending_id, group};
         group->users++;
@@ -297,7 +239,7 @@ void groups_name(struct groups *groups, uint64_t id, struct group_name *name)
         return;
     }
 
-    struct group *group = name ? group_named(groups, name) : groups->list[UNKNOWN];
+    struct group *group = name ? group_named(groups, name) : groups->list[GROUPS_UNKNOWN];
 
     if (!known->group->name)
         hand_over(groups, known->group, group);
@@ -341,37 +283,11 @@ void groups_forget_ids(struct groups *groups)
     groups_forget_names(groups);
 }
 
-void groups_set_limit(struct groups *groups, size_t limit)
-{
-    groups->limit = limit;
-    while (groups->exported_count > limit) {
-        struct group *idlest = NULL;
-
-        for (size_t i = UNKNOWN + 1; i < groups->count; i++)
-            if (groups->list[i]->is_exported &&
-                (!idlest || groups->list[i]->activity < idlest->activity))
-                idlest = groups->list[i];
-        if (!idlest)
-            return;
-        withdraw(groups, idlest);
-    }
-}
-
 struct group_name *groups_name_of(const struct groups *groups, uint64_t id)
 {
     const struct known_id *known = find_id(groups, id);
 
-    return known && known->group->name ? known->group->name : groups->list[UNKNOWN]->name;
-}
-
-void groups_retire(struct groups *groups, const struct group_name *name, int64_t idle_since_ns)
-{
-    for (size_t i = UNKNOWN + 1; i < groups->count; i++) {
-        struct group *group = groups->list[i];
-
-        if (group->name == name && group->is_exported && group->active_ns <= idle_since_ns)
-            withdraw(groups, group);
-    }
+    return known && known->group->name ? known->group->name : groups->list[GROUPS_UNKNOWN]->name;
 }
 
 void groups_add(struct groups *groups, struct group_name *name, uint64_t id, size_t sampler,
@@ -381,7 +297,7 @@ void groups_add(struct groups *groups, struct group_name *name, uint64_t id, siz
     struct group *group = name ? group_named(groups, name) : group_of(groups, id);
 
     if (name && !group->is_exported && has_room)
-        export(groups, group, 0);
+        groups_export(groups, group, 0);
     add_to_window(groups, counted_as(groups, group), sampler, counts);
 }
 

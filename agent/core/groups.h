@@ -58,7 +58,8 @@ void groups_free(struct groups *groups);
 
 /* Makes the ids known, so that they can be named before their window ends. */
 void groups_meet(struct groups *groups, const struct id_counts *counts);
-/* At the end of a window: first this for every sampler, then groups_admit(), then groups_gather().
+/*
+ * At the end of a window: first this for every sampler, then groups_admit(), then groups_gather().
  */
 void groups_weigh(struct groups *groups, const struct id_counts *counts,
                   const struct window_time *time);

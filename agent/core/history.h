@@ -1,4 +1,5 @@
-/* The latest windows, as encoded frames, within a limit of time and one of size. Not thread-safe.
+/*
+ * The latest windows, as encoded frames, within a limit of time and one of size. Not thread-safe.
  */
 #pragma once
 

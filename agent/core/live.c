@@ -187,6 +187,15 @@ bool live_reconfigure(struct live *live, const struct config *config, struct buf
     const struct config *before = live->roster.config;
     bool was_failing = live_failed_backend(live) && before->backend == config->backend;
 
+    if (config->backend != before->backend && config->backend != BACKEND_AUTO &&
+        config->backend != BACKEND_OFF &&
+        (live->roster.all_pause.state == HEALTH_PAUSED ||
+         live->roster.ibs_pause.state == HEALTH_PAUSED)) {
+        buffer_add_text(
+            problem,
+            "collectors.ibs.backend cannot be tried during a pause; reload again after it");
+        return false;
+    }
     if (!switch_to(live, config))
         return false;
 

@@ -6,7 +6,8 @@
 /* The most that the tables of all samplers may take. */
 #define RECORDED_MAX_TABLE_BYTES ((size_t)256 * 1024 * 1024)
 
-/* As ledger_account(), with the name made printable. Returns 0, -ENOMEM, or -EFBIG past the limit.
+/*
+ * As ledger_account(), with the name made printable. Returns 0, -ENOMEM, or -EFBIG past the limit.
  */
 int recorded_account(struct ledger *ledger, const struct sampler_info *info,
                      struct account **account);

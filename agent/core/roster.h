@@ -1,5 +1,7 @@
-/* Decides which samplers and counters run, keeps them running, and sums up their health. One thread
- * only. */
+/*
+ * Decides which samplers and counters run, keeps them running, and sums up their health. One thread
+ * only.
+ */
 #pragma once
 
 #include "agent/base/clock.h"

@@ -4,7 +4,8 @@
 #include "agent/grpc/methods.h"
 #include "agent/web/guard.h"
 
-/* While the password is undecided, the call has no handler and is not finishing: call this again.
+/*
+ * While the password is undecided, the call has no handler and is not finishing: call this again.
  */
 void grpc_dispatch(struct call *call, const struct grpc_service *service, struct guard *guard,
                    int64_t now_ns);

@@ -13,8 +13,10 @@ typedef Grpc__Reflection__V1__ServerReflectionResponse Response;
 extern const unsigned char served_schemas[];
 extern const size_t served_schemas_size;
 
-/* What follows `name` and its dot in `symbol`: "" if that is all of it, NULL if it starts
- * otherwise. */
+/*
+ * What follows `name` and its dot in `symbol`: "" if that is all of it, NULL if it starts
+ * otherwise.
+ */
 static const char *within(const char *symbol, const char *name)
 {
     size_t length = strlen(name);

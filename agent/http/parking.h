@@ -34,8 +34,10 @@ int parking_open(struct parking *parking, int window_fd, int verdict_fd);
 /* Under the lock. False once it is closed. */
 bool parking_park(struct parking *parking, struct parked *parked, struct MHD_Connection *connection,
                   enum parking_reason reason);
-/* Wakes all for good. It must come before the daemons stop: they abort if a connection is
- * suspended. */
+/*
+ * Wakes all for good. It must come before the daemons stop: they abort if a connection is
+ * suspended.
+ */
 void parking_close(struct parking *parking);
 
 /* The daemon does not notice that for a connection that it has nothing to send. */

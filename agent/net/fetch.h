@@ -1,5 +1,7 @@
-/* HTTP requests through libcurl. It costs 5 MB merely by being linked, so it is loaded on first
- * use. */
+/*
+ * HTTP requests through libcurl. It costs 5 MB merely by being linked, so it is loaded on first
+ * use.
+ */
 #pragma once
 
 #include <curl/curl.h>

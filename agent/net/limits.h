@@ -11,6 +11,8 @@ struct connection_limits {
 /* Call it once the samplers are attached. `servers` share the descriptors equally. */
 struct connection_limits connection_limits_now(unsigned servers);
 
-/* For `watch --listen`, which has a connection for each agent. Raises the soft limit on
- * descriptors. */
+/*
+ * For `watch --listen`, which has a connection for each agent. Raises the soft limit on
+ * descriptors.
+ */
 unsigned connection_limit_for_collector(void);

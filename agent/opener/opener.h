@@ -23,7 +23,8 @@ struct opener {
  * `platform`, whose roots must be set. Call it before any thread. Returns 0 or a negative errno.
  */
 int opener_start(struct opener *opener, struct platform *platform, bool allows_tasks);
-/* The same for the files that name code, before the above. It stands apart because those can hang.
+/*
+ * The same for the files that name code, before the above. It stands apart because those can hang.
  */
 int opener_start_code(struct opener *opener, const struct roots *roots);
 /* For `open` in struct symbolizer. */

@@ -1,5 +1,7 @@
-/* Where and how to export: an entry of `otlp`, with OpenTelemetry's variables for what it leaves
- * out. */
+/*
+ * Where and how to export: an entry of `otlp`, with OpenTelemetry's variables for what it leaves
+ * out.
+ */
 #pragma once
 
 #include "agent/net/headers.h"

@@ -12,7 +12,8 @@ struct stretch {
     uint64_t first, last;
 };
 
-/* What has been counted so far, so that files which overlap count no window twice. Starts zeroed.
+/*
+ * What has been counted so far, so that files which overlap count no window twice. Starts zeroed.
  */
 struct counted_windows {
     struct stretch *stretches; /* the caller frees it */

@@ -1,4 +1,5 @@
-/* The figures that a person asks of one sampler, over all of its nodes. NaN means "not measured".
+/*
+ * The figures that a person asks of one sampler, over all of its nodes. NaN means "not measured".
  */
 #pragma once
 

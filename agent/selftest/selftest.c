@@ -97,7 +97,8 @@ static struct health sample_case(struct selftest *test, struct test_case *one, s
     return health;
 }
 
-/* The same work without the sampler and with it, in turn. Reading the samples is part of the cost.
+/*
+ * The same work without the sampler and with it, in turn. Reading the samples is part of the cost.
  */
 static struct health measure_cost(struct selftest *test, const struct memory_sampler *memory,
                                   struct work *work)

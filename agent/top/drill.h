@@ -1,4 +1,5 @@
-/* Where the user of `top` stands, from node to group to process to symbol, and the ranking there.
+/*
+ * Where the user of `top` stands, from node to group to process to symbol, and the ranking there.
  */
 #pragma once
 

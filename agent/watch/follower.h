@@ -32,6 +32,8 @@ struct follower {
 
 /* Takes the URL, once the settings after it are set. Returns false and says why. */
 bool follower_aim(struct follower *follower, const char *url, struct buffer *problem);
-/* The thread's function, for a struct follower. It ends when the receiver's `stop_fd` is readable,
- * or by itself. */
+/*
+ * The thread's function, for a struct follower. It ends when the receiver's `stop_fd` is readable,
+ * or by itself.
+ */
 void *follower_run(void *context);

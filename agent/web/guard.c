@@ -14,7 +14,8 @@
 #define QUEUE_LENGTH 64
 #define MEMORY_LENGTH 256
 
-/* The latest few digests. Right and wrong ones are kept apart, so that guesses evict no right one.
+/*
+ * The latest few digests. Right and wrong ones are kept apart, so that guesses evict no right one.
  */
 struct memory {
     uint8_t digests[MEMORY_LENGTH][DIGEST_SIZE];

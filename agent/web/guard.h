@@ -31,8 +31,10 @@ bool guard_authenticates(struct guard *guard);
 
 /* For the value of an Authorization header, which may be NULL. */
 enum admission guard_admit(struct guard *guard, const char *authorization);
-/* An eventfd that counts verdicts, or -1. The guard closes it. There is one for each of two
- * servers. */
+/*
+ * An eventfd that counts verdicts, or -1. The guard closes it. There is one for each of two
+ * servers.
+ */
 int guard_listener(const struct guard *guard, unsigned server);
 
 enum {

@@ -1,4 +1,5 @@
-/* One version of --web.config.file and the files that it names. Immutable, and reference-counted.
+/*
+ * One version of --web.config.file and the files that it names. Immutable, and reference-counted.
  */
 #pragma once
 

@@ -34,7 +34,8 @@ char *hierarchy_path_of(const char *procfs, const char *pid)
     return read_membership(procfs, pid, &is_version_1);
 }
 
-/* In a container, the mount under the host's sysfs shows the whole tree, and our own only a part.
+/*
+ * In a container, the mount under the host's sysfs shows the whole tree, and our own only a part.
  */
 char *hierarchy_find(const struct roots *roots)
 {

@@ -25,7 +25,7 @@ bool event_fail(struct event *event, enum event_verdict verdict, const char *for
     return false;
 }
 
-bool event_add_part(struct event *event, const struct perf_request *part)
+static bool event_add_part(struct event *event, const struct perf_request *part)
 {
     struct perf_request *parts = reallocarray(event->parts, event->part_count + 1, sizeof(*parts));
 
@@ -213,7 +213,8 @@ static bool is_modifiers(const char *text, const char *letters)
     return !text[strspn(text, letters)];
 }
 
-/* A colon also comes before a vendor's unit mask, which is never so short a run of these letters.
+/*
+ * A colon also comes before a vendor's unit mask, which is never so short a run of these letters.
  */
 static const char *cut_modifiers(char *text)
 {

@@ -7,7 +7,6 @@
 /* Always returns false, so that a parser can return it. */
 __attribute__((format(printf, 3, 4))) bool
 event_fail(struct event *event, enum event_verdict verdict, const char *format, ...);
-bool event_add_part(struct event *event, const struct perf_request *part);
 
 /* Applies a list such as "event=0x1f,edge,mem-loads" to a part whose `pmu` is set, or is "". */
 bool event_apply_terms(struct event *event, struct perf_request *part, const char *terms,

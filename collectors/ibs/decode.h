@@ -18,7 +18,8 @@ struct ibs_quirks {
 };
 
 struct ibs_quirks ibs_quirks_of(const struct cpu_model *cpu);
-/* For a recording that does not name its CPU. It trusts no field that such a CPU might get wrong.
+/*
+ * For a recording that does not name its CPU. It trusts no field that such a CPU might get wrong.
  */
 struct ibs_quirks ibs_quirks_guess(uint32_t caps);
 

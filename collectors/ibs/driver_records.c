@@ -3,7 +3,8 @@
 #include "collectors/bytes.h"
 #include "collectors/ibs/registers.h"
 
-/* Both kinds begin with their control register, and end with the thread, process, CPU and a flag.
+/*
+ * Both kinds begin with their control register, and end with the thread, process, CPU and a flag.
  */
 #define TID_FROM_END 16
 #define PID_FROM_END 12

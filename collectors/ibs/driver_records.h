@@ -1,4 +1,5 @@
-/* The records of the AMD IBS Toolkit's driver, as its devices give them and its traces hold them.
+/*
+ * The records of the AMD IBS Toolkit's driver, as its devices give them and its traces hold them.
  */
 #pragma once
 

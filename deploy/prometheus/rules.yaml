@@ -51,6 +51,7 @@ groups:
               rate(ibs_sampler_running_seconds_total[5m]) - rate(ibs_sampler_throttled_seconds_total[5m])
               or rate(ibs_sampler_running_seconds_total[5m]))
             / ignoring (state) (ibs_sampler_cpus{state="wanted"} > 0)
+            * (1 - ibs_sampler_cpus{state="silent"} / ignoring (state) ibs_sampler_cpus{state="wanted"})
 
   - name: ibs_exporter.alerts
     rules:
@@ -106,6 +107,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The {{ $labels.collector }} collector of {{ $labels.instance }} is down ({{ $labels.reason }}); /v1/status has the fix.
+      - alert: IbsAgentDown
+        expr: up == 0 and on (job, instance) last_over_time(ibs_build_info[1d])
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The agent on {{ $labels.instance }} cannot be scraped.
       - alert: IbsReloadFailed
         expr: ibs_config_last_reload_successful == 0 or ibs_web_config_last_reload_successful == 0
         for: 5m

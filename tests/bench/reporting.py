@@ -60,7 +60,8 @@ def bench_report():
     ours, theirs, ratio = compare(lambda: usage_of(BINARY, "report", large)[0],
                                   lambda: usage_of(*perf)[0])
     print("Two million modelled IBS samples")
-    row("report", f"{ours / SAMPLES * 1e9:.0f} ns", f"a sample; {usage_of(BINARY, 'report', large)[1]} "
-        f"kB, and {usage_of(BINARY, 'report', small)[1]} kB for a hundredth of them")
+    peak, small_peak = (usage_of(BINARY, "report", path)[1] for path in (large, small))
+    row("report", f"{ours / SAMPLES * 1e9:.0f} ns",
+        f"a sample; {peak} kB, and {small_peak} kB for a few thousand")
     row("perf report", f"{theirs / SAMPLES * 1e9:.0f} ns", f"a sample; {usage_of(*perf)[1]} kB")
     row("ratio", f"1/{ratio:.1f}", "(budget 1/25)")

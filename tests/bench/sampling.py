@@ -15,8 +15,8 @@ SECONDS = 2
 
 
 def agent_ns(period):
-    with running_agent(config=f"collectors: {{samplers: [cpu-clock/period={period}/], counters: off}}"
-                       "\nwindow: 1s") as agent:
+    config = f"window: 1s\ncollectors: {{samplers: [cpu-clock/period={period}/], counters: off}}"
+    with running_agent(config=config) as agent:
         def reading():
             time.sleep(1.05 - time.time() % 1)  # just after a tick
             return cpu_seconds(agent.process.pid, agent.opener_pid())
@@ -26,15 +26,16 @@ def agent_ns(period):
         start = reading()
         time.sleep(SECONDS - 1)
         seconds = reading() - start
-        windows = agent.status()["samplers"][0]["samples"] - before
-        return 1e9 * seconds / (windows * SECONDS / (SECONDS + 1))
+        # They are counted over one window more, so that asking for them is not timed.
+        samples = agent.status()["samplers"][0]["samples"] - before
+        return 1e9 * seconds / (samples * SECONDS / (SECONDS + 1))
 
 
 def perf_ns(period):
     """Without its start and its end, like ours, and with the fields that ours has."""
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder, background(
-            "perf", "record", "-q", "-N", "-B", "--synth=no", "-a", "-e", "cpu-clock:I", "-c", period,
-            "--all-cgroups", "-o", data := f"{folder}/perf.data") as perf:
+            "perf", "record", "-q", "-N", "-B", "--synth=no", "-a", "-e", "cpu-clock:I",
+            "-c", period, "--all-cgroups", "-o", data := f"{folder}/perf.data") as perf:
         wait_for(lambda: os.path.exists(data) and os.path.getsize(data) > 100_000)
         start, size = cpu_seconds(perf.pid), os.path.getsize(data)
         time.sleep(SECONDS)
@@ -84,6 +85,6 @@ def bench_large_host():
     row("samples lost", windows[-1]["lost"], "(budget 0)")
     row("the latest window", f"{max(window['late_ns'] for window in windows) / 1e6:.1f} ms",
         "after its time (budget 10 ms)")
-    row("a window in the history", f"{windows[-1]['history_bytes'] - windows[-2]['history_bytes']} B")
+    row("a window in the history", windows[-1]["history_bytes"] - windows[-2]["history_bytes"], "B")
     row("against a tenth of the samples", f"{cpu_ns / large_host(40_000, 1000)[0]:.1f} times")
     row("against a tenth of the cgroups", f"{cpu_ns / large_host(400_000, 100)[0]:.1f} times")

@@ -82,7 +82,8 @@ def seconds_per_window(agent, listeners):
 
 def bench_streams():
     print("The demo, looped, in windows of 100 ms")
-    with running_agent("--replay", DEMO, "--replay.loop", config="history: {duration: 1s}") as agent:
+    with running_agent("--replay", DEMO, "--replay.loop",
+                       config="history: {duration: 1s}") as agent:
         few, many, ratio = compare(lambda: seconds_per_window(agent, 10),
                                    lambda: seconds_per_window(agent, 100))
     row("one more listener, for each window", f"{(many - few) / 90 * 1e6:.1f} us")

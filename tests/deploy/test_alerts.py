@@ -12,7 +12,7 @@ RULES = ROOT / "deploy/prometheus/rules.yaml"
 BEFORE, AFTER, PERIOD = 180, 45, 1000
 NODE = 'sampler="ibs_op", cpu_node="0"'
 USUAL = {"dram": 1000, "latency": 400, "across": 0.1, "hitm": 0.01, "lost": 0, "silent": 0,
-         "paused": 0, "denied": 0, "reloaded": 1, "running": 1}
+         "paused": 0, "denied": 0, "reloaded": 1, "running": 1, "up": 1}
 
 
 def counters(dram, latency, across, hitm, lost, running, **_):
@@ -31,14 +31,14 @@ def counters(dram, latency, across, hitm, lost, running, **_):
         f"ibs_sampler_running_seconds_total{{{NODE}}}": 120 * running}
 
 
-def gauges(silent, paused, denied, reloaded, **_):
+def gauges(silent, paused, denied, reloaded, up, **_):
     state = 'ibs_collector_info{collector="ibs", backend="perf", reason="x", state="%s"}'
     return {'ibs_sampler_cpus{sampler="ibs_op", state="silent"}': silent,
             'ibs_sampler_cpus{sampler="ibs_op", state="wanted"}': 2,
             'ibs_sampler_period{sampler="ibs_op"}': PERIOD,
             'ibs_cpu_frequency_hertz{cpu_node="0"}': 4e9,
             state % "paused": paused or "_", state % "denied": denied or "_",
-            "ibs_config_last_reload_successful": reloaded}
+            "ibs_config_last_reload_successful": reloaded, "up": up, "ibs_build_info": up or "_"}
 
 
 def check(tmp_path, changes, expectations):
@@ -69,7 +69,8 @@ CASES = [
     ({"latency": 2000, "across": 0.9, "hitm": 0.5, "lost": 0.5, "dram": 10}, None),
     ({"dram": 0}, None),
     ({"silent": 1}, "IbsSamplerSilent"), ({"paused": 1}, "IbsSamplerPaused"),
-    ({"denied": 1}, "IbsCollectorFailing"), ({"reloaded": 0}, "IbsReloadFailed")]
+    ({"denied": 1}, "IbsCollectorFailing"), ({"reloaded": 0}, "IbsReloadFailed"),
+    ({"up": 0}, "IbsAgentDown")]
 
 
 @pytest.mark.parametrize("changes, alert", CASES, ids=str)
@@ -85,7 +86,7 @@ def test_each_alert_has_a_case_and_a_line_in_the_runbook():
 
 
 def test_the_recorded_values(tmp_path):
-    check(tmp_path, {"running": 0.75, "lost": 0.25}, {
+    check(tmp_path, {"running": 0.75, "lost": 0.25, "silent": 1}, {
         f"round(sum({name}) * {scale})": {"{}": value} for name, scale, value in (
             ("node:ibs_dram_latency_seconds:mean5m", 1e9, 100),
             ("instance:ibs_dram_latency_cycles:mean5m", 1, 400),
@@ -93,4 +94,4 @@ def test_the_recorded_values(tmp_path):
             ("instance:ibs_cross_socket_loads:ratio5m", 100, 10),
             ("instance:ibs_hitm_loads:ratio5m", 100, 1),
             ("instance:ibs_samples_lost:ratio5m", 100, 20),
-            ("instance:ibs_sampler_coverage:ratio5m", 100, 75))})
+            ("instance:ibs_sampler_coverage:ratio5m", 1000, 375))})

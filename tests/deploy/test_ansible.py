@@ -27,11 +27,16 @@ def test_the_role_changes_nothing_twice_and_restarts_only_if_it_must(host):
 
     pid = host.show("MainPID")
     assert play({"windo": 1}, check=False) == {"changed": 0, "failed": 1}
+    assert play({"otlp": [{"endpoint": "http://127.0.0.1:1", "headers_file": "none"}]},
+                check=False)["failed"]
+    assert play(config, False, ibs_exporter_web_config={"basic_auth_users": {"a": "b"}})["failed"]
     play({"labels": {"rack": "r2"}})
     wait_for(lambda: host.metrics().sum("ibs_build_info", rack="r2"))
     assert host.show("MainPID") == pid
 
-    play({"web": {"listen": "127.0.0.1:19000"}, "attribution": {"detail": {"enabled": True}}},
+    host.write("/etc/default/ibs_exporter", "ARGS=--log.format=json")
+    play({"web": {"listen": "127.0.0.1:19000"},
+          "overrides": [{"match": {}, "set": {"attribution": {"detail": {"enabled": True}}}}]},
          ibs_exporter_web_config={"basic_auth_users": {"alice": hashed("s3cret")}})
     host.run("timeout 3 dd if=/dev/zero of=/dev/null bs=1 || true")
     rows = json.loads(host.run(f"curl -sSf http:{ALICE_IN_URL}127.0.0.1:19000/v1/top?by=symbol"))

@@ -17,7 +17,7 @@ EVERYTHING = """
 config:
   collectors: {uncore: off, ibs: {op: {period: 2000000}}}
   overrides: [{match: {hostname: "db-*"}, set: {collectors: {ibs: {backend: off}}}}]
-image: {tag: 1}
+image: {tag: "1"}
 capabilities: [SYS_ADMIN, SYS_PTRACE]
 webConfig: {secretName: web, scheme: HTTPS, requiresClientCertificate: true}
 extraArgs: [--log.format=json]
@@ -25,9 +25,10 @@ extraVolumes: [{name: certs, secret: {secretName: certs}}]
 extraVolumeMounts: [{name: certs, mountPath: /certs}]
 imagePullSecrets: [{name: pull}]
 priorityClassName: system-node-critical
-podLabels: {tier: 1}
-podAnnotations: {scrape: true}
-podMonitor: {enabled: true, labels: {release: main}, endpoint: {interval: 30s}}
+podLabels: {tier: "1"}
+podAnnotations: {scrape: "true"}
+podMonitor:
+  {enabled: true, labels: {release: main}, endpoint: {interval: 30s, relabelings: [{regex: a}]}}
 prometheusRule: {enabled: true}
 """
 
@@ -110,7 +111,9 @@ def test_the_api_server_and_the_agent_accept_it(api, values, count):
     assert create(api, resources["DaemonSet"])[0] == 400
 
 
-def test_it_carries_the_rules():
+def test_it_carries_the_rules_and_adds_relabelings_to_its_own():
+    endpoint, = render(EVERYTHING)["PodMonitor"]["spec"]["podMetricsEndpoints"]
+    assert len(endpoint["relabelings"]) == 3
     assert render(EVERYTHING)["PrometheusRule"]["spec"] == \
         yaml.safe_load((ROOT / "deploy/prometheus/rules.yaml").read_text())
 

@@ -17,6 +17,7 @@ from tests.support.metrics import Metrics
 from tests.support.stream import schema
 
 FOLDER = pathlib.Path(__file__).with_name("contract")
+FIXED_LABELS = "le source op mode result level page_size served_by locality".split()
 
 
 def paths(value, prefix=""):
@@ -53,8 +54,7 @@ def metrics(_):
     for name, kind, labels, _ in table("metrics.md"):
         yield f"{name} {kind} {' '.join(re.findall('`(.*?)`', labels))}".strip()
     for name, labels in Metrics(run("report", "--format=prometheus", DEMO).stdout).series:
-        yield from (f"{label}={value}" for label, value in labels
-                    if label in "le source op mode result level page_size served_by locality".split())
+        yield from (f"{label}={value}" for label, value in labels if label in FIXED_LABELS)
     for group in yaml.safe_load((ROOT / "deploy/prometheus/rules.yaml").read_text())["groups"]:
         yield from (rule.get("record") or rule["alert"] for rule in group["rules"])
 

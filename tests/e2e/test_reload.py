@@ -92,6 +92,18 @@ def test_a_file_that_cannot_be_followed_changes_nothing(start, text, cause):
     assert reload(agent, "labels: {rack: a}") and "is unchanged" in agent.log
 
 
+def test_a_backend_that_cannot_be_tried_during_a_pause_is_refused(start):
+    agent = start()
+    assert run("pause", agent.control).returncode == 0
+    assert not reload(agent, "collectors: {ibs: {backend: driver}}")
+
+
+def test_check_config_opens_the_files_if_asked():
+    text = "otlp: {endpoint: 'http://127.0.0.1:1', headers_file: /nonexistent}"
+    assert [run("check-config", *flags, "-", input=text).returncode
+            for flags in ([], ["--open-files"], ["--web.config.file=/nonexistent"])] == [0, 2, 2]
+
+
 def test_a_swapped_link_a_rewrite_and_a_removal_are_noticed_without_a_signal(start, tmp_path):
     def swap(name):
         (tmp_path / name).mkdir()

@@ -9,7 +9,8 @@ import time
 import pytest
 
 from tests.support import recordings as make
-from tests.support.agent import BINARY, CAPPED, ROOT, burning, data_file, needs_perf, run, tool, wait_for
+from tests.support.agent import (BINARY, CAPPED, ROOT, burning, data_file, needs_perf, run, tool,
+                                 wait_for)
 from tests.support.metrics import Metrics
 from tests.support.prometheus import assert_promtool_is_silent
 from tests.support.recordings import GIB, op_sample, perf_file, perf_pipe, record, words

@@ -41,7 +41,7 @@ MUTATIONS = {
 def passes(build):
     subprocess.run(["cmake", "--build", build, "--target", "unit_tests"], check=True,
                    stdout=subprocess.DEVNULL)
-    return subprocess.run(["ctest", "--test-dir", build, "-j2"], capture_output=True).returncode == 0
+    return not subprocess.run(["ctest", "--test-dir", build, "-j2"], capture_output=True).returncode
 
 
 def main(folder):

@@ -14,6 +14,7 @@ import pytest
 from tests.support import recordings as make
 from tests.support.agent import BUILD, Agent, needs_perf, run, wait_for
 from tests.support.metrics import Metrics
+from tests.support.prometheus import free_port
 from tests.support.stream import add_up, add_up_groups, held_windows, schema
 
 CONFIG = ("window: 100ms\nmetrics: {exclude: [%s]}\n"
@@ -44,8 +45,6 @@ def scrape(agent):
 
 
 def exercise(agent, expected):
-    retried(agent, lambda: agent.addresses() and setattr(
-        agent, "url", f"http://{agent.addresses()[0]}") is None)
     if expected:
         assert retried(agent, lambda: (metrics := scrape(agent)) and metrics.state("replay") in (
             ("running", "finished"), ("failed", "unreadable")))
@@ -78,8 +77,11 @@ def exercise(agent, expected):
 
 def survive(folder, fault, arguments, expected):
     """Returns the log."""
+    address = f"127.0.0.{random.randrange(2, 250)}:{free_port()}"  # the log may lose it
     agent = Agent(folder / str(fault), *arguments, config=CONFIG % ("", "cs", 1_000_000),
-                  binary=FAULTY, env={"FAULT": str(fault), "ASAN_OPTIONS": "exitcode=99"})
+                  listen=[address], binary=FAULTY,
+                  env={"FAULT": str(fault), "ASAN_OPTIONS": "exitcode=99"})
+    agent.url = f"http://{address}"
     try:
         try:
             exercise(agent, expected)
@@ -90,7 +92,8 @@ def survive(folder, fault, arguments, expected):
             assert agent.stop() == 0
     except Exception:
         callers = subprocess.check_output(
-            ["addr2line", "-se", FAULTY, "0", *re.findall(r"\(\+(0x\w+)\)", agent.log)[2:]], text=True)
+            ["addr2line", "-se", FAULTY, "0", *re.findall(r"\(\+(0x\w+)\)", agent.log)[2:]],
+            text=True)
         return (f"FAILED with {agent.process.poll()} at {' '.join(callers.split()[1:])}\n"
                 f"{traceback.format_exc(2)[-700:]}{agent.log[-2500:]}")
     finally:

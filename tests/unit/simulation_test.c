@@ -1,5 +1,7 @@
-/* A host on a fake clock, to which everything happens. Rings, samplers and tables are the real
- * ones. */
+/*
+ * A host on a fake clock, to which everything happens. Rings, samplers and tables are the real
+ * ones.
+ */
 #include "tests/unit/test.h"
 
 #include <stdio.h>

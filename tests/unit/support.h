@@ -10,7 +10,8 @@
 uint64_t random_next(uint64_t *seed);
 uint64_t random_below(uint64_t *seed, uint64_t limit);
 
-/* Node n has id n, `cpus_per_node` CPUs in a row and the (n + 1)th GiB; two nodes share a socket.
+/*
+ * Node n has id n, `cpus_per_node` CPUs in a row and the (n + 1)th GiB; two nodes share a socket.
  */
 struct topology *test_topology(const struct topology *previous, unsigned nodes,
                                unsigned cpus_per_node);

@@ -12,8 +12,8 @@ config: {}
 extraArgs: []
 port: 19742
 
-# Debian's kernels need SYS_ADMIN in its place. Detail needs SYS_PTRACE, DAC_READ_SEARCH, SYSLOG and
-# CHECKPOINT_RESTORE too.
+# On Debian and Ubuntu, put SYS_ADMIN in its place. Detail needs SYS_PTRACE, DAC_READ_SEARCH, SYSLOG
+# and CHECKPOINT_RESTORE too.
 capabilities: [PERFMON]
 
 webConfig:

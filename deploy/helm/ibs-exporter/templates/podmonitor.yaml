@@ -14,7 +14,10 @@ spec:
       relabelings:
         - {action: replace, sourceLabels: [__meta_kubernetes_pod_node_name], targetLabel: instance}
         - {action: labeldrop, regex: pod}
-      {{- with .Values.podMonitor.endpoint }}
+        {{- range .Values.podMonitor.endpoint.relabelings }}
+        - {{ toJson . }}
+        {{- end }}
+      {{- with omit .Values.podMonitor.endpoint "relabelings" }}
       {{- toYaml . | nindent 6 }}
       {{- end }}
 {{- end }}

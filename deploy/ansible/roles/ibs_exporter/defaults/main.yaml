@@ -4,5 +4,3 @@ ibs_exporter_package_file: ""
 ibs_exporter_config: {}
 # TLS and passwords, as data. Put the certificates that it names in place yourself.
 ibs_exporter_web_config: {}
-# Grants the capabilities that attribution.detail needs.
-ibs_exporter_allow_detail: "{{ ibs_exporter_config.attribution.detail.enabled | default(false) }}"
