@@ -198,6 +198,19 @@ def test_the_text_and_json_reports(save):
         "remote_dram", 50, 500)
 
 
+def test_a_recordings_contended_line_has_its_offsets_and_nodes(save):
+    path = save(perf_file([make.op_sample(cpu=2, data2=0x2, latency=200, physical=0x1008),
+                           make.op_sample(cpu=0, data3=0x60002, physical=0x1020),
+                           make.op_sample(cpu=0, data3=0x60002, physical=0x1040),
+                           make.op_sample(latency=600, physical=0x2000)] * 5))
+    lines = [" ".join(line.split()) for line in
+             run("report", "--by=cacheline", path).stdout.splitlines()]
+    assert lines[2] == "25.0% 5 200 0.0% - 100.0% line 0x1000"
+    assert sorted(lines[3:]) == [
+        "read at +8 5 samples on node 8 [unknown] in [unknown] [unknown] (0)",
+        "write at +32 5 samples on node 0 [unknown] in [unknown] [unknown] (0)"]
+
+
 def test_a_slow_read_shows_progress_on_a_terminal():
     ours, theirs = pty.openpty()
     with subprocess.Popen([BINARY, "report", "-"], stdin=subprocess.PIPE,
