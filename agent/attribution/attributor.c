@@ -95,7 +95,7 @@ static bool take_batch(struct attributor *attributor, struct batch *batch, struc
     struct groups *groups = &ledger->groups;
     struct spool full = ledger->spool;
 
-    batch->samplers = attributor->spool.notes
+    batch->samplers = attributor->spool.notes && attributor->spool.recent
                           ? calloc(ledger->account_count + 1, sizeof(*batch->samplers))
                           : NULL;
     if (!batch->samplers) {
@@ -231,19 +231,21 @@ static void rank_samples(struct attributor *attributor, const struct batch *batc
     struct cached_group *cache = calloc(GROUP_CACHE_SIZE, sizeof(*cache));
 
     for (size_t i = 0; i < attributor->spool.count; i++) {
-        struct spooled *spooled = &attributor->spool.samples[i];
-        const struct batch_sampler *sampler = &batch->samplers[spooled->sampler];
-        const struct cached_group *group =
-            sampler->has_groups && cache ? group_of(attributor, cache, spooled->sample.cgroup_id)
-                                         : &no_group;
+        const struct spooled *spooled = &attributor->spool.entries[i];
+        struct sample *sample = attributor->has_detail ? &attributor->spool.samples[i] : NULL;
+        const struct batch_sampler *sampler = &batch->samplers[spooled->key.sampler];
+        const struct cached_group *group = sampler->has_groups && cache
+                                               ? group_of(attributor, cache, spooled->key.cgroup_id)
+                                               : &no_group;
         struct whereabouts where;
 
-        spooled->sample.in_guest |= group->is_vm;
-        if (attributor->has_detail)
-            where = symbolizer_find(&attributor->symbolizer, &spooled->sample);
+        if (sample) {
+            sample->in_guest |= group->is_vm;
+            where = symbolizer_find(&attributor->symbolizer, sample);
+        }
         ranks_add(attributor->ranks, batch->time, &sampler->info, spooled,
-                  &(struct hit_key){group->label, .title = group->title},
-                  attributor->has_detail ? &where : NULL);
+                  &(struct hit_key){group->label, .title = group->title}, sample,
+                  sample ? &where : NULL);
     }
     free(cache);
     for (size_t i = 0; i < batch->sampler_count; i++)

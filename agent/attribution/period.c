@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "collectors/topology/topology.h"
-
 /* A line's number within 47 bits of address leaves room for a process id. */
 #define LINE_PID_SHIFT 41
 
@@ -50,19 +48,13 @@ static void add_access(struct period *period, const struct sample *sample,
     hitters_add(&period->tables[RANK_ACCESSES], &access, part, part->ops);
 }
 
-void period_add(struct period *period, const struct spooled *spooled, const struct hit_key *who,
-                double weight)
+void period_add(struct period *period, const struct spooled *spooled, const struct sample *sample,
+                const struct hit_key *who)
 {
-    const struct sample *sample = &spooled->sample;
-    bool is_from_memory =
-        sample->op == OP_LOAD && (BIT(sample->source) & (SOURCES_DRAM | SOURCES_FAR_MEMORY));
-    const struct hit_part part = {spooled->cpu_node,
-                                  (int16_t)(is_from_memory ? spooled->mem_node : ID_UNKNOWN),
-                                  sample->source,
-                                  sample->hitm,
-                                  1,
-                                  (double)sample->period,
-                                  weight};
+    const struct spool_key *key = &spooled->key;
+    const double weight = spooled->weight;
+    const struct hit_part part = {key->cpu_node,    key->mem_node, key->source, key->hitm,
+                                  spooled->samples, spooled->ops,  weight};
     const struct hit_key keys[] = {
         [RANK_GROUPS] = {who->group, .title = who->title},
         [RANK_PROCESSES] = {who->group, who->title, who->process, .pid = who->pid},
@@ -71,10 +63,10 @@ void period_add(struct period *period, const struct spooled *spooled, const stru
     };
 
     period->total += weight;
-    for (size_t table = 0; weight > 0 && table <= (who->symbol ? RANK_CODE : RANK_GROUPS); table++)
+    for (size_t table = 0; weight > 0 && table <= (sample ? RANK_CODE : RANK_GROUPS); table++)
         if (!period->capture || table == RANK_CODE)
             hitters_add(&period->tables[table], &keys[table], &part, weight);
-    if (who->symbol && !period->capture)
+    if (sample && !period->capture)
         add_access(period, sample, who, &part);
 }
 

@@ -30,9 +30,9 @@ struct period {
 };
 
 void period_init(struct period *period, const struct sampler_info *info, size_t row_limit);
-/* `who` has its texts and its process. Without a symbol, only the group is ranked. */
-void period_add(struct period *period, const struct spooled *spooled, const struct hit_key *who,
-                double weight);
+/* `who` has its texts and its process. Without a `sample`, only the group is ranked. */
+void period_add(struct period *period, const struct spooled *spooled, const struct sample *sample,
+                const struct hit_key *who);
 void period_seal(struct period *period, size_t row_limit);
 
 size_t period_longest_table(const struct period *period);

@@ -115,7 +115,7 @@ struct hit_key ranks_key_of(struct ranks *ranks, const struct group_name *group)
 
 void ranks_add(struct ranks *ranks, struct rank_time time, const struct sampler_info *info,
                const struct spooled *spooled, const struct hit_key *group,
-               const struct whereabouts *where)
+               const struct sample *sample, const struct whereabouts *where)
 {
     struct pool *pool = &ranks->pool;
     struct hit_key who = *group;
@@ -127,12 +127,12 @@ void ranks_add(struct ranks *ranks, struct rank_time time, const struct sampler_
                                pool_add(pool, where->process),
                                pool_add(pool, where->symbol),
                                pool_add(pool, where->object),
-                               .pid = spooled->sample.pid};
+                               .pid = sample->pid};
     for (size_t i = 0; i <= RANKS_MAX_CAPTURES; i++) {
         struct period *period = taker(ranks, i, time, info);
 
         if (period)
-            period_add(period, spooled, &who, sample_weight(&spooled->sample, info));
+            period_add(period, spooled, sample, &who);
     }
     pthread_mutex_unlock(&ranks->lock);
 }

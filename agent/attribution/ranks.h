@@ -40,10 +40,10 @@ void ranks_free(struct ranks *ranks);
 
 /* The key of a group, valid until the next ranks_tidy(). */
 struct hit_key ranks_key_of(struct ranks *ranks, const struct group_name *group);
-/* `where` is NULL without detail. */
+/* `sample` and `where` are NULL without detail. */
 void ranks_add(struct ranks *ranks, struct rank_time time, const struct sampler_info *info,
                const struct spooled *spooled, const struct hit_key *group,
-               const struct whereabouts *where);
+               const struct sample *sample, const struct whereabouts *where);
 void ranks_lose(struct ranks *ranks, struct rank_time time, const struct sampler_info *info,
                 double weight);
 /* Seals the minutes that are over, and keeps to the limits. */

@@ -130,16 +130,22 @@ static void spool_samples(struct account *account, const struct sample *samples,
 
         if (!(weight > 0) && !(spool->has_detail && sample->op == OP_STORE))
             continue;
-        if (spool->count == spool->capacity) {
-            account->unspooled += weight;
-            spool->refused++;
-            continue;
-        }
-        spool->samples[spool->count++] = (struct spooled){
-            *sample, (uint32_t)account->index,
+
+        bool is_from_memory =
+            sample->op == OP_LOAD && (BIT(sample->source) & (SOURCES_DRAM | SOURCES_FAR_MEMORY));
+        uint16_t mem_node = is_from_memory
+                                ? memory_map_node(&topology->memory, sample->physical_address)
+                                : NODE_UNKNOWN;
+        const struct spool_key key = {
+            sample->cgroup_id,
             (int16_t)topology->nodes[topology_cpu_node(topology, sample->cpu)].id,
-            (int16_t)topology->nodes[memory_map_node(&topology->memory, sample->physical_address)]
-                .id};
+            (int16_t)topology->nodes[mem_node].id,
+            (uint16_t)account->index,
+            sample->source,
+            sample->hitm};
+
+        if (!spool_add(spool, &key, sample, weight))
+            account->unspooled += weight;
     }
 }
 

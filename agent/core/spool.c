@@ -7,16 +7,25 @@ bool spool_reserve(struct spool *spool, size_t capacity)
 {
     if (!spool->notes)
         spool->notes = malloc(SPOOL_NOTE_BYTES);
+    if (!spool->recent)
+        spool->recent = calloc(BIT(SPOOL_RECENT_BITS), sizeof(*spool->recent));
+    if (!spool->notes || !spool->recent || capacity <= spool->capacity)
+        return spool->notes && spool->recent;
 
-    struct spooled *samples =
-        capacity > spool->capacity ? calloc(capacity, sizeof(*samples)) : NULL;
+    struct spooled *entries = calloc(capacity, sizeof(*entries));
+    struct sample *samples = spool->has_detail ? calloc(capacity, sizeof(*samples)) : NULL;
 
-    if (samples) {
-        free(spool->samples);
-        spool->samples = samples;
-        spool->capacity = capacity;
+    if (!entries || (spool->has_detail && !samples)) {
+        free(entries);
+        free(samples);
+        return false;
     }
-    return spool->notes && spool->capacity >= capacity;
+    free(spool->entries);
+    free(spool->samples);
+    spool->entries = entries;
+    spool->samples = samples;
+    spool->capacity = capacity;
+    return true;
 }
 
 void spool_clear(struct spool *spool)
@@ -27,6 +36,8 @@ void spool_clear(struct spool *spool)
 void spool_free(struct spool *spool)
 {
     free(spool->samples);
+    free(spool->entries);
+    free(spool->recent);
     free(spool->notes);
     *spool = (struct spool){0};
 }
@@ -49,13 +60,4 @@ bool spool_next_note(const struct spool *spool, size_t *at, struct note *note)
     note->text = spool->notes + *at + sizeof(*note);
     *at += sizeof(*note) + strlen(note->text) + 1;
     return true;
-}
-
-double sample_weight(const struct sample *sample, const struct sampler_info *info)
-{
-    if (!(info->measures & BIT(MEASURES_LATENCY)))
-        return (double)sample->period;
-    return sample->op == OP_LOAD && sample->has_latency
-               ? (double)sample->period * sample->latency_cycles
-               : 0;
 }

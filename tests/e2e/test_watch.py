@@ -111,7 +111,10 @@ def test_the_flight_recorder_gives_the_live_totals(start, tmp_path, scheme):
         (tmp_path / "cut").write_bytes(file.read_bytes()[:stream.tell()] + b"\0\0")
     metrics, warnings = report(tmp_path / "cut")
     assert "is cut" in warnings
-    assert metrics.series.items() <= before.series.items() and metrics.counts() == before.counts()
+    # A new group's name reaches the totals at once, and the stream with the next window.
+    assert {series for series in metrics.series.items() - before.series.items()
+            if not series[0][0].startswith("ibs_cgroup")} == set()
+    assert metrics.counts() == before.counts()
     missing = {name for name, _ in before.series.keys() - metrics.series.keys()}
     assert not {name.split("_")[1] for name in missing} & {"memory", "numa", "load", "node"}
 

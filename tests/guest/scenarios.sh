@@ -351,6 +351,7 @@ tenants() {
     await has_sampled 500 0
     stop_burning
     find /sys/fs/cgroup/{db.service,kubepods} -depth -type d -delete
+    sleep 3 # for the last samples to be ranked
     local range="start=$began&end=$EPOCHSECONDS"
     # Into the next minute, so that this one is sealed.
     date -s "@$((EPOCHSECONDS + 60))" > /dev/null

@@ -25,14 +25,11 @@ static void add_minutes(struct ranks *ranks, int minutes, uint64_t seed, double 
 
         for (int i = 0; i < 3000; i++) {
             uint64_t rank = random_below(&seed, 2) ? random_below(&seed, 4) : random_next(&seed);
-            struct spooled spooled = {{.period = 10,
-                                       .pid = (int32_t)((rank + minute / 3) % KEYS),
-                                       .op = OP_LOAD,
-                                       .has_latency = true,
-                                       .latency_cycles = 1 + random_below(&seed, 500)}};
+            struct sample sample = {.pid = (int32_t)((rank + minute / 3) % KEYS)};
+            struct spooled spooled = {.ops = 10, 10.0 * (double)(1 + random_below(&seed, 500)), 1};
 
-            truth[spooled.sample.pid] += 10.0 * spooled.sample.latency_cycles;
-            ranks_add(ranks, at_minute(minute), &info, &spooled, &group,
+            truth[sample.pid] += spooled.weight;
+            ranks_add(ranks, at_minute(minute), &info, &spooled, &group, &sample,
                       &(struct whereabouts){"process", "symbol", "object"});
         }
         ranks_tidy(ranks, at_minute(minute + 1));
