@@ -43,6 +43,7 @@ static void drain(void *context, struct tap *tap)
 {
     struct sample_sink sink = sink_of(tap);
 
+    (void)context;
     tap->ops->drain(tap, &sink);
 }
 
@@ -53,6 +54,7 @@ static void drain_ring(struct tap *tap, const struct sample_sink *sink)
 
 static bool check(struct tap *tap, int64_t now_ns, struct coverage *coverage)
 {
+    (void)now_ns;
     coverage->lost += world.unreported_losses[tap->cpu];
     world.unreported_losses[tap->cpu] = 0;
     return world.taps[tap->cpu] == (struct memory_tap *)tap;
@@ -75,6 +77,7 @@ static struct tap *open_tap(const struct source *source, uint32_t cpu, int64_t n
     static const struct tap_ops ops = {drain_ring, check, stop, close_tap, NULL};
     struct memory_tap *tap = world.taps[cpu] = malloc(sizeof(*tap));
 
+    (void)source, (void)now_ns, (void)why;
     memory_tap_init(tap, cpu, RING_BYTES);
     tap->base.ops = &ops;
     return &tap->base;
@@ -82,6 +85,7 @@ static struct tap *open_tap(const struct source *source, uint32_t cpu, int64_t n
 
 static int adopt(void *context, struct tap *tap)
 {
+    (void)context, (void)tap;
     return 0;
 }
 
@@ -89,6 +93,7 @@ static void cover(void *context, struct tap *tap, const struct coverage *coverag
 {
     struct sample_sink sink = sink_of(tap);
 
+    (void)context;
     sink.coverage(sink.context, tap->cpu, coverage);
 }
 
