@@ -40,7 +40,7 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
 
 int buffer_add_file(struct buffer *buffer, const char *path, size_t limit)
 {
-    FILE *file = fopen(path, "re");
+    FILE *file = path ? fopen(path, "re") : stdin;
     char block[4096];
     size_t size;
 
@@ -53,7 +53,8 @@ int buffer_add_file(struct buffer *buffer, const char *path, size_t limit)
 
     int err = ferror(file) ? -errno : 0;
 
-    fclose(file);
+    if (path)
+        fclose(file);
     return buffer->failed ? -ENOMEM : err;
 }
 

@@ -40,7 +40,7 @@ static inline void buffer_add_text(struct buffer *buffer, const char *text)
 
 __attribute__((format(printf, 2, 3))) void buffer_printf(struct buffer *buffer, const char *format,
                                                          ...);
-/* Appends at most `limit` bytes of a file. Returns 0 or a negative errno. */
+/* Appends up to `limit` bytes of a file, or for NULL of stdin. Returns 0 or a negative errno. */
 int buffer_add_file(struct buffer *buffer, const char *path, size_t limit);
 /* The bytes with a NUL after them, or "" after a failure. Valid until the next append. */
 const char *buffer_text(struct buffer *buffer);

@@ -30,9 +30,8 @@ struct config_host config_file_host(const struct options *options)
 bool config_file_read(struct buffer *bytes, const char *path, struct buffer *problem)
 {
     /* One byte more than the limit is enough to know that a file is past it. */
-    int err = path ? buffer_add_file(bytes, strcmp(path, "-") == 0 ? "/dev/stdin" : path,
-                                     TREE_MAX_BYTES + 1)
-                   : 0;
+    int err =
+        path ? buffer_add_file(bytes, strcmp(path, "-") == 0 ? NULL : path, TREE_MAX_BYTES + 1) : 0;
 
     if (err)
         buffer_printf(problem, "%s: cannot read the file: %s", path, strerror(-err));

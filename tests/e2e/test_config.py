@@ -1,4 +1,5 @@
 import re
+import socket
 
 import pytest
 
@@ -145,6 +146,14 @@ def test_a_file_past_a_limit_is_refused_under_a_cap_on_memory_and_time(tmp_path,
     (tmp_path / "a.yaml").write_text(HOSTILE[name][0])
     result = run("check-config", tmp_path / "a.yaml", prefix=CAPPED)
     assert result.returncode == 2 and HOSTILE[name][1] in result.stderr
+
+
+def test_standard_input_need_not_be_a_file_that_we_could_open():
+    near, far = socket.socketpair()
+    with near, far:
+        far.sendall(b"window: 7s")
+        far.shutdown(socket.SHUT_WR)
+        assert "window: 7s" in run("check-config", "-", stdin=near).stdout
 
 
 def test_an_endless_file_is_refused():

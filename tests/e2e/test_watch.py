@@ -92,7 +92,8 @@ def test_json_is_the_protobuf_mapping_and_count_spans_agents(start, tmp_path):
 @pytest.mark.parametrize("scheme", ["http", "grpc"])
 def test_the_flight_recorder_gives_the_live_totals(start, tmp_path, scheme):
     agent = start(GRPC, "--replay", DEMO)
-    agent.wait_for_windows(8)
+    # Both units on both nodes: a saved stream has no series for a node without samples.
+    wait_for(lambda: sum(n > 50 for _, n in agent.metrics().select("ibs_samples_total")) == 4)
     file = tmp_path / "file"
     file.write_text("an earlier incident")
     url = agent.url if scheme == "http" else f"grpc://{agent.grpc}"
