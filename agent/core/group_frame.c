@@ -42,7 +42,7 @@ static void encode_group(struct arena *arena, Ibs__V1__Window *window, const str
     const struct groups *groups = &ledger->groups;
     size_t handovers = 0, samplers = 0;
 
-    for (size_t i = 0; group->name && i < groups->handover_count; i++)
+    for (size_t i = 0; group->has_handover && i < groups->handover_count; i++)
         handovers += groups->handovers[i].group == group;
     for (size_t i = 0; i < group->book_count; i++)
         samplers += group->books[i].window.cells[GROUP_SAMPLES] != 0;

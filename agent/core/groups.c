@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +13,21 @@
 #define FORGET_ID_NS (30 * NS_PER_SECOND)
 #define LONGEST_WAIT_NS (120 * NS_PER_SECOND)
 #define PROCESS_STAYS_NS (3 * NS_PER_SECOND)
+
+static int by_label(const void *left, const void *right)
+{
+    return strcmp(((const struct group *)left)->name->label,
+                  ((const struct group *)right)->name->label);
+}
+
+static void free_group(struct groups *groups, struct group *group)
+{
+    if (group->name)
+        tdelete(group, &groups->named, by_label);
+    group_name_unref(group->name);
+    free(group->books);
+    free(group);
+}
 
 static struct group *add_group(struct groups *groups, struct group_name *name)
 {
@@ -25,14 +41,11 @@ static struct group *add_group(struct groups *groups, struct group_name *name)
     *group = (struct group){.name = name ? group_name_ref(name) : NULL,
                             .active_ns = groups->now_ns,
                             .created_wall_ns = groups->window_start_wall_ns};
+    if (name && !tsearch(group, &groups->named, by_label)) {
+        free_group(groups, group);
+        return NULL;
+    }
     return list[groups->count++] = group;
-}
-
-static void free_group(struct group *group)
-{
-    group_name_unref(group->name);
-    free(group->books);
-    free(group);
 }
 
 /* NULL if there is no memory. */
@@ -79,7 +92,7 @@ bool groups_expect_sampler(struct groups *groups, size_t sampler)
 void groups_free(struct groups *groups)
 {
     while (groups->count)
-        free_group(groups->list[--groups->count]);
+        free_group(groups, groups->list[--groups->count]);
     free(groups->list);
     free(groups->ids);
     free(groups->handovers);
@@ -135,11 +148,11 @@ static struct group *group_of(struct groups *groups, uint64_t id)
 /* A later description replaces an earlier one, since a pod's name may come late. */
 static struct group *group_named(struct groups *groups, struct group_name *name)
 {
-    for (size_t i = 0; i < groups->count; i++) {
-        struct group *group = groups->list[i];
+    struct group *const *found = tfind(&(struct group){.name = name}, &groups->named, by_label);
 
-        if (!group->name || strcmp(group->name->label, name->label) != 0)
-            continue;
+    if (found) {
+        struct group *group = *found;
+
         if (!group_is_special(groups, group) && (name->pod_name[0] || !group->name->pod_name[0])) {
             group_name_ref(name);
             group_name_unref(group->name);
@@ -225,6 +238,7 @@ static void hand_over(struct groups *groups, struct group *pending, struct group
     if (groups->handover_count < GROUPS_MAX_IDS) {
         groups->handovers[groups->handover_count++] = (struct handover){pending->pending_id, group};
         group->users++;
+        group->has_handover = true;
     }
 }
 
@@ -340,10 +354,11 @@ void groups_close_window(struct groups *groups, const struct window_time *time)
             group->books[sampler].window = (struct group_counts){0};
         }
         group->activity *= fade;
+        group->has_handover = false;
         if (group->users || group->is_exported)
             groups->list[kept++] = group;
         else
-            free_group(group);
+            free_group(groups, group);
     }
     groups->count = kept;
     groups->window_start_wall_ns = time->start_wall_ns + time->duration_ns;

@@ -20,7 +20,8 @@ struct group {
     uint64_t pending_id;
     unsigned users; /* ids and hand-overs that point to it */
     bool is_exported;
-    double activity; /* samples, fading with time */
+    bool has_handover; /* since the last window */
+    double activity;   /* samples, fading with time */
     int64_t created_wall_ns;
     int64_t exported_ns, active_ns;
     struct group_book *books; /* by sampler */
@@ -43,6 +44,7 @@ struct groups {
     size_t limit;        /* 0 while cgroups are not counted */
     struct group **list; /* the first two are `other` and `unknown` */
     size_t count, exported_count;
+    void *named;          /* a search tree of those that have a name */
     struct known_id *ids; /* sorted */
     size_t id_count;
     struct handover *handovers; /* since the last window */
