@@ -66,8 +66,7 @@ static void keep(struct hitters *hitters, size_t kept, int (*order)(const void *
         struct hit *row = &hitters->rows[--hitters->count];
 
         hitters->floor = fmax(hitters->floor, row->weight + row->missed);
-        hitters->part_count -= row->part_count;
-        free(row->parts);
+        hit_parts_free(&row->parts);
     }
 }
 
@@ -98,43 +97,6 @@ static bool make_room(struct hitters *hitters)
     return true;
 }
 
-static uint64_t order_of(const struct hit_part *part)
-{
-    return (uint64_t)(uint16_t)part->cpu_node << 32 | (uint64_t)(uint16_t)part->mem_node << 16 |
-           (uint64_t)part->source << 8 | part->hitm;
-}
-
-/* They are sorted: on sixteen nodes, a row can have hundreds. */
-static bool add_part(struct hitters *hitters, struct hit *row, const struct hit_part *part)
-{
-    size_t at = 0;
-
-    for (size_t end = row->part_count; at < end;) {
-        size_t middle = (at + end) / 2;
-
-        if (order_of(&row->parts[middle]) < order_of(part))
-            at = middle + 1;
-        else
-            end = middle;
-    }
-    if (at < row->part_count && order_of(&row->parts[at]) == order_of(part)) {
-        row->parts[at].samples += part->samples;
-        row->parts[at].ops += part->ops;
-        row->parts[at].weight += part->weight;
-        return true;
-    }
-
-    struct hit_part *parts = reallocarray(row->parts, row->part_count + 1, sizeof(*parts));
-
-    if (!parts)
-        return false;
-    row->parts = parts;
-    memmove(parts + at + 1, parts + at, (row->part_count++ - at) * sizeof(*parts));
-    parts[at] = *part;
-    hitters->part_count++;
-    return true;
-}
-
 struct hit *hitters_add(struct hitters *hitters, const struct hit_key *key,
                         const struct hit_part *part, double weight)
 {
@@ -151,7 +113,7 @@ struct hit *hitters_add(struct hitters *hitters, const struct hit_key *key,
     }
     if (key->title)
         row->key.title = key->title;
-    if (add_part(hitters, row, part))
+    if (hit_parts_add(&row->parts, part))
         row->weight += weight;
     else
         row->missed += weight;
@@ -161,6 +123,8 @@ struct hit *hitters_add(struct hitters *hitters, const struct hit_key *key,
 void hitters_seal(struct hitters *hitters, size_t kept)
 {
     keep(hitters, kept, by_weight);
+    for (size_t i = 0; hitters->slots && i < hitters->count; i++)
+        hit_parts_seal(&hitters->rows[i].parts);
     free(hitters->slots);
     hitters->slots = NULL;
 
@@ -176,9 +140,11 @@ void hitters_seal(struct hitters *hitters, size_t kept)
 size_t hitters_bytes(const struct hitters *hitters)
 {
     const size_t allocator_overhead = 16;
+    size_t bytes = hitters->capacity * (sizeof(struct hit) + allocator_overhead);
 
-    return hitters->capacity * (sizeof(struct hit) + allocator_overhead) +
-           hitters->part_count * sizeof(struct hit_part);
+    for (size_t i = 0; i < hitters->count; i++)
+        bytes += hitters->rows[i].parts.capacity * sizeof(struct hit_part);
+    return bytes;
 }
 
 void hitters_mark_texts(const struct hitters *hitters)
@@ -197,7 +163,7 @@ void hitters_mark_texts(const struct hitters *hitters)
 void hitters_free(struct hitters *hitters)
 {
     while (hitters->count)
-        free(hitters->rows[--hitters->count].parts);
+        hit_parts_free(&hitters->rows[--hitters->count].parts);
     free(hitters->rows);
     free(hitters->slots);
     *hitters = (struct hitters){.limit = hitters->limit};

@@ -9,6 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "agent/attribution/hit_parts.h"
+
 /* The texts are from a pool. What a table does not tell apart is 0. */
 struct hit_key {
     const char *group, *title, *process, *symbol, *object;
@@ -17,21 +19,11 @@ struct hit_key {
     uint16_t offset, op;
 };
 
-/* The samples of a row that have these four in common. */
-struct hit_part {
-    int16_t cpu_node, mem_node;
-    uint8_t source;
-    bool hitm;
-    uint32_t samples;
-    double ops, weight;
-};
-
 struct hit {
     struct hit_key key;
     double weight, missed;
     uint64_t address; /* virtual, of a line */
-    struct hit_part *parts;
-    size_t part_count;
+    struct hit_parts parts;
 };
 
 /* Set `limit` in a zeroed one. */
@@ -39,7 +31,7 @@ struct hitters {
     size_t limit;
     double floor;
     struct hit *rows;
-    size_t count, capacity, part_count;
+    size_t count, capacity;
     uint32_t *slots; /* twice the capacity; a row's index plus 1, or 0 */
 };
 

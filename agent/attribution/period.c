@@ -53,8 +53,9 @@ void period_add(struct period *period, const struct spooled *spooled, const stru
 {
     const struct spool_key *key = &spooled->key;
     const double weight = spooled->weight;
-    const struct hit_part part = {key->cpu_node,    key->mem_node, key->source, key->hitm,
-                                  spooled->samples, spooled->ops,  weight};
+    const struct hit_part part = {
+        key->cpu_node,       key->mem_node,   key->source, key->hitm, .samples = spooled->samples,
+        .ops = spooled->ops, .weight = weight};
     const struct hit_key keys[] = {
         [RANK_GROUPS] = {who->group, .title = who->title},
         [RANK_PROCESSES] = {who->group, who->title, who->process, .pid = who->pid},

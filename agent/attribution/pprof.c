@@ -99,9 +99,11 @@ static void add_row(struct writer *writer, const struct hit *row)
         object);
     frames[1] = add_frame(writer, process, 0);
     frames[2] = add_frame(writer, row->key.title ? add_string(writer, row->key.title) : group, 0);
-    for (size_t i = 0; i < row->part_count; i++) {
-        dram += BIT(row->parts[i].source) & SOURCES_DRAM ? row->parts[i].ops : 0;
-        remote += row->parts[i].source == SOURCE_REMOTE_DRAM ? row->parts[i].ops : 0;
+    for (size_t i = 0; i < row->parts.count; i++) {
+        const struct hit_part *part = &row->parts.slots[i];
+
+        dram += BIT(part->source) & SOURCES_DRAM ? part->ops : 0;
+        remote += part->source == SOURCE_REMOTE_DRAM ? part->ops : 0;
     }
     values[0] = whole(dram);
     values[1] = whole(remote);

@@ -61,13 +61,13 @@ static void add_table(struct ranking *ranking, const struct hitters *table,
 {
     for (size_t i = 0; i < table->count; i++) {
         const struct hit *from = &table->rows[i];
-        size_t part_count = is_wanted(&from->key, query) ? from->part_count : 0;
+        size_t slot_count = is_wanted(&from->key, query) ? from->parts.capacity : 0;
         struct hit *to = NULL;
 
-        for (size_t j = 0; j < part_count; j++) {
-            const struct hit_part *part = &from->parts[j];
+        for (size_t j = 0; j < slot_count; j++) {
+            const struct hit_part *part = &from->parts.slots[j];
 
-            if (query->cpu_node == ANY_NODE || part->cpu_node == query->cpu_node)
+            if (part->is_used && (query->cpu_node == ANY_NODE || part->cpu_node == query->cpu_node))
                 to = hitters_add(&ranking->rows, &from->key, part,
                                  from->key.op ? part->ops : part->weight);
         }

@@ -75,7 +75,9 @@ static json_t *row_json(const struct hit *row, const struct ranking *ranking)
     add_to(json, "weight", row->weight);
     add_to(json, "error", row->missed);
     add_to(json, "share", ranking->total > 0 ? row->weight / ranking->total : 0);
-    for (const struct hit_part *part = row->parts; part < row->parts + row->part_count; part++) {
+    for (size_t i = 0; i < row->parts.count; i++) {
+        const struct hit_part *part = &row->parts.slots[i];
+
         samples += part->samples;
         add_to(member(json, "cpu_nodes"), id_word(part->cpu_node, node), part->weight);
         if (!ranking->is_in_cycles)
@@ -99,7 +101,9 @@ static json_t *access_json(const struct hit *row)
     char node[ID_WORD_SIZE];
     json_int_t samples = 0;
 
-    for (const struct hit_part *part = row->parts; part < row->parts + row->part_count; part++) {
+    for (size_t i = 0; i < row->parts.count; i++) {
+        const struct hit_part *part = &row->parts.slots[i];
+
         samples += part->samples;
         add_to(json, "load_cycles", part->weight);
         add_to(nodes, id_word(part->cpu_node, node), part->ops);
