@@ -23,7 +23,7 @@ pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
 pkg_check_modules(AGENT REQUIRED IMPORTED_TARGET gnutls jansson libcap libmicrohttpd libnghttp2
-  libseccomp libxcrypt ncursesw zlib)
+  libseccomp libxcrypt ncursesw libisal)
 pkg_check_modules(CURL REQUIRED libcurl) # only its headers: it is loaded on first use
 find_path(PFM_INCLUDE perfmon/pfmlib_perf_event.h REQUIRED) # the same
 find_library(IBERTY iberty REQUIRED)

@@ -1,9 +1,9 @@
 #include "agent/attribution/pool.h"
 
+#include <isa-l/crc.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
 
 struct pooled {
     struct pooled *next;
@@ -15,7 +15,7 @@ const char *pool_add(struct pool *pool, const char *text)
 {
     size_t length = strlen(text);
     struct pooled **bucket =
-        &pool->buckets[crc32(0, (const Bytef *)text, (uInt)length) % POOL_BUCKETS];
+        &pool->buckets[crc32_gzip_refl(0, (const uint8_t *)text, length) % POOL_BUCKETS];
 
     for (const struct pooled *one = *bucket; one; one = one->next)
         if (strcmp(one->text, text) == 0)

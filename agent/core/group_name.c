@@ -1,7 +1,7 @@
 #include "agent/core/group_name.h"
 
+#include <isa-l/crc.h>
 #include <stdlib.h>
-#include <zlib.h>
 
 #include "agent/base/text.h"
 
@@ -35,8 +35,8 @@ static void add_distinct(struct buffer *out, const char *text, bool is_raw)
         buffer_add_text(out, printable);
     } else {
         text_copy_printable(printable, TEXT_LIMIT - 32, buffer_text(&plain));
-        buffer_printf(out, "%s...%08lx", printable,
-                      crc32(0, (const Bytef *)text, (uInt)strlen(text)));
+        buffer_printf(out, "%s...%08x", printable,
+                      crc32_gzip_refl(0, (const uint8_t *)text, strlen(text)));
     }
     out->failed |= plain.failed;
     buffer_free(&plain);

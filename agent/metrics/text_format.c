@@ -47,15 +47,15 @@ static void add_label(struct buffer *out, const char *name, const char *value)
     buffer_add_text(out, ",");
     buffer_add_text(out, name);
     buffer_add_text(out, "=\"");
-    for (;; value++) {
-        size_t plain = strcspn(value, "\\\"\n");
 
-        buffer_add(out, value, plain);
-        value += plain;
-        if (!*value)
-            break;
-        buffer_add(out, *value == '\n' ? "\\n" : (char[]){'\\', *value}, 2);
+    char *start = buffer_room(out, 2 * strlen(value)), *at = start;
+
+    for (; at && *value; value++) {
+        if (*value == '\\' || *value == '"' || *value == '\n')
+            *at++ = '\\';
+        *at++ = (char)(*value == '\n' ? 'n' : *value);
     }
+    out->size += (size_t)(at - start);
     buffer_add_text(out, "\"");
 }
 
