@@ -1,6 +1,7 @@
 #include "agent/core/loop.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
@@ -8,9 +9,10 @@
 
 #define EVENTS_PER_WAIT 64
 #define TIMER_KEY UINT64_MAX
+#define MANY_TAPS 64
 /* Hundreds of rings that are nearly half full would hold a tick up, so they are drained ahead. */
-#define DRAIN_AHEAD_FROM_TAPS 64
 #define DRAIN_AHEAD_NS (25 * NS_PER_MS)
+#define LONGEST_REST_MS 10
 
 struct slot {
     struct tap *tap; /* NULL if free */
@@ -65,8 +67,23 @@ static void tick(struct loop *loop, struct instant now)
         schedule_advance(&loop->schedule, now);
     else
         schedule_extend(&loop->schedule, now);
-    arm_timer(loop, loop->schedule.deadline_ns -
-                        (loop->slot_count >= DRAIN_AHEAD_FROM_TAPS ? DRAIN_AHEAD_NS : 0));
+    arm_timer(loop,
+              loop->schedule.deadline_ns - (loop->slot_count >= MANY_TAPS ? DRAIN_AHEAD_NS : 0));
+}
+
+/*
+ * Many rings would wake us a thousand times a second, so they are left to gather. No CPU counts
+ * fifty events in a nanosecond, so a rest of one period in nanoseconds adds fewer samples than
+ * that.
+ */
+static int rest_ms(const struct loop *loop)
+{
+    uint64_t shortest_ns = loop->slot_count >= MANY_TAPS ? LONGEST_REST_MS * NS_PER_MS : 0;
+
+    for (size_t i = 0; i < loop->ledger.account_count; i++)
+        if (loop->ledger.accounts[i]->info.period < shortest_ns)
+            shortest_ns = loop->ledger.accounts[i]->info.period;
+    return (int)(shortest_ns / NS_PER_MS);
 }
 
 static void *collect(void *context)
@@ -96,7 +113,12 @@ static void *collect(void *context)
             drain_all(loop);
             arm_timer(loop, loop->schedule.deadline_ns);
         }
+
+        int rest = stopping || count == EVENTS_PER_WAIT ? 0 : rest_ms(loop);
+
         pthread_mutex_unlock(&loop->lock);
+        if (rest)
+            poll(&(struct pollfd){.fd = loop->timer, .events = POLLIN}, 1, rest);
     }
     return NULL;
 }

@@ -39,7 +39,7 @@ static void produce(struct host *host)
     uint64_t *seed = &host->seed, kind = random_below(seed, 6), cpu = random_below(seed, CPUS);
     uint64_t access = kind < 5 ? 0x60001 + kind % 2 : 0x160081 | random_below(seed, 1500) << 32;
     struct op_record record =
-        test_op_record(10000000, sources[random_below(seed, ARRAY_LENGTH(sources))],
+        test_op_record(MEMORY_TAP_PERIOD, sources[random_below(seed, ARRAY_LENGTH(sources))],
                        kind < 3 ? 0 : access, GIB + random_below(seed, NODES * GIB));
 
     host->lost +=

@@ -23,7 +23,8 @@ void memory_tap_init(struct memory_tap *tap, uint32_t cpu, size_t ring_bytes)
         .reader = {test_ring_new(ring_bytes), &tap->decoder, cpu, .counts_losses = true}};
     tap->decoder.layout = sample_layout_of(&(struct perf_event_attr){
         .sample_type = tap->decoder.layout.sample_type | PERF_SAMPLE_TID | PERF_SAMPLE_CGROUP});
-    tap->info = ibs_sampler_info(&(struct ibs_settings){IBS_OP}, &tap->decoder.quirks, 0xbff);
+    tap->info = ibs_sampler_info(&(struct ibs_settings){IBS_OP, .period = MEMORY_TAP_PERIOD},
+                                 &tap->decoder.quirks, 0xbff);
     tap->info.measures |= BIT(MEASURES_CGROUPS);
 }
 

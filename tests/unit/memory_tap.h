@@ -4,6 +4,8 @@
 #include "collectors/tap.h"
 #include "tests/unit/support.h"
 
+#define MEMORY_TAP_PERIOD 10000000
+
 struct memory_tap {
     struct tap base;
     struct sampler_info info;
