@@ -127,6 +127,11 @@ struct sample {
     bool address_withheld; /* the registers had a virtual address but no physical one */
 };
 
+static inline bool sample_is_from_memory(const struct sample *sample)
+{
+    return (sample->op == OP_LOAD) & ((SOURCES_DRAM | SOURCES_FAR_MEMORY) >> sample->source);
+}
+
 /* What happened on one CPU since the previous report, apart from its samples. */
 struct coverage {
     uint64_t lost;
@@ -169,6 +174,7 @@ struct sampler_info {
 
 /* Where a collector delivers. The arguments are valid only during the call. */
 struct sample_sink {
+    /* At most SAMPLE_BATCH_LENGTH at a time. */
     void (*samples)(void *context, const struct sample *samples, size_t count);
     void (*coverage)(void *context, uint32_t cpu, const struct coverage *coverage);
     void *context;
@@ -177,6 +183,22 @@ struct sample_sink {
 
 /* Small enough to stay in the L1 cache between decoding and counting. */
 #define SAMPLE_BATCH_LENGTH 128
+
+/*
+ * Some samples of a batch. Which ones is random, so a branch would often guess wrong, and in a loop
+ * over them alone their cache misses overlap.
+ */
+struct sample_picks {
+    size_t count;
+    const struct sample *samples[SAMPLE_BATCH_LENGTH];
+};
+
+static inline void sample_pick_if(struct sample_picks *picks, const struct sample *sample,
+                                  bool is_wanted)
+{
+    picks->samples[picks->count] = sample;
+    picks->count += is_wanted;
+}
 
 /* Decode into samples[count], then call sample_batch_keep() if the sample was good. */
 struct sample_batch {

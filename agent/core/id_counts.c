@@ -27,14 +27,26 @@ static struct group_counts *row_of(struct id_counts *counts, uint64_t id)
 
 void id_counts_take(struct id_counts *counts, const struct sample *samples, size_t count)
 {
-    for (const struct sample *sample = samples; sample < samples + count; sample++) {
-        count_t *cells = row_of(counts, sample->cgroup_id)->cells;
+    count_t *rows[SAMPLE_BATCH_LENGTH];
+    struct sample_picks loads;
 
-        cells[GROUP_SAMPLES]++;
-        cells[GROUP_EVENTS] += sample->period;
-        if (sample->op != OP_LOAD)
-            continue;
-        cells[GROUP_HITM] += sample->hitm ? sample->period : 0;
+    /* Every row is found first, so that they all come from memory at once. */
+    for (size_t i = 0; i < count; i++) {
+        rows[i] = row_of(counts, samples[i].cgroup_id)->cells;
+        __builtin_prefetch(rows[i]);
+    }
+    loads.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        rows[i][GROUP_SAMPLES]++;
+        rows[i][GROUP_EVENTS] += samples[i].period;
+        sample_pick_if(&loads, &samples[i],
+                       (samples[i].op == OP_LOAD) & (samples[i].hitm | samples[i].has_latency));
+    }
+    for (size_t i = 0; i < loads.count; i++) {
+        const struct sample *sample = loads.samples[i];
+        count_t *cells = rows[sample - samples];
+
+        cells[GROUP_HITM] += sample->hitm * sample->period;
         if (sample->has_latency) {
             cells[GROUP_LOADS + served_by_of(sample->source)] += sample->period;
             cells[GROUP_CYCLES + served_by_of(sample->source)] +=

@@ -124,16 +124,17 @@ static void spool_samples(struct account *account, const struct sample *samples,
 {
     const struct topology *topology = account->ledger->topology;
     struct spool *spool = &account->ledger->spool;
+    struct sample_picks wanted;
 
-    for (const struct sample *sample = samples; sample < samples + count; sample++) {
+    wanted.count = 0;
+    for (const struct sample *sample = samples; sample < samples + count; sample++)
+        sample_pick_if(&wanted, sample,
+                       sample_has_weight(sample, &account->info) |
+                           (spool->has_detail & (sample->op == OP_STORE)));
+    for (size_t i = 0; i < wanted.count; i++) {
+        const struct sample *sample = wanted.samples[i];
         double weight = sample_weight(sample, &account->info);
-
-        if (!(weight > 0) && !(spool->has_detail && sample->op == OP_STORE))
-            continue;
-
-        bool is_from_memory =
-            sample->op == OP_LOAD && (BIT(sample->source) & (SOURCES_DRAM | SOURCES_FAR_MEMORY));
-        uint16_t mem_node = is_from_memory
+        uint16_t mem_node = sample_is_from_memory(sample)
                                 ? memory_map_node(&topology->memory, sample->physical_address)
                                 : NODE_UNKNOWN;
         const struct spool_key key = {

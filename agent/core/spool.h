@@ -45,14 +45,19 @@ void spool_add_note(struct spool *spool, const struct note *note);
 /* Gives the note at `*at`, which starts at 0, and moves on. False at the end. */
 bool spool_next_note(const struct spool *spool, size_t *at, struct note *note);
 
+static inline bool sample_has_weight(const struct sample *sample, const struct sampler_info *info)
+{
+    bool has_cycles = (sample->op == OP_LOAD) & sample->has_latency & (sample->latency_cycles > 0);
+
+    return (sample->period > 0) & (has_cycles | !(info->measures & BIT(MEASURES_LATENCY)));
+}
+
 /* What a sample weighs in a ranking: its load cycles or, if its sampler has none, its period. */
 static inline double sample_weight(const struct sample *sample, const struct sampler_info *info)
 {
     if (!(info->measures & BIT(MEASURES_LATENCY)))
         return (double)sample->period;
-    return sample->op == OP_LOAD && sample->has_latency
-               ? (double)sample->period * sample->latency_cycles
-               : 0;
+    return sample_has_weight(sample, info) ? (double)sample->period * sample->latency_cycles : 0;
 }
 
 static inline uint64_t spool_key_rest(const struct spool_key *key)

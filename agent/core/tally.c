@@ -44,14 +44,47 @@ void tally_add(struct tally *sum, const struct tally *part)
     }
 }
 
-static void count_load(count_t *row, uint16_t cpu_node, const struct topology *topology,
+static void count_translation(count_t *row, const struct sample *sample)
+{
+    row[CELL_PAGES + sample->page_size] += sample->period;
+    row[CELL_TLB_REFILL_CYCLES] += (count_t)sample->period * sample->tlb_refill_cycles;
+}
+
+static void count_event(count_t *row, const struct sample *sample)
+{
+    uint64_t period = sample->period;
+
+    row[CELL_SAMPLES]++;
+    row[CELL_EVENTS + sample->mode] += period;
+    row[CELL_RETIRE_CYCLES] += (count_t)period * sample->retire_cycles;
+    for (unsigned traits = sample->traits; traits; traits &= traits - 1)
+        row[CELL_TRAITS + __builtin_ctz(traits)] += period;
+    if (sample->fetch_result != FETCH_NONE) {
+        row[CELL_FETCHES + sample->fetch_result] += period;
+        count_translation(row, sample);
+        if (sample->has_latency)
+            histogram_add(row + CELL_FETCH_LATENCY, sample->latency_cycles, period);
+    }
+}
+
+static void count_memory_op(count_t *row, const struct sample *sample)
+{
+    row[memory_cell(CELL_MEMORY_OPS, sample->op, sample->source)] += sample->period;
+    row[memory_cell(CELL_MEMORY_SAMPLES, sample->op, sample->source)]++;
+    row[CELL_DTLB + sample->dtlb] += sample->period;
+    count_translation(row, sample);
+}
+
+static void count_load(struct tally *tally, const struct topology *topology,
                        const struct sample *sample)
 {
-    if (sample->hitm)
-        row[CELL_HITM + sample->source] += sample->period;
+    uint16_t cpu_node = topology_cpu_node(topology, sample->cpu);
+    count_t *row = tally_edit_row(tally, cpu_node);
+
+    row[CELL_HITM + sample->source] += sample->hitm * sample->period;
     if (sample->has_latency)
         histogram_add(row + latency_cell(sample->source), sample->latency_cycles, sample->period);
-    if (BIT(sample->source) & (SOURCES_DRAM | SOURCES_FAR_MEMORY)) {
+    if (sample_is_from_memory(sample)) {
         uint16_t mem_node = memory_map_node(&topology->memory, sample->physical_address);
         count_t *numa = row + numa_cell(mem_node, topology_locality(topology, cpu_node, mem_node));
 
@@ -60,40 +93,32 @@ static void count_load(count_t *row, uint16_t cpu_node, const struct topology *t
     }
 }
 
-static void count_translation(count_t *row, const struct sample *sample)
+static count_t *row_of(struct tally *tally, const struct topology *topology,
+                       const struct sample *sample)
 {
-    row[CELL_PAGES + sample->page_size] += sample->period;
-    row[CELL_TLB_REFILL_CYCLES] += (count_t)sample->period * sample->tlb_refill_cycles;
+    return tally_edit_row(tally, topology_cpu_node(topology, sample->cpu));
 }
 
 void tally_count(struct tally *tally, const struct topology *topology, const struct sample *samples,
                  size_t count)
 {
+    struct sample_picks memory_ops, loads;
+
+    memory_ops.count = loads.count = 0;
     for (const struct sample *sample = samples; sample < samples + count; sample++) {
-        uint16_t cpu_node = topology_cpu_node(topology, sample->cpu);
-        count_t *row = tally_edit_row(tally, cpu_node);
-        uint64_t period = sample->period;
-
-        row[CELL_SAMPLES]++;
-        row[CELL_EVENTS + sample->mode] += period;
-        row[CELL_RETIRE_CYCLES] += (count_t)period * sample->retire_cycles;
-        for (unsigned traits = sample->traits; traits; traits &= traits - 1)
-            row[CELL_TRAITS + __builtin_ctz(traits)] += period;
-
-        if (sample->op != OP_NONE) {
-            row[memory_cell(CELL_MEMORY_OPS, sample->op, sample->source)] += period;
-            row[memory_cell(CELL_MEMORY_SAMPLES, sample->op, sample->source)]++;
-            row[CELL_DTLB + sample->dtlb] += period;
-            count_translation(row, sample);
-            if (sample->op == OP_LOAD)
-                count_load(row, cpu_node, topology, sample);
-        } else if (sample->fetch_result != FETCH_NONE) {
-            row[CELL_FETCHES + sample->fetch_result] += period;
-            count_translation(row, sample);
-            if (sample->has_latency)
-                histogram_add(row + CELL_FETCH_LATENCY, sample->latency_cycles, period);
-        }
+        count_event(row_of(tally, topology, sample), sample);
+        sample_pick_if(&memory_ops, sample, sample->op != OP_NONE);
     }
+    for (size_t i = 0; i < memory_ops.count; i++) {
+        const struct sample *sample = memory_ops.samples[i];
+
+        count_memory_op(row_of(tally, topology, sample), sample);
+        sample_pick_if(&loads, sample,
+                       (sample->op == OP_LOAD) &
+                           (sample->hitm | sample->has_latency | sample_is_from_memory(sample)));
+    }
+    for (size_t i = 0; i < loads.count; i++)
+        count_load(tally, topology, loads.samples[i]);
 }
 
 void tally_cover(struct tally *tally, uint16_t node, const struct coverage *coverage)

@@ -77,18 +77,13 @@ int memory_map_copy(struct memory_map *map, const struct memory_map *from)
 
 static uint16_t find(const struct memory_map *map, uint64_t address)
 {
-    size_t low = 0, high = map->count;
+    const struct memory_range *range = map->ranges;
 
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-
-        if (address >= map->ranges[middle].end)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < map->count && address >= map->ranges[low].start ? map->ranges[low].node
-                                                                 : NODE_UNKNOWN;
+    /* The same steps for every address, so that no branch has to guess. */
+    for (size_t left = map->count; left > 1; left -= left / 2)
+        range += address >= range[left / 2].start ? left / 2 : 0;
+    return map->count && address >= range->start && address < range->end ? range->node
+                                                                         : NODE_UNKNOWN;
 }
 
 uint16_t memory_map_node(const struct memory_map *map, uint64_t address)
