@@ -1,12 +1,13 @@
 /*
  * usage: large_host SAMPLES_PER_SECOND CGROUPS
  * The agent's own collection and attribution threads, in real time, on a modelled host of 768 CPUs
- * and 16 nodes. This thread plays the kernel, with rings in memory. Prints JSON for each window.
+ * and 16 nodes. Another thread plays the kernel, with rings in memory. Prints JSON for each window.
  */
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "agent/attribution/thread.h"
 #include "agent/base/wake.h"
@@ -16,11 +17,12 @@
 #define CPUS 768
 #define RING_BYTES 65536
 #define WINDOWS 11
-#define STEPS_PER_SECOND 500
+#define STEP_US 2000
 
 struct host {
     struct memory_tap taps[CPUS];
-    uint64_t rate, cgroups, seed, produced, lost;
+    uint64_t rate, cgroups, seed, produced;
+    _Atomic uint64_t lost;
     struct board board;
 };
 
@@ -42,38 +44,46 @@ static void produce(struct host *host)
         test_op_record(MEMORY_TAP_PERIOD, sources[random_below(seed, ARRAY_LENGTH(sources))],
                        kind < 3 ? 0 : access, GIB + random_below(seed, NODES * GIB));
 
-    host->lost +=
-        !memory_tap_write(&host->taps[cpu], &record, 1 + random_below(seed, host->cgroups));
+    if (!memory_tap_write(&host->taps[cpu], &record, 1 + random_below(seed, host->cgroups)))
+        host->lost++;
     host->produced++;
 }
 
-/* Until a window has been posted. Returns how long after its time that was. */
-static int64_t run_window(struct host *host, int news, int64_t start_ns)
+static void *play_kernel(void *context)
 {
-    eventfd_t count;
+    struct host *host = context;
 
-    while (!wake_wait(news, clock_now().monotonic_ns + NS_PER_SECOND / STEPS_PER_SECOND))
+    for (int64_t start_ns = clock_now().monotonic_ns;; usleep(STEP_US))
         while (host->produced < host->rate * (clock_now().monotonic_ns - start_ns) / NS_PER_SECOND)
             produce(host);
-    eventfd_read(news, &count);
-    return clock_now().wall_ns % NS_PER_SECOND;
 }
 
-static void run(struct host *host)
+/* This thread only listens, so that a producer which falls behind makes no window seem late. */
+static bool run(struct host *host)
 {
     int news = board_listen(&host->board);
-    int64_t start_ns = clock_now().monotonic_ns;
     double before_ns = 0;
+    clockid_t kernel_clock;
+    pthread_t kernel;
 
+    if (pthread_create(&kernel, NULL, play_kernel, host) ||
+        pthread_getcpuclockid(kernel, &kernel_clock))
+        return false;
     for (int window = 0; window < WINDOWS; window++) {
-        int64_t late_ns = run_window(host, news, start_ns);
-        double used_ns = cpu_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_ns(CLOCK_THREAD_CPUTIME_ID);
+        if (!wake_wait(news, clock_now().monotonic_ns + 2 * NS_PER_SECOND))
+            return false;
 
+        int64_t late_ns = clock_now().wall_ns % NS_PER_SECOND;
+        double kernel_ns = cpu_ns(kernel_clock),
+               used_ns = cpu_ns(CLOCK_PROCESS_CPUTIME_ID) - kernel_ns;
+
+        eventfd_read(news, &(eventfd_t){0});
         printf("{\"cpu_ns\": %.0f, \"late_ns\": %lld, \"lost\": %llu, \"history_bytes\": %zu}\n",
                used_ns - before_ns, (long long)late_ns, (unsigned long long)host->lost,
                board_range(&host->board).bytes);
         before_ns = used_ns;
     }
+    return fflush(stdout) == 0;
 }
 
 int main(int count, char **arguments)
@@ -111,7 +121,5 @@ int main(int count, char **arguments)
     for (uint64_t id = 1; id <= host.cgroups; id++)
         memory_tap_name(&host.taps[id % CPUS], id);
     loop_set_status(loop, &(struct status){0});
-    run(&host);
-    fflush(stdout);
-    _Exit(EXIT_SUCCESS);
+    _Exit(run(&host) ? EXIT_SUCCESS : EXIT_FAILURE);
 }
