@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.agent import Agent
+from tests.support.agent import CAPPED_AGENT, Agent
 from tests.support.cgroups import Cgroups
 
 pytest.register_assert_rewrite("tests.guest.guest")
@@ -11,8 +11,9 @@ def start(tmp_path):
     """Starts agents. Each must end with status 0, which a sanitizer's finding would change."""
     agents = []
 
-    def start_agent(*arguments, **options):
-        agents.append(Agent(tmp_path / f"agent{len(agents)}", *arguments, **options))
+    def start_agent(*arguments, prefix=(), **options):
+        agents.append(Agent(tmp_path / f"agent{len(agents)}", *arguments,
+                            prefix=[*CAPPED_AGENT, *prefix], **options))
         return agents[-1].wait_until_ready()
 
     yield start_agent

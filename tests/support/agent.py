@@ -26,6 +26,7 @@ WITHOUT_CAPABILITIES = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
 IS_SANITIZED = BUILD.name.endswith("san")
 # A sanitizer is slow, and reserves terabytes.
 CAPPED = ["prlimit", *(["--cpu=30"] if IS_SANITIZED else ["--cpu=2", f"--data={400 << 20}"])]
+CAPPED_AGENT = [] if IS_SANITIZED else ["prlimit", "--cpu=20", f"--data={400 << 20}"]
 
 
 def sysctl(name):
