@@ -18,13 +18,12 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
 pkg_check_modules(AGENT REQUIRED IMPORTED_TARGET gnutls jansson libcap libmicrohttpd libnghttp2
-  libseccomp libxcrypt ncursesw libisal)
-pkg_check_modules(CURL REQUIRED libcurl) # only its headers: it is loaded on first use
+  libseccomp libxcrypt libisal)
+pkg_check_modules(LOADED REQUIRED libcurl libzstd ncursesw) # only headers: loaded on first use
 find_path(PFM_INCLUDE perfmon/pfmlib_perf_event.h REQUIRED) # the same
 find_library(IBERTY iberty REQUIRED)
 find_program(PROTOC protoc REQUIRED)
@@ -55,10 +54,10 @@ endfunction()
 
 add_subdirectory(proto)
 add_subdirectory(agent/page)
-add_folder(collectors PkgConfig::ZSTD PkgConfig::ELF ${CMAKE_DL_LIBS})
+add_folder(collectors PkgConfig::ELF ${CMAKE_DL_LIBS})
 add_folder(config collectors PkgConfig::YAML m)
 add_folder(agent config proto page PkgConfig::AGENT ${IBERTY} Threads::Threads)
-target_include_directories(agent SYSTEM PUBLIC ${CURL_INCLUDE_DIRS})
+target_include_directories(collectors SYSTEM PUBLIC ${LOADED_INCLUDE_DIRS})
 
 add_executable(ibs_exporter agent/main.c)
 target_compile_options(ibs_exporter PRIVATE ${WARNINGS})

@@ -5,15 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "collectors/basics.h"
 #include "collectors/note.h"
-
-/* 2^64 over the golden ratio: the top bits of a product with it are well spread. */
-#define HASH_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
-#define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
-#define BIT(n) (1U << (n))
-
-#define NS_PER_MS INT64_C(1000000)
-#define NS_PER_SECOND INT64_C(1000000000)
 
 /* In each enum 0 means "not known" or "does not apply", so a zeroed sample claims nothing. */
 enum cpu_mode {
@@ -51,6 +44,7 @@ enum memory_source {
 
 #define SOURCES_DRAM (BIT(SOURCE_LOCAL_DRAM) | BIT(SOURCE_REMOTE_DRAM))
 #define SOURCES_FAR_MEMORY (BIT(SOURCE_CXL) | BIT(SOURCE_PMEM))
+#define SOURCES_MEMORY (SOURCES_DRAM | SOURCES_FAR_MEMORY)
 #define SOURCES_SHARED_CACHE                                                                       \
     (BIT(SOURCE_L3) | BIT(SOURCE_NEAR_CACHE) | BIT(SOURCE_NODE_CACHE) | BIT(SOURCE_REMOTE_CACHE))
 
@@ -129,7 +123,7 @@ struct sample {
 
 static inline bool sample_is_from_memory(const struct sample *sample)
 {
-    return (sample->op == OP_LOAD) & ((SOURCES_DRAM | SOURCES_FAR_MEMORY) >> sample->source);
+    return (sample->op == OP_LOAD) & (SOURCES_MEMORY >> sample->source);
 }
 
 /* What happened on one CPU since the previous report, apart from its samples. */

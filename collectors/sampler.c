@@ -90,12 +90,14 @@ static void open_slot(struct sampler *sampler, uint32_t cpu, int64_t now_ns)
 
 static uint64_t silence_limit_ns(const struct source *source)
 {
-    uint64_t periods_ns = 0;
+    double periods_ns = 0;
 
     if (source->slowest_rate)
-        periods_ns =
-            SILENT_MIN_PERIODS * source->info.period * NS_PER_SECOND / source->slowest_rate;
-    return periods_ns > SILENT_MIN_BUSY_NS ? periods_ns : SILENT_MIN_BUSY_NS;
+        periods_ns = (double)source->info.period / (double)source->slowest_rate *
+                     SILENT_MIN_PERIODS * NS_PER_SECOND;
+    if (periods_ns >= 0x1p63)
+        return UINT64_MAX;
+    return periods_ns > SILENT_MIN_BUSY_NS ? (uint64_t)periods_ns : SILENT_MIN_BUSY_NS;
 }
 
 static void judge_silence(const struct source *source, struct sampler_slot *slot,

@@ -5,15 +5,13 @@
 #include "collectors/events/event.h"
 #include "config/types.h"
 
-static bool add_event(const struct key *key, const struct tree_node *item, const char *text,
-                      size_t length, struct event_choice *choice, struct config_error *error)
+static bool add_event(const struct key *key, const struct tree_node *item, const char **rest,
+                      struct event_choice *choice, struct config_error *error)
 {
     struct string_list *list = &choice->listed;
+    size_t length;
+    const char *text = event_list_next(rest, &length);
 
-    for (; length && *text == ' '; length--)
-        text++;
-    while (length && text[length - 1] == ' ')
-        length--;
     if (list->count == EVENT_LIST_LIMIT)
         return config_fail(error, item->at, "%s: more than %d events; list fewer", key->path,
                            EVENT_LIST_LIMIT);
@@ -61,10 +59,8 @@ static bool parse_events(const struct key *key, const struct tree_node *node, vo
         char *text = join_unclosed(node, &i);
 
         added = text || type_out_of_memory(item, error);
-        for (const char *at = text; added && at; at = *at ? at + 1 : NULL) {
-            added = add_event(key, item, at, event_list_span(at), choice, error);
-            at += event_list_span(at);
-        }
+        for (const char *rest = text; added && rest;)
+            added = add_event(key, item, &rest, choice, error);
         free(text);
     }
     return added;

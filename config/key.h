@@ -42,6 +42,7 @@ struct key {
     const struct quantity *quantity;
     uint64_t min, max;
     bool zero_is_off;
+    bool may_be_off;            /* a string, which `off` leaves empty */
     const char *const *choices; /* ends with NULL */
     bool (*check)(const struct key *key, const struct tree_node *item, struct config_error *error);
     bool (*check_pair)(const struct key *key, const struct tree_node *name,

@@ -54,7 +54,7 @@ static const struct key keys[] = {
      .check = check_address, .needs_restart = true},
     {"control.socket", &type_string, FIELD(control_socket), CONFIG_CONTROL_SOCKET,
      .help = "The socket for `pause` and `resume`, which only the agent's user and group may use. "
-     "Failing to make it is a warning. `\"\"` is none.", .needs_restart = true},
+     "Failing to make it is a warning. `\"\"` or `off` is none.", .may_be_off = true, .needs_restart = true},
     {"metrics.exclude", &type_strings, FIELD(metrics_exclude), NULL,
      .help = "Shell patterns over the names of families to leave out, such as `ibs_branch*`."},
     {"collectors.ibs.backend", &type_choice, FIELD(backend), "auto",
@@ -114,7 +114,8 @@ static const struct key keys[] = {
      "How long after its last sample a removed group keeps its series, unless its place is needed.",
      .quantity = &quantity_duration, .max = 24 * 3600 * NS_PER_SECOND},
     {"attribution.cgroups.pod_logs", &type_string, FIELD(cgroups.pod_logs), "/var/log/pods",
-     .help = "The kubelet's folder of logs, whose entries name the pods. `\"\"` is none."},
+     .help = "The kubelet's folder of logs, whose entries name the pods. `\"\"` or `off` is none.",
+     .may_be_off = true},
     {"attribution.detail.enabled", &type_bool, FIELD(detail.enabled), "false",
      .help = "Keep [rankings](attribution.md#detail) of processes, symbols and cache lines. Only an "
      "authenticated client gets them.", .needs_restart = true},

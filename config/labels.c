@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "collectors/sample.h"
+#include "collectors/basics.h"
 #include "config/types.h"
 
 #define MAX_LABEL_BYTES 1024

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "collectors/sample.h"
+#include "collectors/basics.h"
 #include "config/keys.h"
 #include "config/types.h"
 

@@ -3,13 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collectors/sample.h"
+#include "collectors/basics.h"
 #include "config/keys.h"
 #include "config/types.h"
 
 #define MAX_RULES 64
 #define MAX_MATCH_BYTES 512
 #define MAX_COPIES 256
+#define MAX_NESTED_COPIES 1024
 
 /* clang-format off */
 static const struct key keys[] = {
@@ -25,7 +26,7 @@ const struct key_table rule_keys = {keys, ARRAY_LENGTH(keys)};
 /* regcomp() copies what + and {n} repeat, so nesting them takes it gigabytes. */
 static bool may_explode(const char *match)
 {
-    double copies = 1;
+    double copies = 1, innermost = 1;
 
     for (const char *at = match + 1; *at; at++) {
         double count = *at == '+' ? 2 : 1;
@@ -40,8 +41,10 @@ static bool may_explode(const char *match)
             return true;
         if (strchr(")+}*?", at[-1]))
             copies *= count;
+        else if (count > innermost)
+            innermost = count;
     }
-    return copies > MAX_COPIES;
+    return copies > MAX_COPIES || copies * innermost > MAX_NESTED_COPIES;
 }
 
 static bool check_rule(const struct key *key, const struct tree_node *item, const void *entries,

@@ -117,7 +117,7 @@ static bool parse_string(const struct key *key, const struct tree_node *node, vo
 
     if (!node->text)
         return type_mismatch(key, node, "one value", error);
-    if (!*node->text)
+    if (!*node->text || (key->may_be_off && type_means(node, false)))
         return true;
     *text = strdup(node->text);
     return *text ? !key->check || key->check(key, node, error) : type_out_of_memory(node, error);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "collectors/sample.h"
+#include "collectors/basics.h"
 #include "config/types.h"
 
 #define BCRYPT_LENGTH 60

@@ -87,6 +87,16 @@ void attributor_note(struct attributor *attributor, const struct note *note)
         symbolizer_note(&attributor->symbolizer, note);
 }
 
+/* The middle of what the previous batch has left of the window. */
+static struct rank_time time_after_tick(const struct window_time *window, int64_t previous_ns)
+{
+    int64_t left_ns = window->end_ns > previous_ns ? window->end_ns - previous_ns : 0;
+
+    left_ns = left_ns < window->duration_ns ? left_ns : window->duration_ns;
+    return (struct rank_time){window->start_wall_ns + window->duration_ns - left_ns / 2,
+                              window->end_ns};
+}
+
 static bool take_batch(struct attributor *attributor, struct batch *batch, struct instant now)
 {
     spool_reserve(&attributor->spool, attributor->wanted_capacity);
@@ -102,12 +112,10 @@ static bool take_batch(struct attributor *attributor, struct batch *batch, struc
         leave(attributor, false);
         return false;
     }
-    /* After a tick, the samples are those of the window that has just ended. */
     batch->time = ledger->sequence == attributor->sequence
                       ? (struct rank_time){now.wall_ns, now.monotonic_ns}
-                      : (struct rank_time){ledger->last_window.start_wall_ns +
-                                               ledger->last_window.duration_ns / 2,
-                                           ledger->last_window.end_ns};
+                      : time_after_tick(&ledger->last_window, attributor->batch_ns);
+    attributor->batch_ns = now.monotonic_ns;
     attributor->sequence = ledger->sequence;
     ledger->spool = attributor->spool;
     attributor->spool = full;

@@ -26,6 +26,7 @@ struct attributor {
     struct spool spool; /* swapped with the ledger's */
     size_t wanted_capacity;
     uint64_t sequence;
+    int64_t batch_ns; /* when the last was taken */
     int64_t retired_ns;
     int64_t renamed_ns; /* when the rules last changed */
 };

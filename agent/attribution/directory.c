@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "agent/base/clock.h"
+#include "collectors/basics.h"
 #include "collectors/cgroups/hierarchy.h"
-#include "collectors/sample.h"
 
 #define MAX_PATH_BYTES ((size_t)16 * 1024 * 1024)
 /* Walking may take a fiftieth of our time. */

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "collectors/sample.h"
+#include "collectors/basics.h"
 
 static uint64_t key_of(const struct hit_part *part)
 {

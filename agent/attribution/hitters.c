@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "agent/attribution/pool.h"
-#include "collectors/sample.h"
+#include "collectors/basics.h"
 
 /* A pod's title may come late, and must not split its row. */
 static bool is_same(const struct hit_key *a, const struct hit_key *b)

@@ -86,7 +86,7 @@ static json_t *row_json(const struct hit *row, const struct ranking *ranking)
         add_loads(member(member(json, "sources"), source_words.names[part->source]), part);
         if (ranking->tells_hitm)
             add_to(json, "hitm_loads", part->hitm ? part->ops : 0);
-        if (BIT(part->source) & (SOURCES_DRAM | SOURCES_FAR_MEMORY))
+        if (BIT(part->source) & SOURCES_MEMORY)
             add_loads(pair_of(pairs, part), part);
     }
     if (ranking->is_in_cycles)

@@ -1,4 +1,4 @@
-/* The agent's attribution thread. It works after each window, and at least once a second. */
+/* The agent's attribution thread. It works after each window, and about once a second. */
 #pragma once
 
 #include "agent/attribution/ranks.h"

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "collectors/sample.h"
+#include "collectors/basics.h"
 
 static int64_t read_ns(clockid_t clock)
 {

@@ -19,13 +19,18 @@ static bool is_same(const struct file_version *a, const struct file_version *b)
     return memcmp(a, b, sizeof(*a)) == 0;
 }
 
+bool file_watch_is_pipe(const char *path)
+{
+    struct stat file;
+
+    return path && stat(path, &file) == 0 && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode);
+}
+
 void file_watch_init(struct file_watch *watch, const char *path)
 {
     struct file_version version = look(path);
-    struct stat file;
-    bool is_stream = path && stat(path, &file) == 0 && !S_ISREG(file.st_mode);
 
-    *watch = (struct file_watch){is_stream ? NULL : path, version, version};
+    *watch = (struct file_watch){file_watch_is_pipe(path) ? NULL : path, version, version};
 }
 
 void file_watch_note_read(struct file_watch *watch)

@@ -20,3 +20,6 @@ void file_watch_init(struct file_watch *watch, const char *path);
 void file_watch_note_read(struct file_watch *watch);
 /* Only once it is the same at two looks in a row: half a file may be a valid one. */
 bool file_watch_has_news(struct file_watch *watch);
+
+/* Or anything else that cannot be read twice, such as a terminal. */
+bool file_watch_is_pipe(const char *path);

@@ -75,7 +75,7 @@ static bool start_collecting(struct agent *agent)
                                     outlook->is_replay ? NULL : &agent->setup.platform.roots,
                                     &agent->setup.code_opener, outlook->ranks};
 
-    if (config->detail.enabled && !guard_authenticates(outlook->guard))
+    if (config->detail.enabled && !guard_authenticates(outlook->guard, NULL))
         log_at(LOG_WARN, "attribution.detail is on, but only authenticated clients may see it",
                "fix", "require a password or a client certificate with --web.config.file");
     if (outlook->is_replay) {

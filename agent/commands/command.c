@@ -47,17 +47,21 @@ int command_fail(int status, const char *format, ...)
     return status;
 }
 
+int command_print(struct buffer *out)
+{
+    int status = out->failed ? command_fail(EXIT_FAILURE, "out of memory") : EXIT_SUCCESS;
+
+    fputs(buffer_text(out), stdout);
+    buffer_free(out);
+    return status;
+}
+
 int command_print_json(json_t *document)
 {
     struct buffer out = {0};
 
     json_add_to(&out, document);
-    fputs(buffer_text(&out), stdout);
-
-    int status = out.failed ? command_fail(EXIT_FAILURE, "out of memory") : EXIT_SUCCESS;
-
-    buffer_free(&out);
-    return status;
+    return command_print(&out);
 }
 
 static bool push(struct string_list *list, char *item)
@@ -145,6 +149,12 @@ static bool check_operands(const struct options *options, const struct command *
            command_fail(false, "%s needs %s; see --help", command->name, command->operands);
 }
 
+static bool check_tls_flags(const struct options *options)
+{
+    return !options->tls.cert_file == !options->tls.key_file ||
+           command_fail(false, "--tls.cert-file and --tls.key-file go together");
+}
+
 bool options_parse(struct options *options, const struct command *command, char **arguments)
 {
     bool past_flags = false;
@@ -166,7 +176,7 @@ bool options_parse(struct options *options, const struct command *command, char 
                 return false;
         }
     }
-    return options->help || check_operands(options, command);
+    return options->help || (check_operands(options, command) && check_tls_flags(options));
 }
 
 bool options_format_is(const struct options *options, const char *format)

@@ -101,7 +101,8 @@ bool options_format_is(const struct options *options, const char *format);
 void options_free(struct options *options);
 void command_print_help(const struct command *command);
 
-/* Prints and releases a document, which is NULL if memory ran out. Returns an exit status. */
+/* Each prints and releases, and returns an exit status. A document is NULL if memory ran out. */
+int command_print(struct buffer *out);
 int command_print_json(json_t *document);
 /* Prints one line on standard error, behind the program's name, and returns `status`. */
 __attribute__((format(printf, 2, 3))) int command_fail(int status, const char *format, ...);

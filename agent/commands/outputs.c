@@ -97,7 +97,7 @@ static int start_grpc(struct outputs *outputs, struct connection_limits limits)
 {
     struct outlook *outlook = outputs->outlook;
     struct grpc_server_plan plan = {
-        .service = {TELEMETRY_SERVICE, &telemetry_watch_method, &outputs->telemetry},
+        .service = {TELEMETRY_SERVICE, &telemetry_watch_method, &outputs->telemetry, outlook},
         .listeners = &outputs->grpc_listeners,
         .guard = outlook->guard,
         .connection_limit = limits.connections,

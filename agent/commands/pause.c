@@ -8,7 +8,7 @@
 #include "agent/base/child.h"
 #include "agent/commands/borrow.h"
 #include "agent/control/protocol.h"
-#include "collectors/sample.h"
+#include "collectors/basics.h"
 #include "config/units.h"
 
 #define DEFAULT_PAUSE_NS (NS_PER_SECOND * 15 * 60)

@@ -37,13 +37,8 @@ static int print_ranking(const struct report *report, const struct options *opti
     if (as_json)
         return command_print_json(top);
     ranking_write_text(top, &out);
-    fputs(buffer_text(&out), stdout);
-
-    int status = out.failed ? command_fail(EXIT_FAILURE, "out of memory") : EXIT_SUCCESS;
-
     json_decref(top);
-    buffer_free(&out);
-    return status;
+    return command_print(&out);
 }
 
 static int print(const struct report *report, const struct options *options)
@@ -62,11 +57,9 @@ static int print(const struct report *report, const struct options *options)
                 FORMAT_TEXT, &out);
     }
 
-    int status = out.failed ? command_fail(EXIT_FAILURE, "out of memory") : EXIT_SUCCESS;
+    int status = command_print(&out);
 
-    fputs(buffer_text(&out), stdout);
     fputs(buffer_text(&advice), stderr);
-    buffer_free(&out);
     buffer_free(&advice);
     return status;
 }

@@ -149,6 +149,9 @@ static int show(struct top *top)
     top->receiver.stop_fd = eventfd(0, EFD_CLOEXEC);
     if (top->signals < 0 || top->follower.done_fd < 0 || top->receiver.stop_fd < 0)
         return command_fail(EXIT_FAILURE, "cannot start: %s", strerror(errno));
+    if (!screen_load_library())
+        return command_fail(EXIT_FAILURE, "cannot load " SCREEN_LIBRARY "; install the package "
+                                          "libncursesw6 (elsewhere: ncurses-libs)");
     if (!screen_open())
         return command_fail(EXIT_FAILURE,
                             "this kind of terminal is unknown; set TERM, such as to xterm");

@@ -99,13 +99,13 @@ static int serve(struct watch *watch, struct listeners *listeners)
     atomic_uint_fast64_t evictions = 0;
     struct grpc_server *server = NULL;
     int err = grpc_server_start(
-        &server,
-        &(struct grpc_server_plan){{COLLECTOR_SERVICE, &collector_publish_method, &watch->receiver},
-                                   listeners,
-                                   watch->guard,
-                                   connection_limit_for_collector(),
-                                   -1,
-                                   &evictions});
+        &server, &(struct grpc_server_plan){
+                     {COLLECTOR_SERVICE, &collector_publish_method, &watch->receiver, NULL},
+                     listeners,
+                     watch->guard,
+                     connection_limit_for_collector(),
+                     -1,
+                     &evictions});
 
     if (err)
         return command_fail(EXIT_FAILURE, "cannot start the server: %s", strerror(-err));
@@ -148,8 +148,6 @@ static const char *find_misuse(const struct options *options, uint64_t *window_l
                "--web.config.file";
     if (!listens && options->web_config_file)
         return "--web.config.file is for --listen; URLs take --tls flags and --headers-file";
-    if (!options->tls.cert_file != !options->tls.key_file)
-        return "--tls.cert-file and --tls.key-file go together";
     if (options->count && (!quantity_count.parse(options->count, window_limit) || !*window_limit))
         return "--count: expected a number of windows, from 1 up";
     if (options->format && options->output && strcmp(options->output, "-") == 0)
@@ -184,6 +182,7 @@ static int run_watch(const struct options *options)
     /* People send it to reload certificates, which happens by itself. Otherwise nohup decides. */
     if (options->web_config_file)
         signal(SIGHUP, SIG_IGN);
+    connection_limit_raise();
     watch.signals = signals_take(false);
     watch.done_fd = eventfd(0, EFD_CLOEXEC);
     receiver->stop_fd = eventfd(0, EFD_CLOEXEC);

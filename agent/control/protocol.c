@@ -7,7 +7,7 @@
 
 #include "agent/base/clock.h"
 #include "agent/base/wake.h"
-#include "collectors/sample.h"
+#include "collectors/basics.h"
 
 /* Closing the events of hundreds of CPUs takes a while. */
 #define ANSWER_LIMIT_NS (60 * NS_PER_SECOND)

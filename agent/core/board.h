@@ -1,6 +1,6 @@
 /*
  * Where collection posts its results and outputs read them: the latest snapshot and the history.
- * Safe from any thread. Its lock is held only to move pointers, so no reader can delay a tick.
+ * Safe from any thread. Readers hold its lock only to take references, so none delays a tick.
  */
 #pragma once
 

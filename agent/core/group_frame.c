@@ -127,7 +127,8 @@ int groups_decode(struct ledger *ledger, const Ibs__V1__Window *window)
     for (size_t i = 0; !err && i < window->n_cgroups; i++)
         err = decode_group(ledger, window->cgroups[i]);
     /* So that a long file of short-lived cgroups does not fill the tables. */
-    ledger->groups.now_ns += NS_PER_SECOND;
+    ledger->groups.now_ns +=
+        window->duration_nano < NS_PER_SECOND ? (int64_t)window->duration_nano : NS_PER_SECOND;
     groups_close_window(&ledger->groups, &(struct window_time){0});
     return err;
 }

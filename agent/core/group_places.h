@@ -3,13 +3,6 @@
 
 #include "agent/core/groups.h"
 
-/* Indexes in the list of groups. */
-enum {
-    GROUPS_OTHER,
-    GROUPS_UNKNOWN,
-    GROUPS_FIRST_NAMED
-};
-
 /* There must be a free place. */
 void groups_export(struct groups *groups, struct group *group, int64_t created_wall_ns);
 void group_drop_books(struct group *group);

@@ -343,8 +343,12 @@ void groups_close_window(struct groups *groups, const struct window_time *time)
     double fade = exp(-(double)time->duration_ns / FADE_NS);
     size_t kept = 0;
 
-    while (groups->handover_count)
-        groups->handovers[--groups->handover_count].group->users--;
+    while (groups->handover_count) {
+        struct group *group = groups->handovers[--groups->handover_count].group;
+
+        group->users--;
+        group->has_handover = false;
+    }
     forget_ids(groups);
     for (size_t i = 0; i < groups->count; i++) {
         struct group *group = groups->list[i];
@@ -354,7 +358,6 @@ void groups_close_window(struct groups *groups, const struct window_time *time)
             group->books[sampler].window = (struct group_counts){0};
         }
         group->activity *= fade;
-        group->has_handover = false;
         if (group->users || group->is_exported)
             groups->list[kept++] = group;
         else

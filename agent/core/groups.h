@@ -91,7 +91,14 @@ void groups_retire(struct groups *groups, const struct group_name *name, int64_t
 void groups_add(struct groups *groups, struct group_name *name, uint64_t id, size_t sampler,
                 const struct group_counts *counts);
 
+/* Indexes in the list of groups. */
+enum {
+    GROUPS_OTHER,
+    GROUPS_UNKNOWN,
+    GROUPS_FIRST_NAMED
+};
+
 static inline bool group_is_special(const struct groups *groups, const struct group *group)
 {
-    return group == groups->list[0] || group == groups->list[1];
+    return group == groups->list[GROUPS_OTHER] || group == groups->list[GROUPS_UNKNOWN];
 }

@@ -58,11 +58,13 @@ static void log_execs(struct live *live)
     live->execs_health = *health;
 }
 
-static void post_counts(struct live *live)
+static void post_counts(struct live *live, struct instant now)
 {
     struct meters *meters = &loop_lock(live->loop)->meters;
     struct meter_sink sink = meters_sink(meters);
 
+    meters->counted_ns += live->counted_ns ? (uint64_t)(now.monotonic_ns - live->counted_ns) : 0;
+    live->counted_ns = now.monotonic_ns;
     meters_forget_levels(meters);
     roster_report(&live->roster, &sink);
     loop_unlock(live->loop);
@@ -92,7 +94,7 @@ static void sweep(struct live *live, struct instant now)
     status.collectors[COLLECTOR_TOPOLOGY] =
         live_topology_status(live->platform, refresh_topology(live));
     roster_sweep(&live->roster, live->topology, now, &status);
-    post_counts(live);
+    post_counts(live, now);
     post_cpus(live);
     loop_set_status(live->loop, &status);
 
@@ -243,7 +245,7 @@ void live_stop(struct live *live)
     profilers_free(&live->profilers);
     roster_detach(&live->roster, clock_now());
     if (live->loop)
-        post_counts(live);
+        post_counts(live, clock_now());
     roster_free(&live->roster, clock_now());
     attribution_stop(live->attribution);
     loop_stop(live->loop);

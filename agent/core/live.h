@@ -17,6 +17,7 @@ struct live {
     struct loop *loop;
     struct attribution *attribution;
     struct status status;
+    int64_t counted_ns; /* when the counters were last read */
     int64_t sweep_due_ns;
 
     struct profilers profilers;

@@ -26,7 +26,7 @@ struct loop {
     int timer;
     pthread_t thread;
 
-    /* Guards the rest. Taken once for each wake-up, and by the main thread only to copy. */
+    /* Guards the rest. Taken once for each wake-up, and briefly by other threads. */
     pthread_mutex_t lock;
     struct ledger ledger;
     struct schedule schedule;

@@ -63,6 +63,7 @@ static void encode_frequency(Ibs__V1__Frequency *frequency, const struct meter *
 
 void meters_encode(struct arena *arena, Ibs__V1__Window *window, const struct meters *meters)
 {
+    window->counted_nano = meters->count ? meters->counted_ns : 0;
     window->events = message_array(arena, meters->count);
     window->dram = message_array(arena, meters->count);
     window->links = message_array(arena, meters->count);

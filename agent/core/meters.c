@@ -70,6 +70,7 @@ void meters_close_window(struct meters *meters)
         meter->running_ns += meter->window.running_ns;
         meter->window = (struct count){0};
     }
+    meters->counted_ns = 0;
 }
 
 bool meters_copy(struct meters *copy, const struct meters *meters)

@@ -19,7 +19,8 @@ struct meter {
 struct meters {
     struct meter *items;
     size_t count;
-    size_t next; /* readings come in the same order each time, so look here first */
+    uint64_t counted_ns; /* the time that the open window's readings cover */
+    size_t next;         /* readings come in the same order each time, so look here first */
 };
 
 /* Call it before each sweep's readings. */

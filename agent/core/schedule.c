@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "collectors/sample.h"
+#include "collectors/basics.h"
 
 /* The two clocks are read apart. Below this a change is that, not a step, and windows abut. */
 #define LEAST_STEP_NS (5 * NS_PER_MS)

@@ -42,14 +42,17 @@ void spool_free(struct spool *spool)
     *spool = (struct spool){0};
 }
 
-void spool_add_note(struct spool *spool, const struct note *note)
+bool spool_add_note(struct spool *spool, const struct note *note)
 {
     size_t text_size = strlen(note->text) + 1;
 
-    if (!spool->notes || sizeof(*note) + text_size > SPOOL_NOTE_BYTES - spool->note_bytes)
-        return;
+    if (!spool->notes)
+        return true;
+    if (sizeof(*note) + text_size > SPOOL_NOTE_BYTES - spool->note_bytes)
+        return false;
     memcpy(mempcpy(spool->notes + spool->note_bytes, note, sizeof(*note)), note->text, text_size);
     spool->note_bytes += sizeof(*note) + text_size;
+    return true;
 }
 
 bool spool_next_note(const struct spool *spool, size_t *at, struct note *note)

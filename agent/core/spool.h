@@ -40,8 +40,8 @@ bool spool_reserve(struct spool *spool, size_t capacity);
 void spool_clear(struct spool *spool);
 void spool_free(struct spool *spool);
 
-/* A note that does not fit is dropped. */
-void spool_add_note(struct spool *spool, const struct note *note);
+/* False if there is no room for it until the spool is emptied. */
+bool spool_add_note(struct spool *spool, const struct note *note);
 /* Gives the note at `*at`, which starts at 0, and moves on. False at the end. */
 bool spool_next_note(const struct spool *spool, size_t *at, struct note *note);
 

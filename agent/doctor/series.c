@@ -5,11 +5,8 @@
 
 #include "agent/metrics/walk.h"
 
-/* They appear only once there are enough samples, so the trial has none. */
-#define PEAK_GAUGES 2
-
 struct census {
-    size_t all, of_groups, peaks;
+    size_t all, of_groups;
 };
 
 static void count_series(void *context, const struct series *series)
@@ -19,8 +16,17 @@ static void count_series(void *context, const struct series *series)
 
     census->all += lines;
     census->of_groups += strncmp(series->family->name, "ibs_cgroup_", strlen("ibs_cgroup_")) == 0;
-    census->peaks +=
-        strcmp(series->family->name, "ibs_dtlb_refill_cycles_total") == 0 ? PEAK_GAUGES : 0;
+}
+
+/* They appear only once there are enough samples, so the trial has none. */
+static void foresee_peaks(struct snapshot *snapshot)
+{
+    for (size_t i = 0; snapshot && i < snapshot->sampler_count; i++) {
+        const struct sampler_totals *sampler = &snapshot->samplers[i];
+
+        for (uint16_t node = 0; node < sampler->tally->node_count; node++)
+            sampler->peaks[node] = (struct peak){1, 1};
+    }
 }
 
 static bool open_accounts(struct ledger *ledger, const struct roster *roster)
@@ -60,12 +66,13 @@ int series_estimate(struct trial *trial, struct roster *roster)
                     open_accounts(&ledger, roster);
     struct snapshot *snapshot = is_ready ? snapshot_take(&ledger) : NULL;
 
+    foresee_peaks(snapshot);
     if (snapshot)
         walk_series(&(struct metrics_input){snapshot, &roster->platform->cpu, NULL,
                                             &config->metrics_exclude, &figures},
                     count_series, &census);
     /* So far there are only `other` and `unknown`. */
-    trial->series = census.all + census.peaks;
+    trial->series = census.all;
     trial->most_series = trial->series + census.of_groups / 2 * config->cgroups.limit;
     is_ready = snapshot != NULL;
     snapshot_unref(snapshot);

@@ -8,7 +8,6 @@
 #include "agent/stream/deframer.h"
 
 enum grpc_status {
-    GRPC_NO_STATUS = -1,
     GRPC_OK = 0,
     GRPC_CANCELLED = 1,
     GRPC_INVALID_ARGUMENT = 3,

@@ -48,14 +48,14 @@ static void on_close(struct call *call)
 
     client->call = NULL;
     if (status) {
-        result->status = (enum grpc_status)strtol(status, NULL, 10);
-        result->is_refused =
-            result->status == GRPC_UNAUTHENTICATED || result->status == GRPC_PERMISSION_DENIED ||
-            result->status == GRPC_UNIMPLEMENTED || result->status == GRPC_OUT_OF_RANGE;
+        enum grpc_status code = (enum grpc_status)strtol(status, NULL, 10);
+
+        result->is_refused = code == GRPC_UNAUTHENTICATED || code == GRPC_PERMISSION_DENIED ||
+                             code == GRPC_UNIMPLEMENTED || code == GRPC_OUT_OF_RANGE;
         snprintf(result->failure, sizeof(result->failure), "%s (gRPC status %d)",
-                 status_meaning(result->status), result->status);
+                 status_meaning(code), code);
     } else if (http_status && strcmp(http_status, "200") != 0) {
-        result->is_refused = http_status[0] == '4' && strcmp(http_status, "429") != 0;
+        result->is_refused = link_is_refusal(strtol(http_status, NULL, 10));
         snprintf(result->failure, sizeof(result->failure), "HTTP status %s", http_status);
     } else if (call->message && call->status != GRPC_OK) {
         snprintf(result->failure, sizeof(result->failure), "%s", call->message);
@@ -114,9 +114,7 @@ static void run(struct client *client)
 
 struct client_result client_run(const struct client_plan *plan)
 {
-    struct client client = {.plan = plan,
-                            .connection.quiet_limit_ns = plan->quiet_limit_ns,
-                            .result.status = GRPC_NO_STATUS};
+    struct client client = {.plan = plan, .connection.quiet_limit_ns = plan->quiet_limit_ns};
     const struct link *link = &client.connection.link;
 
     if (start(&client))

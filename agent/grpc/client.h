@@ -21,7 +21,6 @@ struct client_plan {
 };
 
 struct client_result {
-    enum grpc_status status;
     bool is_refused; /* by a certificate, a password or a wrong address, and it would be again */
     char failure[256];
 };

@@ -28,11 +28,14 @@ static bool asks_about_us(struct call *call, const uint8_t *frame, size_t size)
 
 static void on_check(struct call *call, const uint8_t *frame, size_t size)
 {
+    struct outlook *outlook = ((const struct grpc_service *)call->context)->outlook;
+
     if (!asks_about_us(call, frame, size)) {
         call_finish(call, GRPC_NOT_FOUND, "no such service");
         return;
     }
-    send_status(call, STATUS(SERVING));
+    send_status(call,
+                !outlook || outlook_is_healthy(outlook) ? STATUS(SERVING) : STATUS(NOT_SERVING));
     call_finish(call, GRPC_OK, "");
 }
 

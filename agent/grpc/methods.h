@@ -16,6 +16,7 @@ struct grpc_service {
     const char *name;
     const struct grpc_method *method;
     void *context;
+    struct outlook *outlook; /* NULL if it is always healthy */
 };
 
 #define HEALTH_SERVICE "grpc.health.v1.Health"

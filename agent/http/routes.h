@@ -1,4 +1,4 @@
-/* What each path answers. No route changes any state. */
+/* What each path answers. No route changes what is measured. */
 #pragma once
 
 #include "agent/attribution/ranks.h"
@@ -9,6 +9,7 @@ struct http_request {
     struct http_streams *streams;
     const struct exchange *exchange;
     const char *path;
+    const struct web_settings *tls_settings; /* those that the session began under, or NULL */
     /* These two last as long as the request, through each time that it is served. */
     struct parked *parked;
     struct capture *capture;

@@ -126,7 +126,8 @@ static enum MHD_Result answer(struct http_server *server, const struct exchange 
 
     clients_mark(&server->clients, &visitor->client, CLIENT_BUSY);
     return routes_serve(&(struct http_request){server->outlook, &server->streams, exchange, path,
-                                               &visitor->parked, &visitor->capture, NULL});
+                                               visitor->settings, &visitor->parked,
+                                               &visitor->capture, NULL});
 }
 
 static bool has_body(struct MHD_Connection *connection)

@@ -1,4 +1,4 @@
-/* The HTTP server: a thread for each listening socket, which only reads the board. */
+/* The HTTP server: a thread for each listening socket. It never touches the ledger. */
 #pragma once
 
 #include "agent/core/outlook.h"

@@ -19,7 +19,6 @@ struct stream {
     struct parked parked;
     struct http_streams *streams;
     struct MHD_Connection *connection;
-    int fd;
     struct cursor cursor;
     bool has_trailers;
 };
@@ -114,8 +113,8 @@ enum MHD_Result http_streams_serve(struct http_streams *streams, const struct ex
     }
     stream->streams = streams;
     stream->connection = connection;
-    stream->fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    setsockopt(stream->fd, SOL_SOCKET, SO_SNDBUF, &(int){SEND_BUFFER_BYTES}, sizeof(int));
+    setsockopt(MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+               SOL_SOCKET, SO_SNDBUF, &(int){SEND_BUFFER_BYTES}, sizeof(int));
     MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, STALL_SECONDS);
     pthread_mutex_lock(&streams->parking->lock);
     streams->open_count++;

@@ -82,13 +82,14 @@ static const char *parse_query(const struct http_request *request, struct rank_q
 }
 
 /* Every request that gets this far has passed whatever check there is. */
-static const char *why_no_detail(const struct outlook *outlook)
+static const char *why_no_detail(const struct http_request *request)
 {
+    const struct outlook *outlook = request->outlook;
+
     if (!outlook->first_config->detail.enabled)
         return "processes, symbols and cache lines are not kept; set attribution.detail.enabled, "
-               "and "
-               "require a password or a client certificate with --web.config.file\n";
-    return guard_authenticates(outlook->guard)
+               "and require a password or a client certificate with --web.config.file\n";
+    return guard_authenticates(outlook->guard, request->tls_settings)
                ? NULL
                : "processes, symbols and cache lines are only for authenticated clients; require a "
                  "password or a client certificate with --web.config.file\n";
@@ -98,7 +99,7 @@ enum MHD_Result serve_top(const struct http_request *request, const struct snaps
 {
     struct rank_query query;
     const char *misuse = parse_query(request, &query);
-    const char *refusal = query.by == BY_CGROUP ? NULL : why_no_detail(request->outlook);
+    const char *refusal = query.by == BY_CGROUP ? NULL : why_no_detail(request);
     struct buffer body = {0};
 
     (void)snapshot;
@@ -137,7 +138,7 @@ static enum MHD_Result wait_for_capture(const struct http_request *request)
 
 enum MHD_Result serve_profile(const struct http_request *request, const struct snapshot *snapshot)
 {
-    const char *refusal = why_no_detail(request->outlook);
+    const char *refusal = why_no_detail(request);
     struct capture *capture = request->capture;
     struct ranks *ranks = request->outlook->ranks;
     struct instant now = clock_now();
@@ -163,7 +164,7 @@ enum MHD_Result serve_profile(const struct http_request *request, const struct s
         capture->id = ranks_begin_capture(ranks, capture->start_wall_ns, capture->end_ns);
         if (!capture->id)
             return reply_with_text(request->exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
-                                   "8 profiles are being captured; try again later\n");
+                                   "too many profiles are being captured; try again later\n");
     }
     if (seconds && now.monotonic_ns < capture->end_ns + SETTLE_NS)
         return wait_for_capture(request);

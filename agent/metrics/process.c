@@ -6,8 +6,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "collectors/basics.h"
 #include "collectors/host/files.h"
-#include "collectors/sample.h"
 
 /* Always our own /proc: --path.procfs may be another PID namespace's, where we have no entry. */
 static double count_descriptors(void)

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "agent/base/file_watch.h"
 #include "config/url.h"
 
 #define MAX_FILE_BYTES ((size_t)16 * 1024)
@@ -73,6 +74,11 @@ bool headers_add_file(struct headers *headers, const char *path, struct buffer *
 
     if (!path)
         return true;
+    if (file_watch_is_pipe(path)) {
+        buffer_printf(problem, "%s: it is read for each connection, so use a file, not a pipe",
+                      path);
+        return false;
+    }
 
     int err = buffer_add_file(&text, path, MAX_FILE_BYTES + 1);
     bool is_text =

@@ -25,11 +25,15 @@ struct connection_limits connection_limits_now(unsigned servers)
     return (struct connection_limits){connections, connections / 2};
 }
 
-unsigned connection_limit_for_collector(void)
+void connection_limit_raise(void)
 {
     struct rlimit limit;
 
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+unsigned connection_limit_for_collector(void)
+{
     return share_of_descriptors(1, MAX_COLLECTOR_CONNECTIONS);
 }

@@ -11,8 +11,6 @@ struct connection_limits {
 /* Call it once the samplers are attached. `servers` share the descriptors equally. */
 struct connection_limits connection_limits_now(unsigned servers);
 
-/*
- * For `watch --listen`, which has a connection for each agent. Raises the soft limit on
- * descriptors.
- */
+/* For `watch`, which has a connection for each agent: raises the soft limit on descriptors. */
+void connection_limit_raise(void);
 unsigned connection_limit_for_collector(void);

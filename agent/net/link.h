@@ -41,3 +41,9 @@ bool link_shake_hands(struct link *link);
 /* Keeps the first cause. Always returns false. */
 __attribute__((format(printf, 2, 3))) bool link_fail(struct link *link, const char *format, ...);
 void link_close(struct link *link);
+
+/* Whether asking again would get the same answer. */
+static inline bool link_is_refusal(long http_status)
+{
+    return http_status >= 300 && http_status < 500 && http_status != 429;
+}

@@ -14,7 +14,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "collectors/sample.h"
+#include "collectors/basics.h"
 
 /* With a mask, the calls are allowed only if those bits of the argument have that value. */
 struct allowance {

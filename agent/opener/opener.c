@@ -180,7 +180,11 @@ void opener_stop(struct opener *opener)
     if (opener->pid > 0) {
         /* It holds no state, and a stopped opener would keep us waiting for ever. */
         kill(opener->pid, SIGKILL);
-        TEMP_FAILURE_RETRY(waitpid(opener->pid, NULL, 0));
+        /* Nor is one that hangs in the kernel waited for. */
+        for (int waited_ms = 0; waited_ms < PATIENCE_STEPS * PATIENCE_STEP_MS / 2 &&
+                                waitpid(opener->pid, NULL, WNOHANG) == 0;
+             waited_ms++)
+            poll(NULL, 0, 1);
     }
     *opener = (struct opener){.socket = -1};
 }

@@ -4,7 +4,7 @@
 #include <sys/capability.h>
 #include <sys/prctl.h>
 
-#include "collectors/sample.h"
+#include "collectors/basics.h"
 
 static const cap_value_t perf_capabilities[] = {CAP_SYS_ADMIN, CAP_PERFMON};
 
@@ -62,8 +62,11 @@ int privileges_keep_perf(void)
 
 int privileges_keep_code(void)
 {
-    static const cap_value_t needed[] = {CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH, CAP_SYSLOG,
-                                         CAP_SYS_ADMIN, CAP_CHECKPOINT_RESTORE};
+    cap_t set = cap_get_proc();
+    const cap_value_t needed[] = {CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH, CAP_SYSLOG,
+                                  holds(set, CAP_CHECKPOINT_RESTORE) ? CAP_CHECKPOINT_RESTORE
+                                                                     : CAP_SYS_ADMIN};
 
+    cap_free(set);
     return keep_only(needed, ARRAY_LENGTH(needed));
 }

@@ -1,4 +1,4 @@
-/* The opener's side: the only code that runs with privileges. */
+/* The first opener's side, which runs with privileges. */
 #pragma once
 
 #include "collectors/platform.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "agent/net/link.h"
-#include "collectors/sample.h"
+#include "collectors/basics.h"
 #include "config/units.h"
 
 #define PREFIX "OTEL_EXPORTER_OTLP_"

@@ -53,7 +53,7 @@ function draw() {
     host, collectors, windows: sampled, seconds: secondsOf(sampled),
     sampler: sampler?.name ?? '', measures: sampler?.measures ?? [],
     sums: sumSamples(sampled, sampler?.name ?? ''),
-    counters: sumCounters(counted), countedSeconds: secondsOf(counted),
+    counters: sumCounters(counted), countedSeconds: total(counted.map(span => span.counted)) / 1e9,
   };
   const hasMemory = panels.hasMemory(view), isPaused = collectors.ibs?.state === 'paused';
   document.body.classList.toggle('no-memory', !hasMemory);

@@ -11,7 +11,7 @@
  *   job: string, pendingId: string, namedIds: string[], samplers: {sampler: string,
  *   samples: number, events: number, hitm: number, loads: number[], cycles: number[]}[]}} Group */
 /** @typedef {{socket: number, direction: string, bytes: number}} Traffic */
-/** @typedef {{sequence: number, start: number, duration: number,
+/** @typedef {{sequence: number, start: number, duration: number, counted: number,
  *   health: {collector: string, state: string, reason: string}[], samplers: SamplerWindow[],
  *   events: {name: string, unit: string, scale: number, nodes: {count: number}[]}[],
  *   dram: Traffic[], links: Traffic[], frequencies: {hertz: number}[], groups: Group[]}} Span */
@@ -52,7 +52,7 @@ const MESSAGE = {
       1: ['name', 'text'], 2: ['unit', 'text'], 3: ['scale', 'double'],
       4: ['nodes', {2: ['count', 'number']}]}],
     8: ['dram', TRAFFIC], 9: ['links', TRAFFIC], 10: ['frequencies', {2: ['hertz', 'number']}],
-    11: ['groups', GROUP]}],
+    11: ['groups', GROUP], 12: ['counted', 'number']}],
 };
 
 const FRAME_HEADER_BYTES = 5;

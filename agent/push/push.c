@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "agent/base/backoff.h"
 #include "agent/base/log.h"
 #include "agent/base/wake.h"
 #include "agent/grpc/client.h"

@@ -142,14 +142,22 @@ static int open_track(void *context, const struct sampler_info *info, struct sam
     return err;
 }
 
+static bool offer_note(struct loop *loop, const struct note *note)
+{
+    struct spool *spool = &loop_lock(loop)->spool;
+    bool is_done = (note->kind != NOTE_CGROUP && !spool->has_detail) || spool_add_note(spool, note);
+
+    loop_unlock(loop);
+    return is_done;
+}
+
+/* A large host's recording begins with more of them than the spool holds. */
 static void take_note(void *context, const struct note *note)
 {
-    struct loop *loop = ((struct player *)context)->loop;
-    struct spool *spool = &loop_lock(loop)->spool;
+    struct player *player = context;
 
-    if (note->kind == NOTE_CGROUP || spool->has_detail)
-        spool_add_note(spool, note);
-    loop_unlock(loop);
+    while (!player->stopped && !offer_note(player->loop, note))
+        player->stopped = wake_wait(player->stop_fd, clock_now().monotonic_ns + 50 * NS_PER_MS);
 }
 
 static bool goes_on(void *context, uint64_t bytes, uint64_t total)

@@ -3,7 +3,7 @@
 
 #include "agent/core/ledger.h"
 
-/* About 20 MB. A sample that is further out of order than this is merely served late. */
+/* About 27 MB. A sample that is further out of order than this is merely served late. */
 #define QUEUE_LIMIT ((size_t)256 * 1024)
 
 struct queued {

@@ -30,6 +30,15 @@ struct figure figure_percent(double share)
     return figure;
 }
 
+struct figure figure_seconds(double nanoseconds)
+{
+    struct figure figure = figure_count(nanoseconds / 1e9);
+
+    if (nanoseconds < 100e9)
+        snprintf(figure.text, sizeof(figure.text), "%.3g", nanoseconds / 1e9);
+    return figure;
+}
+
 struct figure figure_short(double count)
 {
     static const char prefixes[] = "kMGTPE";

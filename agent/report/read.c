@@ -153,9 +153,7 @@ static struct cpu_model common_cpu(const struct report *report)
     struct cpu_model cpu = report->files[0].recording.cpu;
 
     for (size_t i = 1; i < report->file_count; i++) {
-        const struct cpu_model *other = &report->files[i].recording.cpu;
-
-        if (other->vendor != cpu.vendor || cpu_model_zen(other) != cpu_model_zen(&cpu)) {
+        if (!cpu_model_is_alike(&cpu, &report->files[i].recording.cpu)) {
             fputs("ibs_exporter: warning: the files are not all from one kind of CPU, so some "
                   "figures may cover only part of them\n",
                   stderr);

@@ -16,7 +16,7 @@ struct saved_reader {
     struct ledger *ledger;
     struct counted_windows *counted;
     uint64_t offset; /* of the next frame */
-    bool has_host, is_replay;
+    bool has_host, is_replay, has_mixed_cpus;
     uint64_t repeated;
 };
 
@@ -107,17 +107,20 @@ static int take_host(struct saved_reader *reader, const Ibs__V1__Host *host)
 {
     struct recording *recording = reader->reading->recording;
     struct counted_windows *counted = reader->counted;
+    struct cpu_model cpu = {.family = host->cpu_family, .model = host->cpu_model};
 
     counted->has_several_hosts |= counted->host_name[0] && strncmp(counted->host_name, host->name,
                                                                    RECORDING_TEXT_SIZE - 1) != 0;
     snprintf(counted->host_name, sizeof(counted->host_name), "%s", host->name);
-    reader->has_host = true;
-    reader->is_replay |= host->replay;
-    snprintf(recording->host_name, sizeof(recording->host_name), "%s", host->name);
-    recording->cpu = (struct cpu_model){.family = host->cpu_family, .model = host->cpu_model};
     for (unsigned vendor = VENDOR_UNKNOWN; vendor <= VENDOR_OTHER; vendor++)
         if (strcmp(host->vendor, cpu_vendor_name(vendor)) == 0)
-            recording->cpu.vendor = vendor;
+            cpu.vendor = vendor;
+    reader->has_mixed_cpus |= reader->has_host && !cpu_model_is_alike(&cpu, &recording->cpu);
+    recording->cpu = reader->has_mixed_cpus ? (struct cpu_model){0} : cpu;
+    snprintf(recording->host_name, sizeof(recording->host_name), "%s",
+             reader->has_host && counted->has_several_hosts ? "several hosts" : host->name);
+    reader->has_host = true;
+    reader->is_replay |= host->replay;
     return take_topology(reader, host);
 }
 
@@ -199,6 +202,9 @@ static void warn_of_contents(const struct saved_reader *reader)
         reading_warn(reader->reading,
                      "%" PRIu64 " windows had been counted already, and are left out",
                      reader->repeated);
+    if (reader->has_mixed_cpus)
+        reading_warn(reader->reading, "the hosts are not all of one kind of CPU, so some figures "
+                                      "may cover only part of them");
     if (reader->is_replay)
         reading_warn(reader->reading, "the agent was replaying a recording");
 }

@@ -29,8 +29,8 @@ static void write_file(const struct report_file *file, struct buffer *out)
                       file->cpu_count == 1 ? "" : "s", file->node_count,
                       file->node_count == 1 ? "" : "s");
     if (recording->last_ns > recording->first_ns)
-        buffer_printf(out, ", %.3g s",
-                      (double)(recording->last_ns - recording->first_ns) / NS_PER_SECOND);
+        buffer_printf(out, ", %s s",
+                      figure_seconds((double)(recording->last_ns - recording->first_ns)).text);
     buffer_add_text(out, "\n");
 }
 
@@ -67,7 +67,8 @@ static void write_heading(const struct summary *summary, struct buffer *out)
     buffer_printf(out, "  %-12s%s lost (%s), %s invalid", "missing", COUNT(lost),
                   PERCENT(lost, samples + lost), COUNT(cells[CELL_INVALID_SAMPLES]));
     if (cells[CELL_THROTTLED_NS])
-        buffer_printf(out, ", %.3g s throttled", (double)cells[CELL_THROTTLED_NS] / NS_PER_SECOND);
+        buffer_printf(out, ", %s s throttled",
+                      figure_seconds((double)cells[CELL_THROTTLED_NS]).text);
     buffer_add_text(out,
                     lost || cells[CELL_THROTTLED_NS] ? "; no figure is scaled for that\n" : "\n");
     write_shares(summary, "mode", CELL_EVENTS, &mode_words, events, out);

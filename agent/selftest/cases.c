@@ -69,7 +69,7 @@ void case_take(struct test_case *test, const struct topology *topology,
         test->by_source[sample->source]++;
         if (sample->has_latency)
             histogram_add(test->latency, sample->latency_cycles + sample->tlb_refill_cycles, 1);
-        if (BIT(sample->source) & (SOURCES_DRAM | SOURCES_FAR_MEMORY)) {
+        if (BIT(sample->source) & SOURCES_MEMORY) {
             test->from_memory++;
             test->on_node +=
                 memory_map_node(&topology->memory, sample->physical_address) == test->node;

@@ -138,9 +138,11 @@ static struct health run_case(struct selftest *test, struct test_case *one,
 {
     struct health health = HEALTH_OK;
     struct work work;
+    int err = work_make_chase(&work, one->bytes, test->topology->nodes[one->node].id);
 
-    if (work_make_chase(&work, one->bytes, test->topology->nodes[one->node].id))
-        one->skipped = "cannot allocate on that node";
+    if (err)
+        one->skipped = err == -EPERM ? "mbind() is forbidden; a container needs CAP_SYS_NICE"
+                                     : "cannot allocate on that node";
     else
         health = sample_case(test, one, &work);
     /* PEBS samples only slow loads, so its cost shows only in a chase through memory. */

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "agent/base/clock.h"
-#include "collectors/sample.h"
+#include "collectors/basics.h"
 #include "collectors/topology/topology.h"
 
 #define LINE_BYTES 64

@@ -28,6 +28,14 @@ static const char *add_requests(struct counting *counting, struct counted_event 
     return NULL;
 }
 
+static bool is_named_earlier(const struct counting *counting, const struct counted_event *one)
+{
+    for (const struct counted_event *earlier = counting->events; earlier < one; earlier++)
+        if (strcmp(earlier->event.name, one->event.name) == 0)
+            return true;
+    return false;
+}
+
 /* Returns what is wrong with it, or NULL. */
 static const char *add_event(struct counting *counting, const char *text,
                              const struct platform *platform)
@@ -40,9 +48,8 @@ static const char *add_event(struct counting *counting, const char *text,
     *one = (struct counted_event){.ebb_fd = -1};
     if (!event_parse(&one->event, text, platform->roots.sysfs))
         return one->event.problem;
-    for (const struct counted_event *earlier = counting->events; earlier < one; earlier++)
-        if (strcmp(earlier->event.name, one->event.name) == 0)
-            return "it is named twice; remove one";
+    if (is_named_earlier(counting, one))
+        return "it is named twice; remove one";
     if (pmu_is_uncore(platform->roots.sysfs, one->event.parts[0].pmu))
         return "it counts for a whole socket, and for no process; list it under "
                "collectors.counters";
@@ -55,12 +62,12 @@ static const char *add_event(struct counting *counting, const char *text,
 
 bool counting_add(struct counting *counting, const char *list, const struct platform *platform)
 {
-    for (const char *at = list; at; at = *at ? at + 1 : NULL) {
+    while (list) {
         char text[EVENT_NAME_SIZE + 1];
+        size_t length;
+        const char *start = event_list_next(&list, &length);
 
-        at += strspn(at, " ");
-        snprintf(text, sizeof(text), "%.*s", (int)event_list_span(at), at);
-        at += event_list_span(at);
+        snprintf(text, sizeof(text), "%.*s", (int)length, start);
 
         const char *problem = add_event(counting, text, platform);
 
@@ -179,7 +186,8 @@ void counting_finish(struct counting *counting, const struct meter_sink *sink)
 
         key.place = ID_UNKNOWN;
         one->state = settle(counting, one);
-        if (one->state == COUNT_COUNTED)
+        /* Keeping to user code may have made two events the same. */
+        if (one->state == COUNT_COUNTED && !is_named_earlier(counting, one))
             sink->take(sink->context, &key, &(struct meter_reading){.count = one->count});
     }
 }

@@ -166,9 +166,9 @@ static void draw_bandwidth(const struct recent_sums *sums)
 
     buffer_add_text(&line, " Bandwidth ");
     if (!isnan(sums->dram_bytes))
-        buffer_printf(&line, "DRAM %.2f GB/s  ", sums->dram_bytes / sums->seconds / 1e9);
+        buffer_printf(&line, "DRAM %.2f GB/s  ", sums->dram_bytes / sums->counted_seconds / 1e9);
     if (!isnan(sums->link_bytes))
-        buffer_printf(&line, "links %.2f GB/s", sums->link_bytes / sums->seconds / 1e9);
+        buffer_printf(&line, "links %.2f GB/s", sums->link_bytes / sums->counted_seconds / 1e9);
     if (isnan(sums->dram_bytes) && isnan(sums->link_bytes))
         buffer_add_text(&line, "not measured");
     if (sums->all.lost > 0)

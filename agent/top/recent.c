@@ -51,14 +51,18 @@ static bool measures(const Ibs__V1__SamplerWindow *sampler, enum measure measure
     return false;
 }
 
+/* One that a reload has dropped stays in each window, with no nodes. */
 static void choose_sampler(struct recent_sums *sums, const Ibs__V1__Window *newest)
 {
-    for (size_t i = 0; newest && !sums->has_memory && i < newest->n_samplers; i++) {
-        const Ibs__V1__SamplerWindow *sampler = newest->samplers[i];
+    int best = -1;
 
-        if (measures(sampler, MEASURES_FETCHES) ||
-            (sums->sampler && !measures(sampler, MEASURES_LATENCY)))
+    for (size_t i = 0; newest && i < newest->n_samplers; i++) {
+        const Ibs__V1__SamplerWindow *sampler = newest->samplers[i];
+        int merit = 2 * measures(sampler, MEASURES_LATENCY) + (sampler->n_nodes > 0);
+
+        if (measures(sampler, MEASURES_FETCHES) || merit <= best)
             continue;
+        best = merit;
         sums->sampler = sampler->sampler;
         sums->has_memory = measures(sampler, MEASURES_LATENCY);
         sums->has_hitm = measures(sampler, MEASURES_HITM);
@@ -104,6 +108,7 @@ static void add_bytes(double *sum, Ibs__V1__Traffic *const *traffic, size_t coun
 static void add_window(struct recent_sums *sums, const Ibs__V1__Host *host,
                        const Ibs__V1__Window *window)
 {
+    sums->counted_seconds += (double)window->counted_nano / NS_PER_SECOND;
     add_bytes(&sums->dram_bytes, window->dram, window->n_dram);
     add_bytes(&sums->link_bytes, window->links, window->n_links);
     for (size_t i = 0; i < window->n_frequencies; i++) {

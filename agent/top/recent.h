@@ -1,4 +1,4 @@
-/* The last minute of one agent's stream, and what it adds up to. Not thread-safe. */
+/* The last windows of one agent's stream, and what they add up to. Not thread-safe. */
 #pragma once
 
 #include "agent/base/arena.h"
@@ -27,7 +27,7 @@ struct node_sums {
 struct recent_sums {
     const char *sampler; /* NULL if there is none */
     bool has_memory, has_hitm;
-    double seconds;
+    double seconds, counted_seconds; /* the second is for bytes */
     struct node_sums all, nodes[RECENT_MAX_NODES];
     double dram_bytes, link_bytes; /* NaN if they are not measured */
 };

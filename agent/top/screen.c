@@ -1,4 +1,5 @@
 #define NCURSES_WIDECHAR 1
+#define NCURSES_NOMACROS
 #include "agent/top/screen.h"
 
 #include <curses.h>
@@ -6,6 +7,8 @@
 #include <wchar.h>
 
 #include "agent/base/text.h"
+#include "collectors/basics.h"
+#include "collectors/host/library.h"
 
 #define LINE_SIZE 2048
 #define ESCAPE 27
@@ -17,31 +20,81 @@ enum {
     PAIR_WARNING
 };
 
+static struct {
+    __typeof__(newterm) *newterm;
+    __typeof__(cbreak) *cbreak;
+    __typeof__(noecho) *noecho;
+    __typeof__(curs_set) *curs_set;
+    __typeof__(keypad) *keypad;
+    __typeof__(set_escdelay) *set_escdelay;
+    __typeof__(start_color) *start_color;
+    __typeof__(use_default_colors) *use_default_colors;
+    __typeof__(init_pair) *init_pair;
+    __typeof__(endwin) *endwin;
+    __typeof__(delscreen) *delscreen;
+    __typeof__(timeout) *timeout;
+    __typeof__(getch) *getch;
+    __typeof__(erase) *erase;
+    __typeof__(mvaddnwstr) *mvaddnwstr;
+    __typeof__(mvchgat) *mvchgat;
+    __typeof__(refresh) *refresh;
+    WINDOW **window;
+    int *lines, *columns;
+} curses;
+
 static SCREEN *terminal;
 static int next_line;
 
+bool screen_load_library(void)
+{
+    const struct library_function functions[] = {
+        {"newterm", &curses.newterm},
+        {"cbreak", &curses.cbreak},
+        {"noecho", &curses.noecho},
+        {"curs_set", &curses.curs_set},
+        {"keypad", &curses.keypad},
+        {"set_escdelay", &curses.set_escdelay},
+        {"start_color", &curses.start_color},
+        {"use_default_colors", &curses.use_default_colors},
+        {"init_pair", &curses.init_pair},
+        {"endwin", &curses.endwin},
+        {"delscreen", &curses.delscreen},
+        {"timeout", &curses.timeout},
+        {"getch", &curses.getch},
+        {"erase", &curses.erase},
+        {"mvaddnwstr", &curses.mvaddnwstr},
+        {"mvchgat", &curses.mvchgat},
+        {"refresh", &curses.refresh},
+        {"stdscr", &curses.window},
+        {"LINES", &curses.lines},
+        {"COLS", &curses.columns},
+    };
+
+    return library_load(SCREEN_LIBRARY, functions, ARRAY_LENGTH(functions));
+}
+
 bool screen_open(void)
 {
-    terminal = newterm(NULL, stdout, stdin);
+    terminal = curses.newterm(NULL, stdout, stdin);
     if (!terminal)
         return false;
-    cbreak();
-    noecho();
-    curs_set(0);
-    keypad(stdscr, true);
-    set_escdelay(ESCAPE_DELAY_MS);
-    if (!getenv("NO_COLOR") && start_color() == OK && use_default_colors() == OK) {
-        init_pair(PAIR_BAR, COLOR_WHITE, COLOR_BLUE);
-        init_pair(PAIR_HEADING, COLOR_CYAN, -1);
-        init_pair(PAIR_WARNING, COLOR_YELLOW, -1);
+    curses.cbreak();
+    curses.noecho();
+    curses.curs_set(0);
+    curses.keypad(*curses.window, true);
+    curses.set_escdelay(ESCAPE_DELAY_MS);
+    if (!getenv("NO_COLOR") && curses.start_color() == OK && curses.use_default_colors() == OK) {
+        curses.init_pair(PAIR_BAR, COLOR_WHITE, COLOR_BLUE);
+        curses.init_pair(PAIR_HEADING, COLOR_CYAN, -1);
+        curses.init_pair(PAIR_WARNING, COLOR_YELLOW, -1);
     }
     return true;
 }
 
 void screen_close(void)
 {
-    endwin();
-    delscreen(terminal);
+    curses.endwin();
+    curses.delscreen(terminal);
 }
 
 enum press screen_wait_for_key(int milliseconds)
@@ -57,11 +110,11 @@ enum press screen_wait_for_key(int milliseconds)
         {'q', PRESS_QUIT},
     };
 
-    timeout(milliseconds);
+    curses.timeout(milliseconds);
 
-    int key = getch();
+    int key = curses.getch();
 
-    for (size_t i = 0; i < sizeof(keys) / sizeof(keys[0]); i++)
+    for (size_t i = 0; i < ARRAY_LENGTH(keys); i++)
         if (keys[i].key == key)
             return keys[i].press;
     return PRESS_OTHER;
@@ -69,13 +122,13 @@ enum press screen_wait_for_key(int milliseconds)
 
 void screen_begin(void)
 {
-    erase();
+    curses.erase();
     next_line = 0;
 }
 
 int screen_lines_left(void)
 {
-    return LINES - 1 - next_line;
+    return *curses.lines - 1 - next_line;
 }
 
 static void draw(int line, enum style style, const char *text)
@@ -97,12 +150,12 @@ static void draw(int line, enum style style, const char *text)
 
     text_copy_printable(printable, sizeof(printable), text);
     mbstowcs(wide, printable, LINE_SIZE - 1);
-    for (int width = 0; wide[length] && (width += wcwidth(wide[length])) <= COLS;)
+    for (int width = 0; wide[length] && (width += wcwidth(wide[length])) <= *curses.columns;)
         length++;
     if (wide[length] && length)
         wide[length - 1] = L'…';
-    mvaddnwstr(line, 0, wide, length);
-    mvchgat(line, 0, -1, looks[style].attributes, looks[style].pair, NULL);
+    curses.mvaddnwstr(line, 0, wide, length);
+    curses.mvchgat(line, 0, -1, looks[style].attributes, looks[style].pair, NULL);
 }
 
 void screen_add_line(enum style style, const char *text)
@@ -113,7 +166,7 @@ void screen_add_line(enum style style, const char *text)
 
 void screen_add_wrapped(enum style style, const char *text)
 {
-    size_t room = COLS < LINE_SIZE ? (size_t)COLS : LINE_SIZE - 1;
+    size_t room = *curses.columns < LINE_SIZE ? (size_t)*curses.columns : LINE_SIZE - 1;
     char line[LINE_SIZE];
 
     for (const char *indent = ""; *text && screen_lines_left() > 0; indent = "  ") {
@@ -130,6 +183,6 @@ void screen_add_wrapped(enum style style, const char *text)
 
 void screen_end(const char *footer)
 {
-    draw(LINES - 1, STYLE_BAR, footer);
-    refresh();
+    draw(*curses.lines - 1, STYLE_BAR, footer);
+    curses.refresh();
 }

@@ -23,6 +23,10 @@ enum press {
     PRESS_OTHER /* such as a resize */
 };
 
+#define SCREEN_LIBRARY "libncursesw.so.6"
+
+/* The agent itself draws nothing, so it does not link the library. Call this first. */
+bool screen_load_library(void);
 /* False if the terminal is of no known kind. */
 bool screen_open(void);
 void screen_close(void);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/eventfd.h>
 
+#include "agent/base/backoff.h"
 #include "agent/base/text.h"
 #include "agent/base/wake.h"
 #include "agent/grpc/client.h"
@@ -193,8 +194,7 @@ static void follow_http(struct attempt *attempt)
               &(struct fetch_request){buffer_text(&address), attempt->follower->tls,
                                       &attempt->headers, NULL, 0, take_bytes, goes_on, attempt});
 
-    attempt->is_refused |=
-        reply.is_refused || (reply.status >= 300 && reply.status < 500 && reply.status != 429);
+    attempt->is_refused |= reply.is_refused || link_is_refusal(reply.status);
     if (!attempt->failure.size)
         buffer_printf(&attempt->failure, "%s%s",
                       reply.failure[0] ? reply.failure : "the stream has ended",
@@ -263,10 +263,13 @@ static void make_attempt(struct attempt *attempt, struct follower *follower)
     headers_free(&attempt->headers);
 }
 
-/* Only up to the first number: libcurl's messages say how long it took. */
+/* libcurl's messages end in how long it took. */
 static bool same_cause(const char *failure, const char *earlier)
 {
-    return *earlier && strncmp(failure, earlier, strcspn(earlier, "0123456789")) == 0;
+    const char *time = strstr(earlier, " after ");
+
+    return time ? strncmp(failure, earlier, (size_t)(time - earlier)) == 0
+                : strcmp(failure, earlier) == 0;
 }
 
 static void complain(const struct follower *follower, const char *failure)

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <libgen.h>
 #include <limits.h>
+#include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,16 +18,26 @@ static int put(struct recorder *recorder, const uint8_t *bytes, size_t size)
                                                                                          : -errno;
 }
 
+/* Whether `path` leads to a file with content, which is then named in `found`. */
+static bool find_earlier(const char *path, char found[PATH_MAX])
+{
+    struct stat file;
+
+    return realpath(path, found) && stat(found, &file) == 0 && S_ISREG(file.st_mode) &&
+           file.st_size;
+}
+
 static FILE *make_file(const char *path)
 {
-    char old[PATH_MAX + 4];
-    struct stat file;
+    char earlier[PATH_MAX], old[PATH_MAX + 4];
 
     if (strcmp(path, "-") == 0)
         return stdout;
-    snprintf(old, sizeof(old), "%s.old", path);
-    if (lstat(path, &file) == 0 && S_ISREG(file.st_mode) && file.st_size && rename(path, old))
-        return NULL;
+    if (find_earlier(path, earlier)) {
+        snprintf(old, sizeof(old), "%s.old", earlier);
+        if (rename(earlier, old))
+            return NULL;
+    }
     return fopen(path, "we");
 }
 
@@ -60,7 +72,16 @@ int recorder_close(struct recorder *recorder)
 int recorder_check(const char *path)
 {
     char copy[PATH_MAX];
+    struct stat file;
 
+    if (strcmp(path, "-") == 0)
+        return 0;
+    if (stat(path, &file) == 0 && S_ISDIR(file.st_mode)) {
+        errno = EISDIR;
+        return -1;
+    }
+    if (find_earlier(path, copy))
+        return access(dirname(copy), W_OK);
     snprintf(copy, sizeof(copy), "%s", path);
-    return strcmp(path, "-") == 0 || access(path, W_OK) == 0 ? 0 : access(dirname(copy), W_OK);
+    return access(path, W_OK) == 0 ? 0 : access(dirname(copy), W_OK);
 }

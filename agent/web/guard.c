@@ -7,6 +7,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "agent/base/file_watch.h"
 #include "agent/base/log.h"
 #include "agent/web/password.h"
 
@@ -195,7 +196,7 @@ void guard_refresh(struct guard *guard)
 {
     struct buffer problem = {0};
 
-    if (!guard)
+    if (!guard || file_watch_is_pipe(guard->path))
         return;
 
     struct web_settings *old = guard->settings,
@@ -249,13 +250,14 @@ double guard_is_current(const struct guard *guard)
     return guard ? (double)!guard->is_stale : NAN;
 }
 
-bool guard_authenticates(struct guard *guard)
+bool guard_authenticates(struct guard *guard, const struct web_settings *of_session)
 {
     struct web_settings *settings = guard_settings(guard);
+    const struct web_settings *tls = of_session ? of_session : settings;
     bool authenticates =
         settings &&
         (settings->config.users.count ||
-         (settings->credentials && settings->config.client_auth == CLIENT_AUTH_REQUIRE_AND_VERIFY));
+         (tls->credentials && tls->config.client_auth == CLIENT_AUTH_REQUIRE_AND_VERIFY));
 
     web_settings_unref(settings);
     return authenticates;

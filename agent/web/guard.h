@@ -26,8 +26,11 @@ void guard_refresh(struct guard *guard);
 /* A new reference to the settings in force, or NULL. */
 struct web_settings *guard_settings(struct guard *guard);
 bool guard_has_tls(const struct guard *guard);
-/* True if every client that is admitted has given a password or a verified certificate. */
-bool guard_authenticates(struct guard *guard);
+/*
+ * True if a client that is admitted has given a password or a verified certificate. Its TLS session
+ * may have begun under earlier settings; NULL stands for those in force.
+ */
+bool guard_authenticates(struct guard *guard, const struct web_settings *of_session);
 
 /* For the value of an Authorization header, which may be NULL. */
 enum admission guard_admit(struct guard *guard, const char *authorization);

@@ -300,14 +300,17 @@ struct health event_obstacle(const struct event *event)
                        "%s: %s", event->name, event->problem);
 }
 
-size_t event_list_span(const char *list)
+const char *event_list_next(const char **list, size_t *length)
 {
-    bool in_terms = false;
-    size_t length = 0;
+    const char *start = *list + strspn(*list, " "), *end = start;
 
-    for (; list[length] && (in_terms || list[length] != ','); length++)
-        in_terms ^= list[length] == '/';
-    return length;
+    for (bool in_terms = false; *end && (in_terms || *end != ','); end++)
+        in_terms ^= *end == '/';
+    *list = *end ? end + 1 : NULL;
+    while (end > start && end[-1] == ' ')
+        end--;
+    *length = (size_t)(end - start);
+    return start;
 }
 
 bool event_is_unclosed(const char *text)

@@ -38,7 +38,7 @@ bool event_is_ebb(const struct event *event, const struct cpu_model *cpu);
 /* Why an event that was not found cannot be measured. */
 struct health event_obstacle(const struct event *event);
 
-/* The length of the first event of a list such as "cycles,cpu/event=1,umask=2/". */
-size_t event_list_span(const char *list);
+/* Takes the first event off a list such as "cycles, cpu/event=1,umask=2/". NULL is left at last. */
+const char *event_list_next(const char **list, size_t *length);
 /* True if the text ends between its two slashes. */
 bool event_is_unclosed(const char *text);

@@ -30,7 +30,11 @@ static bool parse_number(const char *text, int base, uint64_t *value)
 
 bool event_parse_raw(const char *text, uint64_t *config)
 {
-    return text[0] == 'r' && parse_number(text + 1, 16, config);
+    uint64_t bits;
+    bool is_raw = text[0] == 'r' && parse_number(text + 1, 16, &bits);
+
+    *config |= is_raw ? bits : 0;
+    return is_raw;
 }
 
 static uint64_t *config_named(struct perf_request *part, const char *name)

@@ -2,9 +2,9 @@
 #include <perfmon/pfmlib_perf_event.h>
 #include <string.h>
 
+#include "collectors/basics.h"
 #include "collectors/events/parts.h"
 #include "collectors/host/library.h"
-#include "collectors/sample.h"
 
 static struct {
     __typeof__(pfm_initialize) *initialize;

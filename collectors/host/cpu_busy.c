@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "collectors/basics.h"
 #include "collectors/host/files.h"
-#include "collectors/sample.h"
 
 /* The first three columns are user, nice and system time. */
 #define BUSY_COLUMNS 3

@@ -7,8 +7,8 @@
 #include <cpuid.h>
 #endif
 
+#include "collectors/basics.h"
 #include "collectors/host/files.h"
-#include "collectors/sample.h"
 
 static const struct zen_models {
     uint8_t family, first, last, zen;
@@ -115,4 +115,9 @@ uint64_t cpu_model_encryption_mask(const struct cpu_model *cpu)
 #endif
     (void)cpu;
     return 0;
+}
+
+bool cpu_model_is_alike(const struct cpu_model *a, const struct cpu_model *b)
+{
+    return a->vendor == b->vendor && cpu_model_zen(a) == cpu_model_zen(b);
 }

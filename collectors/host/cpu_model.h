@@ -35,3 +35,5 @@ const char *cpu_model_microarch(const struct cpu_model *cpu);
 
 /* The physical address bit that marks encrypted memory on this machine, as a mask, or 0. */
 uint64_t cpu_model_encryption_mask(const struct cpu_model *cpu);
+/* Of one vendor and generation. */
+bool cpu_model_is_alike(const struct cpu_model *a, const struct cpu_model *b);

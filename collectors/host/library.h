@@ -1,4 +1,4 @@
-/* Libraries that are loaded on first use, because they are large and seldom needed. */
+/* Libraries that are loaded on first use, because most agents never need them in memory. */
 #pragma once
 
 #include <stdbool.h>

@@ -10,7 +10,7 @@
 /* What the capability word does not tell. */
 struct ibs_quirks {
     uint32_t usual_caps;      /* of this generation, for when a sample carries none */
-    bool before_zen;          /* the registers differ, and only the privilege mode is decoded */
+    bool before_zen;          /* the registers differ, and only mode and code address are decoded */
     bool milan_errata;        /* 1197, 1238, 1293 and 1347 */
     bool maybe_milan;         /* so nothing tells how to read the page size of a fetch */
     bool no_line_state;       /* Zen 3 cannot tell a modified line from an owned one */
@@ -32,7 +32,7 @@ struct ibs_fetch_registers {
 };
 
 /*
- * Each adds to a sample that is zero but for its period and CPU, and returns false if the
+ * Each adds to a sample that has only its period, time and origin, and returns false if the
  * registers hold no sample. An op's physical address may be preset to one found some other way:
  * it stands only if the registers have a valid virtual address and no physical one.
  */

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "collectors/bytes.h"
+
 #define RECORD_HEADER_SIZE sizeof(struct perf_event_header)
 /* From Linux 6.0, which is newer than some kernel headers that we build with. */
 #define READ_FORMAT_LOST (UINT64_C(1) << 4)
@@ -36,6 +38,11 @@ struct sample_fields {
     const uint8_t *raw;
     size_t raw_size; /* 0 if there is none */
 };
+
+static inline size_t record_size(const uint8_t *record)
+{
+    return load_u16(record + offsetof(struct perf_event_header, size));
+}
 
 struct sample_layout sample_layout_of(const struct perf_event_attr *attr);
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collectors/sample.h"
+#include "collectors/basics.h"
 
 static int is_plain(const struct dirent *entry)
 {

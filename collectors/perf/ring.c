@@ -26,8 +26,7 @@ const uint8_t *ring_next(struct ring_pass *pass, size_t *size)
         return NULL;
 
     /* Records are multiples of 8 bytes, so a header never wraps. */
-    *size =
-        offset % 8 ? 0 : load_u16(ring->data + offset + offsetof(struct perf_event_header, size));
+    *size = offset % 8 ? 0 : record_size(ring->data + offset);
     if (*size < RECORD_HEADER_SIZE || *size % 8 || *size > waiting || waiting > ring->size) {
         pass->corrupt = true;
         pass->tail = pass->head;

@@ -33,16 +33,19 @@ static void take_exec(void *context, int pid, const char *comm)
     struct profilers *profilers = context;
 
     /* The pid is 0 for a process outside our namespace. */
-    if (pid <= 0 || !program_named(profilers, comm) || profilers->candidate_count == MAX_CANDIDATES)
+    if (pid <= 0 || !program_named(profilers, comm))
         return;
     for (size_t i = 0; i < profilers->candidate_count; i++)
         if (profilers->candidates[i].pid == pid)
             return;
 
-    int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+    bool is_full = profilers->candidate_count == MAX_CANDIDATES;
+    int pidfd = is_full ? -1 : (int)syscall(SYS_pidfd_open, pid, 0);
 
-    if (pidfd < 0)
+    if (pidfd < 0) {
+        profilers->needs_scan |= is_full || errno == EMFILE || errno == ENFILE || errno == ENOMEM;
         return;
+    }
     watch(profilers, pidfd);
     profilers->candidates[profilers->candidate_count++] =
         (struct candidate){.pid = pid, .pidfd = pidfd};

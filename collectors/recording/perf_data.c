@@ -70,7 +70,7 @@ static int read_record(struct perf_file *file, struct perf_inflate *inflate, uin
     if (input_fill(input, RECORD_HEADER_SIZE) < RECORD_HEADER_SIZE)
         return -ENODATA;
 
-    size_t size = load_u16(input_bytes(input) + offsetof(struct perf_event_header, size));
+    size_t size = record_size(input_bytes(input));
 
     if (size < RECORD_HEADER_SIZE || size > end - input->offset)
         return -EBADMSG;

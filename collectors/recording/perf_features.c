@@ -11,7 +11,7 @@ static void take_build_ids(struct perf_file *file, struct unpack *from)
     struct note note;
 
     while (host->note && from->left >= RECORD_HEADER_SIZE) {
-        size_t size = load_u16(from->at + offsetof(struct perf_event_header, size));
+        size_t size = record_size(from->at);
         const uint8_t *entry = unpack_bytes(from, size);
 
         if (!entry || !perf_decode_build_id(entry, size, &note))

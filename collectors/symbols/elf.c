@@ -59,9 +59,11 @@ static void read_build_id(struct symbol_table *table, Elf *elf)
 
         notes++;
         for (size_t at = 0; data && (at = gelf_getnote(data, at, &note, &name_at, &id_at));)
-            if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof(ELF_NOTE_GNU))
-                memcpy(table->build_id, (char *)data->d_buf + id_at,
-                       note.n_descsz < BUILD_ID_SIZE ? note.n_descsz : BUILD_ID_SIZE);
+            if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof(ELF_NOTE_GNU)) {
+                table->build_id_size =
+                    (uint8_t)(note.n_descsz < BUILD_ID_SIZE ? note.n_descsz : BUILD_ID_SIZE);
+                memcpy(table->build_id, (char *)data->d_buf + id_at, table->build_id_size);
+            }
     }
 }
 
@@ -114,7 +116,7 @@ static void read_debug_file(struct symbol_table *table)
     char path[sizeof(DEBUG_FOLDER) + 2 * BUILD_ID_SIZE + sizeof("/.debug")],
         *at = stpcpy(path, DEBUG_FOLDER);
 
-    for (size_t i = 0; i < BUILD_ID_SIZE; i++)
+    for (size_t i = 0; i < table->build_id_size; i++)
         at += sprintf(at, i ? "%02x" : "%02x/", table->build_id[i]);
     stpcpy(at, ".debug");
 

@@ -86,10 +86,14 @@ void process_read_maps(struct processes *processes, struct process *process, FIL
 {
     char line[PATH_MAX + 128];
 
-    process_unmap_all(processes, process);
     for (size_t count = 0; count < MAX_MAP_LINES && fgets(line, sizeof(line), maps); count++) {
         char *rest = line, *fields[5];
 
+        /* A zombie's file is empty, and it keeps what was known of it. */
+        if (!count) {
+            process_unmap_all(processes, process);
+            process->runs_guests = false;
+        }
         line[strcspn(line, "\n")] = '\0';
         for (size_t i = 0; i < 5; i++)
             fields[i] = strsep(&rest, " ");

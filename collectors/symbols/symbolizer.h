@@ -51,5 +51,5 @@ struct symbolizer {
 void symbolizer_begin(struct symbolizer *symbolizer, int64_t now_ns);
 void symbolizer_note(struct symbolizer *symbolizer, const struct note *note);
 struct whereabouts symbolizer_find(struct symbolizer *symbolizer, const struct sample *sample);
-/* Forgets all that it knows. It can be used again. */
+/* Forgets all but a recording's kernel table. It can be used again. */
 void symbolizer_clear(struct symbolizer *symbolizer);

@@ -30,6 +30,7 @@ struct symbol_table {
     } segments[SYMBOLS_MAX_SEGMENTS]; /* those that hold code */
     size_t segment_count;
     uint8_t build_id[BUILD_ID_SIZE];
+    uint8_t build_id_size;
     uint64_t text_address; /* of the kernel, which differs at each boot */
 };
 

@@ -1,6 +1,6 @@
 #include "collectors/uncore/table.h"
 
-#include "collectors/sample.h"
+#include "collectors/basics.h"
 
 /* clang-format off */
 const struct uncore_recipe uncore_recipes[] = {
@@ -43,7 +43,7 @@ const struct uncore_recipe uncore_recipes[] = {
 
 const size_t uncore_recipe_count = ARRAY_LENGTH(uncore_recipes);
 
-/* Only EPYC: on desktop and laptop parts the same codes may mean something else. */
+/* EPYC's models, which parts of the same dies share. On others the codes may differ. */
 static const struct {
     uint8_t family, first, last;
     enum uncore_part part;

@@ -104,7 +104,8 @@ def test_rules_come_first_and_leaf_folds_nothing(start, cgroups):
 
 @pytest.mark.parametrize("rule, cause", [
     ("{name: a}", "needs a match"), ("{match: '(a'}", "no regular expression"),
-    ("{match: a, name: $1}", "$0 to $0"), ("{match: '((a{99}){99}){99}'}", "too deeply")])
+    ("{match: a, name: $1}", "$0 to $0"), ("{match: '((a{99}){99}){99}'}", "too deeply"),
+    ("{match: '(.{0,255}){0,255}'}", "too deeply")])
 def test_a_bad_rule_is_named(rule, cause):
     result = run("check-config", "-", input=config(f"rules: [{rule}]"))
     assert result.returncode == 2 and cause in result.stderr

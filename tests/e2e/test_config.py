@@ -165,3 +165,10 @@ def test_the_agent_refuses_a_bad_file_and_flags_beat_a_good_one(tmp_path, start)
     result = run(f"--config.file={tmp_path}/a.yaml")
     assert result.returncode == 2 and "a.yaml:2:1: unknown key" in result.stderr
     assert len(start(config='web: {listen: ["127.0.0.1:1", "127.0.0.1:2"]}').addresses()) == 1
+
+
+@pytest.mark.parametrize("word", ["off", "false", '""'])
+def test_a_path_that_is_off_is_no_file_name(word):
+    text = f"control: {{socket: {word}}}\nattribution: {{cgroups: {{pod_logs: {word}}}}}"
+    printed = run("check-config", "-", input=text).stdout
+    assert 'socket: ""' in printed and 'pod_logs: ""' in printed

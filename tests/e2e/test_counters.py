@@ -132,6 +132,7 @@ def bytes_each_second(agent):
         assert totals.sum(f"ibs_{kind}_bytes_total", socket=socket, direction=direction) == total
     nanoseconds = sum(node.enabled_nano for window in windows for event in window.events
                       for node in event.nodes if event.event == "cs" and node.cpu_node == 0) / 2
+    assert sum(window.counted_nano for window in windows) == pytest.approx(nanoseconds, rel=0.1)
     return {place: total / nanoseconds for place, total in sums.items()}
 
 

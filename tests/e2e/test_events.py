@@ -15,7 +15,7 @@ from tests.support.machine import Machine
 GENERIC = ["cycles", "instructions:u", "branch-misses:k", "ref-cycles:uk", "r1001e:u", "r5301c0",
            "LLC-load-misses", "dTLB-stores", "L1-dcache-prefetch-misses", "node-loads"]
 ON_CPU = ["page-faults", "cs:k", "cpu/event=0x3c,umask=0x1,cmask=2,inv/u", "cpu/cpu-cycles,edge/",
-          "cpu/config=0x1234,config1=7/", "cpu/r1a8/"]
+          "cpu/config=0x1234,config1=7/", "cpu/r1a8/", "cpu/cmask=1,inv,r3c/"]
 INTEL = ["cpu/mem-loads,ldlat=30/", "uncore_imc_1/cas_count_write/",
          "cpu/event=0xb7,umask=1,offcore_rsp=0x3fffc08fff/"]
 EVENTS = {

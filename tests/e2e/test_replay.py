@@ -104,3 +104,14 @@ def test_prometheus_reads_the_demo_as_native_histograms(start, tmp_path):
     unfilled = {name for name in documented if not (text.sum(name) or text.sum(f"{name}_count"))}
     assert len(documented) > 25
     assert all(re.search("lost|invalid|seconds_total", name) for name in unfilled), unfilled
+
+
+def test_more_names_than_wait_at_once_all_arrive(start, tmp_path):
+    names = [make.record(19, make.words(i) + f"/{i}.service/".encode().ljust(999, b"x") + b"\0")
+             for i in range(1, 3001)]
+    samples = [make.record(9, make.words(3000))]
+    cpu_clock = make.attr(kind=1, config=0, fields=1 << 21)
+    (tmp_path / "perf.data").write_bytes(make.perf_file(names + samples, [cpu_clock]))
+    agent = start("--replay", tmp_path / "perf.data")
+    wait_for_the_end(agent)
+    wait_for(lambda: agent.metrics().sum("ibs_cgroup_samples_total", cgroup="/3000.service") == 1)

@@ -1,5 +1,6 @@
 import base64
 import concurrent.futures
+import http.client
 import json
 import socket
 import ssl
@@ -215,3 +216,33 @@ def test_push_verifies_its_collector_and_presents_credentials(start, pki, tmp_pa
         pushing("trusting", "ca")
         output = collector.communicate(timeout=60)[0]
     assert collector.returncode == 0 and "trusting #5" in output and "doubting" not in output
+
+
+def test_a_session_from_before_certificates_were_required_gets_no_detail(start, pki, tmp_path):
+    agent = start(web_config(tmp_path, TLS % ""), tls=pki.context("client"),
+                  config="attribution: {detail: {enabled: true}}")
+    early = http.client.HTTPSConnection(agent.address, context=pki.context())
+    early.request("GET", "/-/ready")
+    early.getresponse().read()
+    web_config(tmp_path,
+               TLS % ", client_ca_file: ca.pem, client_auth_type: RequireAndVerifyClientCert")
+    wait_for(lambda: agent.request("/v1/top?by=symbol").status == 200)
+    early.request("GET", "/v1/top?by=symbol")
+    assert early.getresponse().status == 403
+    early.close()
+
+
+def test_passwords_from_a_pipe_are_read_once(start, tmp_path):
+    agent = start(prefix=["bash", "-c", 'exec "$@" --web.config.file=<(echo "$0")',
+                          f"basic_auth_users: {{alice: {hashed('s3cret')}}}"])
+    agent.headers = {"Authorization": basic("alice:s3cret")}
+    agent.wait_for_windows(25)
+    assert "is bad" not in agent.log and agent.request("/", Authorization="").status == 401
+
+
+@pytest.mark.parametrize("command", ["watch", "top"])
+@pytest.mark.parametrize("flag, cause", [("--tls.cert-file=a.pem", "go together"),
+                                         ("--headers-file=/dev/stdin", "not a pipe")])
+def test_credentials_that_cannot_work_are_refused(command, flag, cause):
+    result = run(command, flag, f"https://127.0.0.1:{free_port()}", input="A: b")
+    assert result.returncode == 2 and cause in result.stderr

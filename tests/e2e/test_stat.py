@@ -130,10 +130,16 @@ print(flush=True)
 def test_an_ordinary_user_counts_their_own_code():
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
-        result = subprocess.run(
-            ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
-             shutil.copy(BINARY, folder), *AS_JSON, "/bin/true"], capture_output=True, text=True)
-    assert counts(result.stderr)["page-faults:u"] > 0
+
+        def stat(*flags):
+            return subprocess.run(
+                ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
+                 shutil.copy(BINARY, folder), *STAT, *flags, "/bin/true"],
+                capture_output=True, text=True).stderr
+
+        once = counts(stat("--format=json"))["page-faults:u"]
+        twice = Metrics(stat("--format=prometheus", "-e", "page-faults ,page-faults:u"))
+    assert 0 < once == pytest.approx(twice.sum("ibs_events_total"), rel=0.4)
 
 
 @pytest.mark.parametrize("arguments, status, words", [

@@ -202,3 +202,22 @@ def test_failures_say_why_and_leave_an_earlier_file_alone(start, tmp_path):
         result = run("watch", f"--output={tmp_path}/file", *arguments)
         assert result.returncode == status and cause in result.stderr, result.stderr
     assert (tmp_path / "file").read_text() == "earlier"
+
+
+def test_a_recording_behind_a_link_is_kept_and_a_folder_is_refused_at_once(start, tmp_path):
+    (tmp_path / "incident").write_text("earlier")
+    (tmp_path / "latest").symlink_to("incident")
+    assert run("watch", "--count=1", f"--output={tmp_path}/latest", start().url).returncode == 0
+    assert (tmp_path / "incident.old").read_text() == "earlier"
+    assert len(windows_of(saved(tmp_path / "incident"))) == 1
+    assert "Is a directory" in run("watch", "--listen=127.0.0.1:0", f"--output={tmp_path}").stderr
+
+
+def test_hosts_of_two_kinds_in_one_file_are_not_described_as_the_last(tmp_path):
+    host = saved(SAVED)[1]
+    host.host.name, host.host.cpu_family, host.host.cpu_model = "other", 0x17, 0x31
+    frame = host.SerializeToString()
+    (tmp_path / "two").write_bytes(SAVED.read_bytes() + len(frame).to_bytes(5, "big") + frame)
+    result = run("report", tmp_path / "two")
+    assert "one kind of CPU" in result.stderr
+    assert "from several hosts" in result.stdout and "zen" not in result.stdout.splitlines()[0]

@@ -7,8 +7,13 @@ static void take(const char *text)
 
     if (event_parse(&event, text, "tests/fuzz/sysfs") ? !event.part_count : !event.problem[0])
         abort();
-    if (event_list_span(text) > strlen(text))
-        abort();
+    for (const char *rest = text; rest;) {
+        size_t length;
+        const char *start = event_list_next(&rest, &length);
+
+        if (length > strlen(start))
+            abort();
+    }
     event_is_unclosed(text);
     event_free(&event);
 }

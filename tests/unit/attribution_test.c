@@ -143,6 +143,52 @@ TEST(a_group_has_all_its_samples_however_late_its_ids_are_named)
     free(counts);
 }
 
+TEST(an_id_that_is_never_named_is_handed_over_in_the_next_window)
+{
+    struct id_counts *counts = calloc(1, sizeof(*counts));
+    struct groups groups;
+
+    assert_int_equal(groups_init(&groups, IDS, (struct instant){0}), 0);
+    id_counts_take(counts, &(struct sample){.period = 1, .cgroup_id = 4}, 1);
+    for (int64_t second = 1; second < 1000 && !groups.handover_count; second++) {
+        struct window_time time = {0, NS_PER_SECOND, second * NS_PER_SECOND};
+
+        groups_weigh(&groups, counts, &time);
+        groups_gather(&groups, counts, 0);
+        groups_close_window(&groups, &time);
+    }
+    assert_int_equal(samples_of(groups.list[GROUPS_UNKNOWN]), 1);
+    assert_true(groups.list[GROUPS_UNKNOWN]->has_handover);
+    groups_free(&groups);
+    free(counts);
+}
+
+static void read_maps(struct processes *processes, struct process *process, const char *text)
+{
+    FILE *maps = tmpfile();
+
+    fputs(text, maps);
+    rewind(maps);
+    process_read_maps(processes, process, maps);
+    fclose(maps);
+}
+
+TEST(a_zombie_keeps_its_mappings_and_the_next_owner_of_its_id_is_no_guest)
+{
+    struct processes processes = {0};
+    struct process *process = processes_get(&processes, 7);
+
+    read_maps(&processes, process,
+              "1000-2000 r-xp 0 0:1 2 /qemu\n3000-4000 rw-s 0 0:1 3 anon_inode:kvm-vcpu:0\n");
+    read_maps(&processes, process, "");
+    assert_non_null(process_state_at(process, 0x1000, 0).mapping);
+    assert_true(process->runs_guests);
+    read_maps(&processes, process, "5000-6000 r-xp 0 0:1 4 /db\n");
+    assert_null(process_state_at(process, 0x1000, 0).mapping);
+    assert_false(process->runs_guests);
+    processes_clear(&processes);
+}
+
 TEST(a_name_that_would_grow_to_gigabytes_stays_mangled)
 {
     char bomb[512] = "_Z1f1AIiE", room[DEMANGLED_SIZE];
@@ -157,5 +203,7 @@ TEST(a_name_that_would_grow_to_gigabytes_stays_mangled)
 
 RUN_TESTS(CASE(a_name_that_would_grow_to_gigabytes_stays_mangled),
           CASE(every_true_weight_lies_within_its_rows_bound_or_under_the_floor),
+          CASE(an_id_that_is_never_named_is_handed_over_in_the_next_window),
+          CASE(a_zombie_keeps_its_mappings_and_the_next_owner_of_its_id_is_no_guest),
           CASE(minutes_are_kept_to_their_retention_and_their_size),
           CASE(a_group_has_all_its_samples_however_late_its_ids_are_named))
