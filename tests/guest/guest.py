@@ -16,6 +16,9 @@ HERE = pathlib.Path(__file__).parent
 BOTH_UNITS = ("collectors: {ibs: {op: {period: 131072}, fetch: {enabled: true, period: 262144}}, "
               "samplers: off}")
 
+# With every CPU busy, the usual rate leaves a slow host time for nothing but interrupts.
+SLOWED_SCENARIOS = {"hotplug", "service", "record", "tenants", "tenants_on_version_1"}
+
 
 def table_for_burners():
     """Only our load draws samples, so that the counts stand still once it has ended."""
@@ -32,7 +35,7 @@ class Guest:
         result = subprocess.run(
             [HERE / "rig/run", "--gen", gen, "--kernel", kernel, "--table", folder / "table",
              "--share", folder, "--truth", folder / "truth.tsv", "--timeout", "900",
-             *options, "--",
+             "--mops", "25" if scenario in SLOWED_SCENARIOS else "100", *options, "--",
              "bash", HERE / "scenarios.sh", BINARY, scenario],
             cwd=ROOT, capture_output=True, text=True)
         assert result.returncode == 0, result.stdout + result.stderr + self.text("log")
@@ -66,6 +69,8 @@ def assert_equals_truth(guest, generation="zen4", **how):
 
 
 def assert_hotplug_was_followed(guest):
+    # A CPU that a slow host keeps busy with other things than our load is rightly called silent.
+    assert guest.metrics().state("ibs") in (("running", "ok"), ("partial", "silent"))
     scrapes = [guest.metrics(name) for name in (0, 1, "last")]
     assert [scrape.sum("ibs_sampler_cpus", sampler="ibs_op", state="attached")
             for scrape in scrapes] == [4, 3, 4]

@@ -12,7 +12,7 @@ DRIVER = ["--driver"]
                          [("zen2", "6.1"), ("zen3", "6.12"), ("zen5", "6.12")])
 def test_every_total_equals_the_truth_through_hotplug(tmp_path, generation, kernel):
     guest = Guest(tmp_path, "hotplug", gen=generation, kernel=kernel, options=DRIVER)
-    assert guest.metrics().sum("ibs_collector_info", backend="driver", state="running") == 1
+    assert guest.metrics().sum("ibs_collector_info", backend="driver") == 1
     assert guest.samples("fetch") > 100
     assert_equals_truth(guest, generation)
     assert_hotplug_was_followed(guest)

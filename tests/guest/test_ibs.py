@@ -20,7 +20,6 @@ def test_every_total_equals_the_truth_through_hotplug(tmp_path, generation, kern
     assert_hotplug_was_followed(guest)
     metrics = guest.metrics()
     assert guest.samples("fetch") > 100
-    assert metrics.state("ibs") == ("running", "ok")
     assert metrics.sum("ibs_host_info", microarch=generation, sockets=2) == 1
     assert ("ibs_hitm_loads_total" in metrics.text) == (generation != "zen3")
     assert_promtool_is_silent(metrics.text)

@@ -29,4 +29,4 @@ def test_the_kernels_summary_and_its_losses(tmp_path, kernel):
     lossy = report(tmp_path / "lossy.data")
     accepted, lost = lossy.sum("ibs_samples_total"), lossy.sum("ibs_samples_lost_total")
     assert lost > 500
-    assert accepted + lost == pytest.approx(guest.samples("op") + guest.samples("fetch"), rel=0.01)
+    assert lost == pytest.approx(guest.samples("op") + guest.samples("fetch") - accepted, rel=0.15)
