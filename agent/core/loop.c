@@ -10,8 +10,8 @@
 #define EVENTS_PER_WAIT 64
 #define TIMER_KEY UINT64_MAX
 #define MANY_TAPS 64
-/* Hundreds of rings that are nearly half full would hold a tick up, so they are drained ahead. */
-#define DRAIN_AHEAD_NS (25 * NS_PER_MS)
+#define DRAIN_AHEAD_NS (20 * NS_PER_MS)
+#define DRAIN_FAR_AHEAD_NS (150 * NS_PER_MS)
 #define LONGEST_REST_MS 10
 
 struct slot {
@@ -45,6 +45,16 @@ static void arm_timer(const struct loop *loop, int64_t deadline_ns)
     timerfd_settime(loop->timer, TFD_TIMER_ABSTIME, &timer, NULL);
 }
 
+/* Hundreds of rings that are nearly half full would hold a tick up, so they are drained ahead. */
+static void arm_for_next_drain(const struct loop *loop, struct instant now)
+{
+    int64_t left_ns = loop->schedule.deadline_ns - now.monotonic_ns, ahead_ns = 0;
+
+    if (loop->slot_count >= MANY_TAPS && left_ns > DRAIN_AHEAD_NS)
+        ahead_ns = left_ns > DRAIN_FAR_AHEAD_NS ? DRAIN_FAR_AHEAD_NS : DRAIN_AHEAD_NS;
+    arm_timer(loop, loop->schedule.deadline_ns - ahead_ns);
+}
+
 static void drain(const struct slot *slot)
 {
     if (slot->tap)
@@ -67,8 +77,7 @@ static void tick(struct loop *loop, struct instant now)
         schedule_advance(&loop->schedule, now);
     else
         schedule_extend(&loop->schedule, now);
-    arm_timer(loop,
-              loop->schedule.deadline_ns - (loop->slot_count >= MANY_TAPS ? DRAIN_AHEAD_NS : 0));
+    arm_for_next_drain(loop, now);
 }
 
 /*
@@ -111,7 +120,7 @@ static void *collect(void *context)
             tick(loop, now);
         } else if (has_rung) {
             drain_all(loop);
-            arm_timer(loop, loop->schedule.deadline_ns);
+            arm_for_next_drain(loop, now);
         }
 
         int rest = stopping || count == EVENTS_PER_WAIT ? 0 : rest_ms(loop);
