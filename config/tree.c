@@ -125,6 +125,9 @@ static bool check_key(struct builder *builder, const struct tree_node *map,
     if (!key->text)
         return config_fail(builder->error, at,
                            "a key must be a word; is this a template that was not filled in?");
+    if (map->count / 2 == TREE_MAX_KEYS)
+        return config_fail(builder->error, at, "more than the limit of %d keys in one map",
+                           TREE_MAX_KEYS);
 
     const struct tree_node **first = find_key(map, key->text);
 

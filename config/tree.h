@@ -9,6 +9,7 @@
 #define TREE_MAX_BYTES ((size_t)1024 * 1024)
 #define TREE_MAX_DEPTH 32
 #define TREE_MAX_NODES 20000 /* with every alias expanded */
+#define TREE_MAX_KEYS 2048   /* in one map, where each is compared with all before it */
 #define TREE_MAX_SCALAR_BYTES 16384
 
 enum tree_kind {

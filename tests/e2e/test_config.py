@@ -131,7 +131,7 @@ HOSTILE = {
     "loop": ("labels: &x {<<: *x}", "loop"),
     "explosion": ("x-0: &a0 [a, a]\n" + "".join(
         f"x-{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for i in range(12)), "aliases expanded"),
-    "many keys": ("".join(f"x-{i:06}: 1\n" for i in range(80000)), "limit of"),
+    "many keys": ("".join(f"x-{i:06}: 1\n" for i in range(80000)), "2048 keys"),
     "long value": ("window: " + "1" * 20000, "16384 bytes"),
     "labels": ("labels: {%s}" % ",".join(f"a{i}: b" for i in range(33)), "limit of 32"),
     "rules": ("attribution: {cgroups: {rules: [%s]}}" % ("{match: a}," * 65), "limit of 64"),

@@ -68,6 +68,7 @@ def test_grpcio_lists_describes_and_checks_health(start):
 
 def test_grpc_carries_the_same_windows_as_http(start):
     agent = start(GRPC, "--replay", DEMO)
+    wait_for(lambda: agent.metrics().counts())
     agent.wait_for_windows(5)
     metrics = agent.metrics()
     count = int(metrics.sum("ibs_windows_total"))
