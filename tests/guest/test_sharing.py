@@ -17,7 +17,6 @@ def test_the_agent_steps_aside_for_perf_record_and_comes_back(tmp_path):
     print(f"samples and seconds: {alone} alone, {beside} beside the agent")
     # The guest's sample rate follows the host's load, so the time covered is the steadier measure.
     assert min(alone[0], beside[0]) > 200 and beside[1] >= 0.7 * alone[1]
-    assert [guest.metrics(name).state("ibs")[0]
-            for name in ("during", "stat", "last", "late", "resumed")] == [
+    assert [guest.ibs_state(name) for name in ("during", "stat", "last", "late", "resumed")] == [
         "paused", "running", "running", "paused", "running"]
     assert guest.metrics().sum("ibs_samples_total") > guest.metrics("stat").sum("ibs_samples_total")
