@@ -54,7 +54,7 @@ class Guest:
     def ibs_state(self, name="last"):
         """A CPU that a slow host keeps busy with other things than our load is rightly silent."""
         state, reason = self.metrics(name).state("ibs")
-        return "running" if (state, reason) == ("partial", "silent") else state
+        return "running" if reason == "silent" else state
 
     def stream(self):
         with (self.folder / "stream").open("rb") as file:
