@@ -67,12 +67,26 @@ static void note_live_name(struct processes *processes, const struct note *note)
     }
 }
 
+/* A vCPU thread may be sampled before it takes its name, so it is looked at again. */
+static void note_thread_name(struct symbolizer *symbolizer, const struct note *note)
+{
+    __typeof__(symbolizer->threads[0]) *thread =
+        &symbolizer->threads[(uint32_t)note->tid % THREAD_CACHE_SIZE];
+
+    if (thread->tid == note->tid) {
+        thread->is_vcpu |= is_vcpu_name(note->text);
+        thread->checked_ns = symbolizer->now_ns - THREAD_STAYS_NS - 1;
+    }
+}
+
 void symbolizer_note(struct symbolizer *symbolizer, const struct note *note)
 {
     struct processes *processes = &symbolizer->processes;
 
     if (symbolizer->procfs && note->kind == NOTE_NAME && note->tid == note->pid)
         note_live_name(processes, note);
+    if (symbolizer->procfs && note->kind == NOTE_NAME)
+        note_thread_name(symbolizer, note);
     if (symbolizer->procfs || note->kind == NOTE_CGROUP)
         return;
     if (note->kind == NOTE_BUILD_ID) {

@@ -149,6 +149,13 @@ def test_a_harmed_program_is_counted_with_what_is_known(agent, cgroups, tmp_path
         (harm if harm in command else "victim")
 
 
+def test_a_thread_that_was_sampled_before_it_became_a_vcpu_is_a_guest(agent, cgroups):
+    spin = "end=$((${EPOCHREALTIME/./} + %d)); while ((${EPOCHREALTIME/./} < end)); do :; done"
+    script = f"{spin % 300000}; printf 'CPU 0/KVM' > /proc/self/comm; {spin % 900000}"
+    assert cgroups.start("it", "bash", "-c", script).wait() == 0
+    assert top(agent, by="symbol", cgroup=cgroups.root)["rows"][0]["symbol"] == "[guest]"
+
+
 def test_processes_that_have_exited_are_counted_and_the_kernel_has_symbols(agent, cgroups):
     cgroups.start("short", "sh", "-c", "for i in $(seq 300); do /bin/true; done").wait()
     rows = top(agent, by="symbol", cgroup=cgroups.root, limit=1000)["rows"]
