@@ -182,7 +182,7 @@ static int run_watch(const struct options *options)
     /* People send it to reload certificates, which happens by itself. Otherwise nohup decides. */
     if (options->web_config_file)
         signal(SIGHUP, SIG_IGN);
-    connection_limit_raise();
+    privileges_raise_limit(RLIMIT_NOFILE); /* each agent takes a connection */
     watch.signals = signals_take(false);
     watch.done_fd = eventfd(0, EFD_CLOEXEC);
     receiver->stop_fd = eventfd(0, EFD_CLOEXEC);

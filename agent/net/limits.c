@@ -1,7 +1,6 @@
 #include "agent/net/limits.h"
 
 #include <math.h>
-#include <sys/resource.h>
 
 #include "agent/metrics/process.h"
 
@@ -23,14 +22,6 @@ struct connection_limits connection_limits_now(unsigned servers)
     unsigned connections = share_of_descriptors(servers, MAX_CONNECTIONS);
 
     return (struct connection_limits){connections, connections / 2};
-}
-
-void connection_limit_raise(void)
-{
-    struct rlimit limit;
-
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
 unsigned connection_limit_for_collector(void)

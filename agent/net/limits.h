@@ -11,6 +11,5 @@ struct connection_limits {
 /* Call it once the samplers are attached. `servers` share the descriptors equally. */
 struct connection_limits connection_limits_now(unsigned servers);
 
-/* For `watch`, which has a connection for each agent: raises the soft limit on descriptors. */
-void connection_limit_raise(void);
+/* For `watch --listen`, which has a connection for each agent. */
 unsigned connection_limit_for_collector(void);

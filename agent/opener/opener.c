@@ -20,17 +20,6 @@
 #define PATIENCE_STEPS 10
 #define PATIENCE_STEP_MS 1000
 
-static uint64_t raise_soft_limit(__rlimit_resource_t resource)
-{
-    struct rlimit limit = {0};
-
-    getrlimit(resource, &limit);
-
-    struct rlimit raised = {limit.rlim_max, limit.rlim_max};
-
-    return setrlimit(resource, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
-}
-
 /* In short steps, so that time in which we were stopped too does not count against it. */
 static bool answers_in_time(int socket)
 {
@@ -150,9 +139,9 @@ int opener_start_code(struct opener *opener, const struct roots *roots)
 
 int opener_start(struct opener *opener, struct platform *platform, bool allows_tasks)
 {
-    uint64_t descriptor_limit = raise_soft_limit(RLIMIT_NOFILE);
+    uint64_t descriptor_limit = privileges_raise_limit(RLIMIT_NOFILE);
 
-    raise_soft_limit(RLIMIT_MEMLOCK);
+    privileges_raise_limit(RLIMIT_MEMLOCK);
     platform->privileges = privileges_read();
 
     int err = fork_opener(

@@ -70,3 +70,14 @@ int privileges_keep_code(void)
     cap_free(set);
     return keep_only(needed, ARRAY_LENGTH(needed));
 }
+
+uint64_t privileges_raise_limit(__rlimit_resource_t resource)
+{
+    struct rlimit limit = {0};
+
+    getrlimit(resource, &limit);
+
+    struct rlimit raised = {limit.rlim_max, limit.rlim_max};
+
+    return setrlimit(resource, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
+}

@@ -1,6 +1,9 @@
 /* Capabilities: what we were started with, and giving them up. */
 #pragma once
 
+#include <stdint.h>
+#include <sys/resource.h>
+
 #include "collectors/platform.h"
 
 struct privileges privileges_read(void);
@@ -11,3 +14,6 @@ int privileges_drop_all(void);
 int privileges_keep_perf(void);
 /* Keeps only what it takes to open other users' programs, and the kernel's symbols. */
 int privileges_keep_code(void);
+
+/* Raises a soft limit to the hard one. Returns the limit that is then in force. */
+uint64_t privileges_raise_limit(__rlimit_resource_t resource);
