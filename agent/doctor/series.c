@@ -21,7 +21,7 @@ static void count_series(void *context, const struct series *series)
 /* They appear only once there are enough samples, so the trial has none. */
 static void foresee_peaks(struct snapshot *snapshot)
 {
-    for (size_t i = 0; snapshot && i < snapshot->sampler_count; i++) {
+    for (size_t i = 0; i < snapshot->sampler_count; i++) {
         const struct sampler_totals *sampler = &snapshot->samplers[i];
 
         for (uint16_t node = 0; node < sampler->tally->node_count; node++)
@@ -66,11 +66,12 @@ int series_estimate(struct trial *trial, struct roster *roster)
                     open_accounts(&ledger, roster);
     struct snapshot *snapshot = is_ready ? snapshot_take(&ledger) : NULL;
 
-    foresee_peaks(snapshot);
-    if (snapshot)
+    if (snapshot) {
+        foresee_peaks(snapshot);
         walk_series(&(struct metrics_input){snapshot, &roster->platform->cpu, NULL,
                                             &config->metrics_exclude, &figures},
                     count_series, &census);
+    }
     /* So far there are only `other` and `unknown`. */
     trial->series = census.all;
     trial->most_series = trial->series + census.of_groups / 2 * config->cgroups.limit;

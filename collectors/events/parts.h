@@ -11,8 +11,7 @@ event_fail(struct event *event, enum event_verdict verdict, const char *format, 
 /* Applies a list such as "event=0x1f,edge,mem-loads" to a part whose `pmu` is set, or is "". */
 bool event_apply_terms(struct event *event, struct perf_request *part, const char *terms,
                        const char *sysfs);
-/* False if it is not "r" and hexadecimal digits. */
-/* Adds its bits to `config`. */
+/* Adds its bits to `config`. False if it is not "r" and hexadecimal digits. */
 bool event_parse_raw(const char *text, uint64_t *config);
 
 /* False with the verdict still EVENT_FOUND means that libpfm4 has no such name. */
