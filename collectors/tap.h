@@ -14,9 +14,12 @@
 struct tap;
 
 struct tap_ops {
-    /* Delivers what is waiting, and at most one buffer's worth. Never sleeps. */
+    /*
+     * Delivers what is waiting, and at most one buffer's worth. Never sleeps. Losses come only
+     * from here, so that no tick can part them from the samples that filled the buffer.
+     */
     void (*drain)(struct tap *tap, const struct sample_sink *sink);
-    /* Gives the coverage since the last check, and false if the tap has died. May block. */
+    /* Gives the times since the last check, and false if the tap has died. May block. */
     bool (*check)(struct tap *tap, int64_t now_ns, struct coverage *coverage);
     /* Ends sampling. What is buffered can still be drained. */
     void (*stop)(struct tap *tap);

@@ -62,26 +62,24 @@ static void drain(struct tap *base, const struct sample_sink *sink)
         count = size > 0 ? (size_t)size / record_size : 0;
         driver_records_decode(unit, &tap->source->quirks, records, count, sink);
     }
-    if (done)
-        atomic_store(&base->delivered, true);
-    /* A full buffer holds one record fewer than fits. Its losses belong in this window. */
-    if (done + 1 >= tap->capacity) {
-        int lost = command(base->fd, GET_LOST, 0);
+    if (!done)
+        return;
+    atomic_store(&base->delivered, true);
 
-        sink->coverage(sink->context, base->cpu,
-                       &(struct coverage){.lost = lost > 0 ? (uint64_t)lost : 0});
-    }
+    /* Only a full buffer loses samples, so an empty one is not asked. Asking zeroes the count. */
+    int lost = command(base->fd, GET_LOST, 0);
+
+    if (lost > 0)
+        sink->coverage(sink->context, base->cpu, &(struct coverage){.lost = (uint64_t)lost});
 }
 
 /* A CPU that goes offline stops for good, and the only sign is that its device file is removed. */
 static bool check(struct tap *base, int64_t now_ns, struct coverage *coverage)
 {
     struct driver_tap *tap = (struct driver_tap *)base;
-    int lost = command(base->fd, GET_LOST, 0); /* which also zeroes it */
     struct stat file;
-    bool alive = lost >= 0 && fstat(base->fd, &file) == 0 && file.st_nlink > 0;
+    bool alive = fstat(base->fd, &file) == 0 && file.st_nlink > 0;
 
-    coverage->lost += lost > 0 ? (uint64_t)lost : 0;
     /* The driver neither shares the unit nor throttles it. */
     if (alive)
         coverage->enabled_ns = coverage->running_ns = (uint64_t)(now_ns - tap->checked_at_ns);

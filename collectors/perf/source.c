@@ -35,9 +35,10 @@ struct perf_tap {
     size_t mapped_bytes;
     struct perf_decoder decoder;
     struct ring_reader reader; /* the drainer's */
-    struct reading last;       /* the checker's */
+    uint64_t losses_reported;
+    struct reading last; /* the checker's */
     int64_t checked_at_ns;
-    atomic_uint_fast64_t losses_reported; /* by either */
+    atomic_uint_fast64_t losses_seen; /* left by the checker for the drainer */
     size_t event_count;
     struct open_event events[];
 };
@@ -57,14 +58,12 @@ static bool read_event(const struct perf_tap *tap, struct reading *reading)
     return true;
 }
 
-static uint64_t claim_losses(struct perf_tap *tap, uint64_t total)
+static uint64_t advance(uint64_t *last, uint64_t now)
 {
-    uint_fast64_t reported = atomic_load(&tap->losses_reported);
+    uint64_t change = now > *last ? now - *last : 0;
 
-    while (total > reported &&
-           !atomic_compare_exchange_weak(&tap->losses_reported, &reported, total))
-        continue;
-    return total > reported ? total - reported : 0;
+    *last += change;
+    return change;
 }
 
 static void drain(struct tap *base, const struct sample_sink *sink)
@@ -75,17 +74,13 @@ static void drain(struct tap *base, const struct sample_sink *sink)
     if (ring_reader_drain(&tap->reader, sink))
         atomic_store(&base->delivered, true);
     /* Worth an interrupt: otherwise the window that lost samples would look whole. */
-    if (tap->reader.was_full && read_event(tap, &now))
-        sink->coverage(sink->context, base->cpu,
-                       &(struct coverage){.lost = claim_losses(tap, now.lost)});
-}
+    if (!tap->reader.was_full || !read_event(tap, &now))
+        now.lost = atomic_load(&tap->losses_seen);
 
-static uint64_t advance(uint64_t *last, uint64_t now)
-{
-    uint64_t change = now > *last ? now - *last : 0;
+    uint64_t lost = advance(&tap->losses_reported, now.lost);
 
-    *last += change;
-    return change;
+    if (lost)
+        sink->coverage(sink->context, base->cpu, &(struct coverage){.lost = lost});
 }
 
 /* Adds what is new to `coverage`. False if the event's clock has not moved. */
@@ -100,7 +95,7 @@ static bool take_reading(struct perf_tap *tap, struct coverage *coverage)
 
     coverage->enabled_ns += enabled_ns;
     coverage->running_ns += advance(&tap->last.running_ns, now.running_ns);
-    coverage->lost += claim_losses(tap, now.lost);
+    atomic_store(&tap->losses_seen, now.lost);
     return enabled_ns > 0;
 }
 

@@ -50,13 +50,15 @@ static void drain(void *context, struct tap *tap)
 static void drain_ring(struct tap *tap, const struct sample_sink *sink)
 {
     ring_reader_drain(&((struct memory_tap *)tap)->reader, sink);
+    sink->coverage(sink->context, tap->cpu,
+                   &(struct coverage){.lost = world.unreported_losses[tap->cpu]});
+    world.unreported_losses[tap->cpu] = 0;
 }
 
 static bool check(struct tap *tap, int64_t now_ns, struct coverage *coverage)
 {
     (void)now_ns;
-    coverage->lost += world.unreported_losses[tap->cpu];
-    world.unreported_losses[tap->cpu] = 0;
+    (void)coverage;
     return world.taps[tap->cpu] == (struct memory_tap *)tap;
 }
 
