@@ -3,9 +3,8 @@
 import {byId} from './draw.js';
 import * as panels from './panels.js';
 import {follow, get} from './stream.js';
-import {MEASURES, sumCounters, sumSamples, total} from './sums.js';
+import {MEASURES, keepRecent, sumCounters, sumSamples, total} from './sums.js';
 
-const KEPT_NS = 600e9;
 const DRAW_PAUSE_MS = 500;
 
 const range = /** @type {HTMLSelectElement} */ (byId('range'));
@@ -18,13 +17,22 @@ let windows = [];
 let collectors = {};
 let knownHealth = '', isDrawDue = false;
 
+/**
+ * One that a reload has dropped stays in each window, but wants no CPU. Nor does a replay's.
+ * @param {import('./stream.js').Span | undefined} span
+ */
+const runningIn = span => span?.samplers.filter(sampler => host?.replay || sampler.cpus) ?? [];
+
 /** The samplers that could be shown, the most telling first. */
 function offerSamplers() {
   /** @type {(sampler: import('./stream.js').SamplerWindow) => number} */
   const merit = ({measures, nodes}) => 2 * +measures.includes(MEASURES.latency) + +(nodes.length > 0);
-  const samplers = (windows.at(-1)?.samplers ?? [])
+  const samplers = runningIn(windows.at(-1))
     .filter(sampler => !sampler.measures.includes(MEASURES.fetches)).sort((a, b) => merit(b) - merit(a));
-  if (choice.length !== samplers.length) choice.replaceChildren(...samplers.map(({name}) => new Option(name, name)));
+  const offered = [...choice.options].map(option => option.value);
+  if (offered.length !== samplers.length || !samplers.every(({name}) => offered.includes(name))) {
+    choice.replaceChildren(...samplers.map(({name}) => new Option(name, name)));
+  }
   choice.hidden = samplers.length < 2;
   return samplers.find(sampler => sampler.name === choice.value);
 }
@@ -46,7 +54,8 @@ function draw() {
   const newest = windows.at(-1), sampler = offerSamplers();
   const from = newest ? newest.start + newest.duration - 1e9 * Number(range.value) : 0;
   const shown = windows.filter(window => window.start + window.duration / 2 > from || window === newest);
-  const sampled = measuredBy(shown, sampler?.name.startsWith('ibs_') ? 'ibs' : 'samplers');
+  const sampled = measuredBy(shown, sampler?.name.startsWith('ibs_') ? 'ibs' : 'samplers')
+    .filter(span => runningIn(span).some(({name}) => name === sampler?.name));
   const counted = measuredBy(measuredBy(shown, 'counters'), 'uncore');
   /** @type {import('./panels.js').View} */
   const view = {
@@ -110,8 +119,7 @@ follow({
     explainHealth();
   },
   window(window) {
-    windows.push(window);
-    while (windows[0].start < window.start - KEPT_NS) windows.shift();
+    windows = keepRecent(windows, window);
     if (knownHealth !== JSON.stringify(window.health)) explainHealth();
     knownHealth = JSON.stringify(window.health);
     drawSoon();

@@ -28,7 +28,7 @@ export function tiles(view) {
   const {sums, seconds} = view;
   const samples = tile('Samples', `${short(sums.samples / seconds)}/s`,
     `${view.sampler}; ${sums.lost ? `${percent(sums.lost / (sums.lost + sums.samples))} lost` : 'none lost'}`);
-  samples.dataset.samples = String(sums.samples);
+  Object.assign(samples.dataset, {sampler: view.sampler, samples: sums.samples, seconds});
   if (!hasMemory(view)) {
     return !view.sampler ? [] : [samples,
       tile('In the kernel', percent(sums.kernel / (sums.user + sums.kernel)), 'of what was sampled')];

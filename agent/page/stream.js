@@ -6,7 +6,7 @@
  *   latency: {count: number, sum: number}[]}} SourceCounts */
 /** @typedef {{node: number, samples: number, lost: number, user: number, kernel: number,
  *   sources: SourceCounts[], numa: {node: number, loads: number, cycles: number}[]}} NodeWindow */
-/** @typedef {{name: string, measures: number[], nodes: NodeWindow[]}} SamplerWindow */
+/** @typedef {{name: string, measures: number[], cpus: number, nodes: NodeWindow[]}} SamplerWindow */
 /** @typedef {{cgroup: string, type: string, podName: string, podNamespace: string, vm: string,
  *   job: string, pendingId: string, namedIds: string[], samplers: {sampler: string,
  *   samples: number, events: number, hitm: number, loads: number[], cycles: number[]}[]}} Group */
@@ -47,7 +47,7 @@ const MESSAGE = {
   2: ['windows', {
     1: ['sequence', 'number'], 2: ['start', 'number'], 3: ['duration', 'number'],
     4: ['health', {1: ['collector', 'text'], 3: ['state', 'text'], 4: ['reason', 'text']}],
-    5: ['samplers', {1: ['name', 'text'], 3: ['measures', 'numbers'], 8: ['nodes', NODE]}],
+    5: ['samplers', {1: ['name', 'text'], 3: ['measures', 'numbers'], 4: ['cpus', 'number'], 8: ['nodes', NODE]}],
     7: ['events', {
       1: ['name', 'text'], 2: ['unit', 'text'], 3: ['scale', 'double'],
       4: ['nodes', {2: ['count', 'number']}]}],

@@ -10,12 +10,21 @@ export const SOURCES = ['unknown', 'uncached', 'l1', 'l2', 'l3', 'near_cache', '
   'remote_cache', 'local_dram', 'remote_dram', 'cxl', 'pmem', 'io', 'miss_buffer'];
 export const MEASURES = {hitm: 4, fetches: 8, latency: 10, cgroups: 11};
 const SERVED = {local: 1, remote: 2};
+const KEPT_NS = 600e9;
 
 /** @param {number[]} numbers */
 export const total = numbers => numbers.reduce((sum, number) => sum + number, 0);
 
 /** @returns {Loads} */
 export const noLoads = () => ({loads: 0, samples: 0, timed: 0, cycles: 0});
+
+/**
+ * After the clock has stepped back, old windows would pass for the newest.
+ * @param {Span[]} windows
+ * @param {Span} newest
+ */
+export const keepRecent = (windows, newest) =>
+  [...windows.filter(({start}) => start < newest.start && start >= newest.start - KEPT_NS), newest];
 
 /**
  * @template T

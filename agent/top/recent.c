@@ -51,8 +51,24 @@ static bool measures(const Ibs__V1__SamplerWindow *sampler, enum measure measure
     return false;
 }
 
-/* One that a reload has dropped stays in each window, with no nodes. */
-static void choose_sampler(struct recent_sums *sums, const Ibs__V1__Window *newest)
+/* One that a reload has dropped stays in each window, but wants no CPU. Nor does a replay's. */
+static bool is_running(const Ibs__V1__Host *host, const Ibs__V1__SamplerWindow *sampler)
+{
+    return host->replay || sampler->wanted_cpus;
+}
+
+static const Ibs__V1__SamplerWindow *find_running(const Ibs__V1__Host *host,
+                                                  const Ibs__V1__Window *window, const char *name)
+{
+    for (size_t i = 0; name && i < window->n_samplers; i++)
+        if (strcmp(window->samplers[i]->sampler, name) == 0 &&
+            is_running(host, window->samplers[i]))
+            return window->samplers[i];
+    return NULL;
+}
+
+static void choose_sampler(struct recent_sums *sums, const Ibs__V1__Host *host,
+                           const Ibs__V1__Window *newest)
 {
     int best = -1;
 
@@ -60,7 +76,7 @@ static void choose_sampler(struct recent_sums *sums, const Ibs__V1__Window *newe
         const Ibs__V1__SamplerWindow *sampler = newest->samplers[i];
         int merit = 2 * measures(sampler, MEASURES_LATENCY) + (sampler->n_nodes > 0);
 
-        if (measures(sampler, MEASURES_FETCHES) || merit <= best)
+        if (!is_running(host, sampler) || measures(sampler, MEASURES_FETCHES) || merit <= best)
             continue;
         best = merit;
         sums->sampler = sampler->sampler;
@@ -106,7 +122,7 @@ static void add_bytes(double *sum, Ibs__V1__Traffic *const *traffic, size_t coun
 }
 
 static void add_window(struct recent_sums *sums, const Ibs__V1__Host *host,
-                       const Ibs__V1__Window *window)
+                       const Ibs__V1__Window *window, const Ibs__V1__SamplerWindow *sampler)
 {
     sums->counted_seconds += (double)window->counted_nano / NS_PER_SECOND;
     add_bytes(&sums->dram_bytes, window->dram, window->n_dram);
@@ -117,17 +133,12 @@ static void add_window(struct recent_sums *sums, const Ibs__V1__Host *host,
         if (index < RECENT_MAX_NODES && !(sums->nodes[index].hertz > 0))
             sums->nodes[index].hertz = (double)window->frequencies[i]->hertz;
     }
-    for (size_t i = 0; sums->sampler && i < window->n_samplers; i++) {
-        const Ibs__V1__SamplerWindow *sampler = window->samplers[i];
+    for (size_t i = 0; sampler && i < sampler->n_nodes; i++) {
+        size_t index = index_of(host, sampler->nodes[i]->cpu_node);
 
-        for (size_t j = 0; strcmp(sampler->sampler, sums->sampler) == 0 && j < sampler->n_nodes;
-             j++) {
-            size_t index = index_of(host, sampler->nodes[j]->cpu_node);
-
-            add_node(&sums->all, host, sampler->nodes[j]);
-            if (index < RECENT_MAX_NODES)
-                add_node(&sums->nodes[index], host, sampler->nodes[j]);
-        }
+        add_node(&sums->all, host, sampler->nodes[i]);
+        if (index < RECENT_MAX_NODES)
+            add_node(&sums->nodes[index], host, sampler->nodes[i]);
     }
 }
 
@@ -144,12 +155,17 @@ void recent_sum(struct recent_sums *sums, const struct recent *recent, size_t ag
     const Ibs__V1__Host *host = recent_host(recent);
 
     *sums = (struct recent_sums){.dram_bytes = NAN, .link_bytes = NAN};
-    choose_sampler(sums, recent_window(recent, 0));
-    for (const Ibs__V1__Window *window; host && (window = recent_window(recent, age++));) {
+    if (!host)
+        return;
+    choose_sampler(sums, host, recent_window(recent, 0));
+    for (const Ibs__V1__Window *window; (window = recent_window(recent, age++));) {
+        const Ibs__V1__SamplerWindow *sampler = find_running(host, window, sums->sampler);
+
         /* Time in which nothing was measured would lower each rate. */
-        if (is_paused(window) && !is_paused(recent_window(recent, 0)))
+        if ((sums->sampler && !sampler) ||
+            (is_paused(window) && !is_paused(recent_window(recent, 0))))
             break;
-        add_window(sums, host, window);
+        add_window(sums, host, window, sampler);
         sums->seconds += (double)window->duration_nano / NS_PER_SECOND;
         if (sums->seconds * NS_PER_SECOND >= 0.99 * (double)span_ns)
             break;

@@ -5,8 +5,9 @@ import re
 
 import pytest
 
-from tests.support.agent import DEMO, needs_perf, run, tool, wait_for
+from tests.support.agent import DEMO, burning, needs_perf, run, tool, wait_for
 from tests.support.metrics import Metrics
+from tests.support.stream import held_windows
 
 
 @pytest.fixture(scope="module")
@@ -42,8 +43,8 @@ def test_the_demos_numbers_equal_the_metrics_and_nothing_comes_from_outside(star
     wait_for(lambda: agent.metrics().sum("ibs_samples_total") == samples, 60)
     agent.wait_for_windows(3)
     metrics = agent.metrics()
-    wait_for(lambda: data(browser, "[data-samples]") ==
-             [{"samples": str(int(metrics.sum("ibs_samples_total", sampler="ibs_op")))}])
+    wait_for(lambda: [int(tile["samples"]) for tile in data(browser, "[data-samples]")] ==
+             [metrics.sum("ibs_samples_total", sampler="ibs_op")])
 
     cells = data(browser, "#matrix [data-loads]")
     assert len(cells) == 4
@@ -86,3 +87,28 @@ def test_a_pause_does_not_lower_the_rates(start, browser):
     browser.get(agent.url)
     rate = wait_for(lambda: re.search(r"([0-9.]+)G", text(browser, "#counters")))
     assert float(rate[1]) > 0.6 * os.cpu_count()
+
+
+@needs_perf
+def test_it_follows_a_new_sampler_and_rates_it_over_its_own_time(start, browser):
+    config = "window: 100ms\ncollectors: {ibs: {backend: off}, samplers: [%s]}"
+    agent = start(config=config % "major-faults")
+    browser.get(agent.url)
+    wait_for(lambda: "major-faults" in text(browser, "#tiles"))
+    agent.wait_for_windows(20)
+    agent.config.write_text(config % "cpu-clock")
+    with burning(0):
+        shown = wait_for(lambda: [
+            tile for tile in data(browser, "[data-sampler=cpu-clock]") if int(tile["samples"])])[0]
+    own = [window.duration_nano / 1e9 for window in held_windows(agent)
+           if any(one.sampler == "cpu-clock" and one.wanted_cpus for one in window.samplers)]
+    assert 0 < float(shown["seconds"]) <= sum(own) + 1e-6
+
+
+def test_windows_from_before_a_backward_step_of_the_clock_are_dropped(start, browser):
+    browser.get(start("--replay", DEMO).url)
+    kept = browser.execute_script("""
+        const {keepRecent} = await import('./page/sums.js');
+        return arguments[0].reduce((kept, seconds) => keepRecent(kept, {start: 1e9 * seconds}), [])
+            .map(window => window.start / 1e9);""", [0, 700, 701, 4000, 4001, 4002, 4000.5, 4001.5])
+    assert kept == [4000, 4000.5, 4001.5]
