@@ -46,13 +46,19 @@ def test_ipv4_and_ipv6(start, hosts):
 
 def test_both_text_formats_have_the_same_series_with_or_without_gzip(start):
     agent = start(config=ODD_LABEL)
+
+    def open_series():
+        response = agent.request("/metrics", Accept="application/openmetrics-text;version=1.0.0",
+                                 Accept_Encoding="gzip")
+        assert response.headers["Content-Type"].startswith(
+            "application/openmetrics-text; version=1")
+        assert response.headers["Vary"] == "Accept, Accept-Encoding"
+        body = gzip.decompress(response.read()).decode()
+        return set(Metrics(body, openmetrics.text_string_to_metric_families).series)
+
+    # A group may appear between two scrapes.
+    wait_for(lambda: open_series() == set(agent.metrics().series))
     text = agent.metrics()
-    response = agent.request("/metrics", Accept="application/openmetrics-text;version=1.0.0",
-                             Accept_Encoding="gzip")
-    assert response.headers["Content-Type"].startswith("application/openmetrics-text; version=1")
-    assert response.headers["Vary"] == "Accept, Accept-Encoding"
-    body = gzip.decompress(response.read()).decode()
-    assert set(Metrics(body, openmetrics.text_string_to_metric_families).series) == set(text.series)
     assert all(("note", 'a "b" \\ \n é') in labels for _, labels in text.series)
     assert_promtool_is_silent(text.text)
 
@@ -96,15 +102,17 @@ def test_prometheus_scrapes_each_format(start, tmp_path, accept, native, content
     types = set()
     with relay(agent, accept, types) as via, \
             prometheus(tmp_path / "p", {"direct": agent.address, "relayed": via}, native) as ask:
-        wait_for(lambda: len(ask("up == 1")) == 2, 60)
-        for job in ("direct", "relayed"):
-            stored = ask(f'{{job="{job}", __name__=~"ibs_.*|process_.*"}}')
-            assert {(series["metric"].pop("__name__"),
-                     frozenset(series["metric"].items() - {("job", job)}
-                               - {("instance", series["metric"]["instance"])}))
-                    for series in stored} == set(agent.metrics().series)
+        def has_stored_all(job):
+            stored = {(series["metric"].pop("__name__"),
+                       frozenset(series["metric"].items() - {("job", job)}
+                                 - {("instance", series["metric"]["instance"])}))
+                      for series in ask(f'{{job="{job}", __name__=~"ibs_.*|process_.*"}}')}
             scraped, = ask(f'scrape_samples_scraped{{job="{job}"}}')
-            assert int(scraped["value"][1]) == len(stored)
+            return stored == set(agent.metrics().series) and int(scraped["value"][1]) == len(stored)
+
+        wait_for(lambda: len(ask("up == 1")) == 2, 60)
+        # A group may appear between two scrapes.
+        wait_for(lambda: has_stored_all("direct") and has_stored_all("relayed"))
     assert types == {content_type}
 
 
