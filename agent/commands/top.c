@@ -192,6 +192,8 @@ static int run_top(const struct options *options)
     else if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
         status =
             command_fail(EXIT_USAGE, "top needs a terminal; for scripts, use `watch` or /v1/top");
+    else if (!fetch_load_library(&problem))
+        status = command_fail(EXIT_FAILURE, "%s", buffer_text(&problem));
     else
         status = show(&top);
     buffer_free(&problem);

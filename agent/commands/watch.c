@@ -9,6 +9,7 @@
 #include "agent/base/signals.h"
 #include "agent/commands/command.h"
 #include "agent/grpc/server.h"
+#include "agent/net/fetch.h"
 #include "agent/net/limits.h"
 #include "agent/opener/privileges.h"
 #include "agent/watch/collector.h"
@@ -86,6 +87,8 @@ static int follow(struct watch *watch)
                                          .done_fd = watch->done_fd};
         if (!follower_aim(&followers[i], options->operands.items[i], &problem))
             status = command_fail(EXIT_USAGE, "%s", buffer_text(&problem));
+        else if (!followers[i].url.is_grpc && !fetch_load_library(&problem))
+            status = command_fail(EXIT_FAILURE, "%s", buffer_text(&problem));
     }
     if (followers && status == EXIT_SUCCESS)
         status = run_followers(watch, followers, options->operands.count);

@@ -68,9 +68,8 @@ bool follower_aim(struct follower *follower, const char *url, struct buffer *pro
         return false;
     }
 
-    bool is_good = headers_add_file(&headers, follower->headers_file, problem) &&
-                   link_check_tls(tls, problem) &&
-                   (follower->url.is_grpc || fetch_load_library(problem));
+    bool is_good =
+        headers_add_file(&headers, follower->headers_file, problem) && link_check_tls(tls, problem);
 
     headers_free(&headers);
     return is_good;

@@ -30,7 +30,10 @@ struct follower {
     int64_t window_ns;
 };
 
-/* Takes the URL, once the settings after it are set. Returns false and says why. */
+/*
+ * Takes the URL, once the settings after it are set. Returns false and says why. One that is not
+ * gRPC's also needs fetch_load_library().
+ */
 bool follower_aim(struct follower *follower, const char *url, struct buffer *problem);
 /*
  * The thread's function, for a struct follower. It ends when the receiver's `stop_fd` is readable,

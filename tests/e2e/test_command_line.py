@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+from tests.support import recordings as make
 from tests.support.agent import BINARY, BUILD, ROOT, needs_root, run, wait_for
 
 
@@ -102,3 +103,17 @@ def test_kill_9_leaves_nothing_that_blocks_a_restart(start, victim):
 def test_the_references_are_up_to_date(page, file):
     path = ROOT / file
     assert subprocess.check_output([BUILD / "reference", page, path], text=True) == path.read_text()
+
+
+@pytest.mark.parametrize("library, arguments", [
+    ("libzstd.so.1", ["report", "compressed"]), ("libncursesw.so.6", ["top", "http://127.0.0.1:1"]),
+    ("libcurl.so.4", ["watch", "--history", "http://127.0.0.1:1"])])
+def test_a_library_that_does_not_load_is_named_with_its_package(tmp_path, library, arguments):
+    (tmp_path / library).write_text("broken")
+    (tmp_path / "compressed").write_bytes(make.perf_file(make.compressed([make.op_sample()], 81)))
+    keyboard, terminal = os.openpty()
+    with open(keyboard), open(terminal):
+        result = subprocess.run([BINARY, *arguments], stdin=terminal, stdout=terminal, text=True,
+                                stderr=subprocess.PIPE, cwd=tmp_path, timeout=60,
+                                env={**os.environ, "LD_LIBRARY_PATH": str(tmp_path)})
+    assert result.returncode == 1 and library in result.stderr and "install the" in result.stderr
