@@ -162,6 +162,14 @@ TEST(a_sampler_that_delivers_nowhere_is_down_unless_it_is_filtered)
     assert_int_equal(machine.sampler.health.state, HEALTH_RUNNING);
 }
 
+TEST(a_period_of_centuries_is_never_silence)
+{
+    memset(machine.mute, true, sizeof(machine.mute));
+    machine.source.info.period = UINT64_C(1) << 62;
+    sweep(10);
+    assert_int_equal(machine.sampler.cpus.silent, 0);
+}
+
 TEST(a_suspend_reopens_every_event)
 {
     static const struct platform platform = {
@@ -195,4 +203,5 @@ RUN_TESTS(ON_MACHINE(a_failed_cpu_leaves_the_others_running_and_is_tried_ever_mo
           ON_MACHINE(only_a_busy_cpu_without_samples_is_silent),
           ON_MACHINE(a_sampler_that_delivers_nowhere_is_down_unless_it_is_filtered),
           ON_MACHINE(work_that_gave_samples_before_the_last_busy_reading_is_no_silence),
+          ON_MACHINE(a_period_of_centuries_is_never_silence),
           ON_MACHINE(a_suspend_reopens_every_event))
