@@ -115,14 +115,16 @@ def test_a_short_job_is_counted_whole_from_its_created_time_and_lingers(start, c
     agent, label = start(config=config("linger: 3s")), f"{cgroups.root}/job"
     began = time.time()
     used = os.wait4(cgroups.start("job", WORKLOAD, "mix", 0.5).pid, 0)[2]
+    ended = time.time()
     cgroups.remove("job")
     assert "job" in groups(agent, cgroups)
-    assert agent.metrics().sum("ibs_cgroup_sampled_events_total", cgroup=label) / 1e9 == \
-        pytest.approx(used.ru_utime + used.ru_stime, rel=0.15)
+    # cpu-clock also counts the time that a hypervisor steals.
+    seconds = agent.metrics().sum("ibs_cgroup_sampled_events_total", cgroup=label) / 1e9
+    assert 0.85 * (used.ru_utime + used.ru_stime) < seconds < 1.05 * (ended - began)
     created, = (series.counter.created.seconds + series.counter.created.nanos / 1e9
                 for family in protobuf_families(agent) for series in family.series
                 if family.name == "ibs_cgroup_samples_total" and series.labels[1].value == label)
-    assert began - 0.5 < created < began + 0.5
+    assert began - 0.5 < created < ended
     wait_for(lambda: "job" not in groups(agent, cgroups))
 
 

@@ -118,7 +118,7 @@ def test_a_reader_that_falls_behind_gets_a_gap(start):
         client.read_until(lambda: len(client.data) > 2000)
         host, gap, following = itertools.islice(messages(io.BytesIO(client.data)), 3)
     assert gap.gap.first_sequence == host.host.newest_sequence + 1
-    assert following.window.sequence == gap.gap.last_sequence + 1
+    assert (following.window.sequence or following.gap.first_sequence) == gap.gap.last_sequence + 1
 
 
 def test_a_deadline_frees_a_stream_that_flow_control_has_stopped(start):

@@ -71,7 +71,7 @@ def test_a_command_that_cannot_run_leaves_earlier_results_alone(tmp_path):
 def test_results_to_the_commands_own_output_erase_nothing(tmp_path):
     (log := tmp_path / "log").write_text("before\n")
     with log.open("a") as file:
-        subprocess.run([BINARY, "stat", "-o", "/dev/stdout", "echo", "hello"], stdout=file)
+        subprocess.run([BINARY, *STAT, "-o", "/dev/stdout", "echo", "hello"], stdout=file)
     assert log.read_text().startswith("before\nhello\n") and "page-faults" in log.read_text()
 
 
