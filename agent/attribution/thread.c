@@ -74,19 +74,28 @@ static void leave(void *context, bool has_new_totals)
         loop_post_totals(loop);
 }
 
+/* Within a long window, the name for one ring's samples may still wait in another ring. */
+static void rest(struct attribution *attribution)
+{
+    eventfd_t count;
+
+    if (wake_wait(attribution->news, clock_now().monotonic_ns + LONGEST_REST_NS))
+        eventfd_read(attribution->news, &count);
+    else if (attribution->attributor.has_detail)
+        loop_drain(attribution->loop);
+}
+
 static void *attribute(void *context)
 {
     struct attribution *attribution = context;
-    eventfd_t count;
 
     pthread_setname_np(pthread_self(), "attribute");
     for (bool is_last = false; !is_last;) {
         is_last = attribution->stopping;
         attributor_work(&attribution->attributor, clock_now());
         follow_reload(attribution);
-        if (!is_last && !attribution->stopping &&
-            wake_wait(attribution->news, clock_now().monotonic_ns + LONGEST_REST_NS))
-            eventfd_read(attribution->news, &count);
+        if (!is_last && !attribution->stopping)
+            rest(attribution);
     }
     groups_give_up(&enter(attribution)->groups);
     leave(attribution, false);

@@ -293,6 +293,13 @@ void loop_unlock(struct loop *loop)
     pthread_mutex_unlock(&loop->lock);
 }
 
+void loop_drain(struct loop *loop)
+{
+    pthread_mutex_lock(&loop->lock);
+    drain_all(loop);
+    pthread_mutex_unlock(&loop->lock);
+}
+
 void loop_post_totals(struct loop *loop)
 {
     pthread_mutex_lock(&loop->lock);

@@ -25,6 +25,8 @@ const struct tap_host *loop_tap_host(struct loop *loop);
 struct ledger *loop_lock(struct loop *loop);
 void loop_unlock(struct loop *loop);
 
+/* Drains every tap now, between two ticks. */
+void loop_drain(struct loop *loop);
 /* Shows totals that have changed between two windows. */
 void loop_post_totals(struct loop *loop);
 /* A change shows at once, however long the window. The first call makes the first post. */

@@ -17,7 +17,7 @@
 #define ALLOWED_FIELDS                                                                             \
     (PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW |                    \
      PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TID |         \
-     PERF_SAMPLE_CGROUP)
+     PERF_SAMPLE_CGROUP | PERF_SAMPLE_TIME)
 
 #define TASK_FLAGS (INHERIT | ENABLE_ON_EXEC | PIN_EXCLUSIVELY)
 
@@ -81,6 +81,7 @@ static int open_event(const struct perf_request *request, int leader)
         .exclude_host = !!(flags & EXCLUDE_HOST),
         .exclude_guest = !!(flags & EXCLUDE_GUEST),
         .comm = !!(flags & RECORD_EXECS),
+        .sample_id_all = !!(request->sample_type & PERF_SAMPLE_TIME),
         .cgroup = !!(flags & RECORD_CGROUPS),
         /* It makes no records, but the kernel sends none of cgroups without such a bit. */
         .comm_exec = !!(flags & RECORD_CGROUPS),

@@ -32,12 +32,25 @@ static void take_notice(struct ring_reader *reader, const uint8_t *record,
     }
 }
 
+/* Of the fields that we ask for, the time is the last that the kernel appends to a note. */
+static bool take_note(const struct ring_reader *reader, const uint8_t *record, size_t size,
+                      const struct sample_sink *sink)
+{
+    struct note note;
+
+    if (!sink->note || !perf_decode_note(record, size, &note))
+        return false;
+    if (reader->decoder->layout.sample_type & PERF_SAMPLE_TIME)
+        note.time_ns = load_u64(record + size - sizeof(note.time_ns));
+    sink->note(sink->context, &note);
+    return true;
+}
+
 bool ring_reader_drain(struct ring_reader *reader, const struct sample_sink *sink)
 {
     struct coverage coverage = {0};
     struct sample_batch batch;
     struct ring_pass pass;
-    struct note note;
     bool had_sample = false;
     size_t size;
 
@@ -45,9 +58,7 @@ bool ring_reader_drain(struct ring_reader *reader, const struct sample_sink *sin
     ring_begin(&pass, &reader->ring);
     for (const uint8_t *record; (record = ring_next(&pass, &size));) {
         if (load_u32(record) != PERF_RECORD_SAMPLE) {
-            if (sink->note && perf_decode_note(record, size, &note))
-                sink->note(sink->context, &note);
-            else if (size >= NOTICE_SIZE)
+            if (!take_note(reader, record, size, sink) && size >= NOTICE_SIZE)
                 take_notice(reader, record, &coverage);
             continue;
         }

@@ -311,8 +311,11 @@ void perf_source_attribute(struct perf_source *source, bool with_cgroups, bool w
         /* IBS has it in its registers. */
         if (with_code && !(request->sample_type & PERF_SAMPLE_RAW))
             request->sample_type |= PERF_SAMPLE_IP;
-        if (with_code)
+        /* A process may take one name on each of two CPUs, and only time tells the last. */
+        if (with_code) {
+            request->sample_type |= PERF_SAMPLE_TIME;
             request->flags |= RECORD_EXECS;
+        }
         if (with_cgroups) {
             request->sample_type |= PERF_SAMPLE_CGROUP;
             request->flags |= RECORD_CGROUPS;

@@ -27,6 +27,7 @@ struct mapping {
 struct process {
     int32_t pid;
     char name[PROCESS_NAME_SIZE]; /* only of a live one */
+    uint64_t named_ns;            /* by the latest note, on perf's clock */
     bool runs_guests;
     struct mapping *newest;
     int64_t checked_ns, mapped_ns;

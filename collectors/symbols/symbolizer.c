@@ -61,8 +61,9 @@ static void note_live_name(struct processes *processes, const struct note *note)
                                   ? processes_get(processes, note->pid)
                                   : processes_find(processes, note->pid);
 
-    if (process) {
+    if (process && note->time_ns >= process->named_ns) {
         snprintf(process->name, sizeof(process->name), "%s", note->text);
+        process->named_ns = note->time_ns;
         process->mapped_ns = 0;
     }
 }

@@ -1,6 +1,7 @@
 """Processes, symbols and profiles of real work, sampled by cpu-clock."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -86,15 +87,21 @@ def test_a_profile_of_some_seconds_holds_only_those(agent, cgroups, tmp_path):
     assert names[0] == "read_shared" and "hot_function" not in names
 
 
-def test_a_recording_follows_exec_and_a_live_process_that_has_ended_keeps_its_name(start, tmp_path,
-                                                                                   cgroups):
+def test_a_process_that_has_ended_keeps_its_last_name_whichever_cpu_it_took_it_on(start, tmp_path,
+                                                                                  cgroups):
     agent = start(with_password(tmp_path), config=f"window: 2s\n{CONFIG}", headers=ALICE)
     agent.wait_for_windows(1)
-    cgroups.start("it", WORKLOAD, "mix", 0.1, "brief").wait()
-    rows = wait_for(lambda: top(agent, by="process", cgroup=f"{cgroups.root}/")["rows"])
-    assert rows[0]["process"] == "brief"
+    cpus = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
+    for turn, (first, second) in enumerate([cpus, cpus[::-1]] * 4):
+        cgroups.start(f"turn{turn}", "taskset", "-c", first, "taskset", "-c", second, WORKLOAD,
+                      "mix", 0.1, "brief").wait()
+    agent.wait_for_windows(1)
+    lightest_first = reversed(top(agent, by="process", cgroup=f"{cgroups.root}/", limit=99)["rows"])
+    assert list({row["cgroup"]: row["process"] for row in lightest_first}.values()) == ["brief"] * 8
     assert top(agent, by="process", group=cgroups.root)["rows"] == []
 
+
+def test_a_recording_follows_exec(tmp_path):
     data, loop = tmp_path / "perf.data", "for ((i = 0; i < 300000; i++)); do :; done; exec true"
     subprocess.run([tool("perf"), "record", "-q", "-N", "-e", "cpu-clock", "-o", data, "bash", "-c",
                     loop], check=True)
