@@ -70,13 +70,14 @@ def wait_for(condition, seconds=20):
 @contextlib.contextmanager
 def burning(*cpus, seconds=120):
     """Keeps these CPUs busy in user mode."""
-    loop = ["timeout", str(seconds), "sh", "-c", "while :; do :; done"]
+    # Not `timeout`: ended just after its fork, it leaves the loop behind for good.
+    loop = ["prlimit", f"--cpu={seconds}", "sh", "-c", "while :; do :; done"]
     burners = [subprocess.Popen(["taskset", "-c", str(cpu), *loop]) for cpu in cpus]
     try:
         yield
     finally:
         for burner in burners:
-            burner.terminate()
+            burner.kill()
             burner.wait()
 
 
