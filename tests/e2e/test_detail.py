@@ -32,9 +32,20 @@ def agent(start, tmp_path):
         "setpriv", f"--bounding-set=-all,+{',+'.join(granted).lower()}"])
 
 
-def top(agent, **query):
-    agent.wait_for_windows(3 if agent.status()["window_seconds"] < 1 else 1)
+def ask(agent, **query):
     return json.load(agent.request(f"/v1/top?{urllib.parse.urlencode(query)}"))
+
+
+def wait_until_ranked(agent):
+    """Samples are ranked in order, so a later process shows that all before it are."""
+    agent.wait_for_windows(1)
+    with background(WORKLOAD, "mix", 60) as later:
+        wait_for(lambda: ask(agent, by="symbol", pid=later.pid)["rows"], 60)
+
+
+def top(agent, **query):
+    wait_until_ranked(agent)
+    return ask(agent, **query)
 
 
 def shares(rows):
@@ -79,7 +90,8 @@ def test_a_past_minute_names_the_group_and_the_function_and_pprof_reads_it(agent
 
 def test_a_profile_of_some_seconds_holds_only_those(agent, cgroups, tmp_path):
     cgroups.work("db", 0.5)
-    agent.wait_for_windows(3)
+    wait_until_ranked(agent)
+    agent.wait_for_windows(2)
     cgroups.start("db", WORKLOAD, "read", 30)
     (tmp_path / "profile").write_bytes(
         agent.request(f"/v1/profile?seconds=1&cgroup={cgroups.root}").read())
@@ -95,10 +107,9 @@ def test_a_process_that_has_ended_keeps_its_last_name_whichever_cpu_it_took_it_o
     for turn, (first, second) in enumerate([cpus, cpus[::-1]] * 4):
         cgroups.start(f"turn{turn}", "taskset", "-c", first, "taskset", "-c", second, WORKLOAD,
                       "mix", 0.1, "brief").wait()
-    agent.wait_for_windows(1)
     lightest_first = reversed(top(agent, by="process", cgroup=f"{cgroups.root}/", limit=99)["rows"])
     assert list({row["cgroup"]: row["process"] for row in lightest_first}.values()) == ["brief"] * 8
-    assert top(agent, by="process", group=cgroups.root)["rows"] == []
+    assert ask(agent, by="process", group=cgroups.root)["rows"] == []
 
 
 def test_a_recording_follows_exec(tmp_path):
