@@ -14,7 +14,6 @@
 #define QUIET_LIMIT_NS (60 * NS_PER_SECOND)
 #define FAREWELL_NS NS_PER_SECOND
 #define ACCEPT_PAUSE_NS (100 * NS_PER_MS)
-#define NEWCOMERS 4
 
 /* The first entries of the poll set. The listeners follow, and then the peers. */
 enum {
@@ -215,7 +214,7 @@ static void free_server(struct grpc_server *server)
 
 int grpc_server_start(struct grpc_server **out, const struct grpc_server_plan *plan)
 {
-    size_t peer_limit = plan->connection_limit + NEWCOMERS;
+    size_t peer_limit = plan->connection_limit + CLIENT_NEWCOMERS;
     struct grpc_server *server = calloc(1, sizeof(*server) + peer_limit * sizeof(struct peer *));
 
     if (!server)

@@ -13,8 +13,6 @@
 #define IDLE_SECONDS 150U
 /* For a request's headers and the response's. */
 #define CONNECTION_BYTES ((size_t)16 * 1024)
-/* A newcomer has to be accepted before anyone can give way to it. */
-#define NEWCOMERS 4
 
 struct http_server {
     struct outlook *outlook;
@@ -190,7 +188,7 @@ static struct MHD_Daemon *start_daemon(struct http_server *server, int fd)
         MHD_USE_POLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME | (has_tls ? MHD_USE_TLS : 0),
         0, NULL, NULL, on_request, server,
         MHD_OPTION_LISTEN_SOCKET, fd,
-        MHD_OPTION_CONNECTION_LIMIT, server->clients.limit + NEWCOMERS,
+        MHD_OPTION_CONNECTION_LIMIT, server->clients.limit + CLIENT_NEWCOMERS,
         MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,

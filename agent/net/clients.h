@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <sys/queue.h>
 
+/* Room past the limit: a newcomer has to be accepted before anyone can give way to it. */
+#define CLIENT_NEWCOMERS 4
+
 enum client_state {
     CLIENT_SILENT, /* has not sent a whole request yet; the first to go */
     CLIENT_IDLE,   /* between requests */
