@@ -181,8 +181,10 @@ def test_processes_that_have_exited_are_counted_and_the_kernel_has_symbols(agent
         agent.metrics().sum("ibs_cgroup_samples_total", cgroup=f"{cgroups.root}/short")
     with open("/proc/kallsyms") as file:
         known = {line.split()[2] for line in file}
-    kernel = {row["symbol"] for row in rows if row["object"] == "[kernel]"}
-    assert kernel and kernel <= known
+    kernel = shares([row for row in rows if row["object"] == "[kernel]"])
+    # The kernel lists no name for some code that it generates, such as branch trampolines.
+    assert kernel.pop("[unknown]", 0) < 0.25
+    assert kernel and kernel.keys() <= known
 
 
 def test_detail_needs_both_the_setting_and_a_password(start, agent, tmp_path):
