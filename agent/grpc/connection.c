@@ -265,7 +265,11 @@ bool connection_work(struct connection *connection, bool readable, int64_t now_n
 
     if (err)
         return link_fail(&connection->link, "HTTP/2: %s", nghttp2_strerror(err));
-    return nghttp2_session_want_read(session) || nghttp2_session_want_write(session);
+    if (nghttp2_session_want_read(session) || nghttp2_session_want_write(session))
+        return true;
+    /* If we closed first, the peer's next frame would draw a reset, which drops our last ones. */
+    link_end_writing(&connection->link);
+    return connection->is_going_away;
 }
 
 short connection_events(const struct connection *connection)
@@ -288,6 +292,7 @@ int64_t connection_due_ns(const struct connection *connection)
 
 void connection_go_away(struct connection *connection)
 {
+    connection->is_going_away = true;
     nghttp2_submit_goaway(connection->session, NGHTTP2_FLAG_NONE,
                           nghttp2_session_get_last_proc_stream_id(connection->session),
                           NGHTTP2_NO_ERROR, NULL, 0);

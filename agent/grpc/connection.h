@@ -17,6 +17,7 @@ struct connection {
     int64_t quiet_limit_ns; /* then we ping, and the peer has a little longer to answer */
     int64_t heard_ns;
     bool has_pinged;
+    bool is_going_away;
 };
 
 bool connection_start(struct connection *connection, int64_t now_ns);
@@ -33,5 +34,5 @@ bool connection_work(struct connection *connection, bool readable, int64_t now_n
 short connection_events(const struct connection *connection);
 int64_t connection_due_ns(const struct connection *connection);
 
-/* Takes no new calls, and ends when the open ones have. */
+/* Takes no new calls, and ends when the open ones have and the peer has closed. */
 void connection_go_away(struct connection *connection);

@@ -187,10 +187,19 @@ ssize_t link_write(struct link *link, const void *bytes, size_t size)
                                    : send(link->fd, bytes, size, MSG_NOSIGNAL));
 }
 
+void link_end_writing(struct link *link)
+{
+    if (link->fd < 0 || link->has_ended_writing || link->is_handshaking || link->failure[0])
+        return;
+    if (link->tls)
+        gnutls_bye(link->tls, GNUTLS_SHUT_WR);
+    shutdown(link->fd, SHUT_WR);
+    link->has_ended_writing = true;
+}
+
 void link_close(struct link *link)
 {
-    if (link->tls && !link->is_handshaking && !link->failure[0])
-        gnutls_bye(link->tls, GNUTLS_SHUT_WR);
+    link_end_writing(link);
     if (link->tls)
         gnutls_deinit(link->tls);
     if (link->own_credentials)

@@ -17,6 +17,7 @@ struct link {
     gnutls_session_t tls;                             /* NULL without TLS */
     gnutls_certificate_credentials_t own_credentials; /* a client's */
     bool is_handshaking;
+    bool has_ended_writing;
     bool is_refused;   /* the failure lies in a certificate, and would happen again */
     char failure[256]; /* the first */
 };
@@ -37,6 +38,8 @@ ssize_t link_read(struct link *link, void *bytes, size_t size);
 ssize_t link_write(struct link *link, const void *bytes, size_t size);
 /* Goes on with the handshake. False at a failure. */
 bool link_shake_hands(struct link *link);
+/* Tells the peer, once, that no more will come. Reading goes on. */
+void link_end_writing(struct link *link);
 
 /* Keeps the first cause. Always returns false. */
 __attribute__((format(printf, 2, 3))) bool link_fail(struct link *link, const char *format, ...);

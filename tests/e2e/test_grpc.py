@@ -147,6 +147,18 @@ def test_stopping_says_goaway_and_ends_every_call(start):
         assert b"\x00\x00\x08\x07\x00\x00\x00\x00\x00" in client.socket.makefile("rb").read()
 
 
+def test_stopping_resets_no_client_that_is_still_sending(start):
+    agent = start(GRPC, config="window: 1m")
+    with Http2(agent.grpc) as client:
+        client.request().read_until(lambda: client.data)
+        agent.process.terminate()
+        assert b"\x00\x00\x08\x07" in client.socket.makefile("rb").read()  # GOAWAY
+        for _ in range(2):  # the first would draw the reset, and the second meet it
+            client.h2.increment_flow_control_window(1)
+            client.socket.sendall(client.h2.data_to_send())
+        assert agent.process.wait(20) == 0
+
+
 def test_200_streams_lose_nothing_and_end_cleanly(start):
     agent = start(GRPC, "--replay", DEMO, "--replay.loop")
     with Crowd(agent, 100) as crowd, grpc.insecure_channel(agent.grpc) as channel:
