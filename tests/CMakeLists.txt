@@ -3,16 +3,22 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 add_library(test_support STATIC unit/support.c unit/memory_tap.c)
 target_link_libraries(test_support PUBLIC agent)
 
-add_custom_target(unit_tests)
-file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
-foreach(source ${unit_tests})
+# Further arguments go to add_test().
+function(add_unit_test source)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test_support PkgConfig::CMOCKA)
   add_dependencies(unit_tests ${name})
-  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
+  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+add_custom_target(unit_tests)
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
+foreach(source ${unit_tests})
+  add_unit_test(${source})
 endforeach()
+add_unit_test(e2e/skips_and_fails.c CONFIGURATIONS harness) # only test_harness.py runs it
 target_link_options(counters_test PRIVATE LINKER:--wrap=read,--wrap=close)
 
 add_library(many_cpus MODULE e2e/many_cpus.c)

@@ -8,7 +8,7 @@ pytest.register_assert_rewrite("tests.guest.guest")
 
 @pytest.fixture
 def start(tmp_path):
-    """Starts agents. Each must end with status 0, which a sanitizer's finding would change."""
+    """Starts agents. Each must end with its `expected_status`, so no crash or finding passes."""
     agents = []
 
     def start_agent(*arguments, prefix=(), **options):
@@ -17,9 +17,8 @@ def start(tmp_path):
         return agents[-1].wait_until_ready()
 
     yield start_agent
-    running = [agent for agent in agents if agent.process.poll() is None]
-    statuses = [agent.stop() for agent in running]
-    assert not any(statuses), [agent.log for agent in running]
+    statuses = [agent.stop() for agent in agents]
+    assert statuses == [agent.expected_status for agent in agents], [agent.log for agent in agents]
 
 
 @pytest.fixture

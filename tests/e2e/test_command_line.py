@@ -90,7 +90,8 @@ def test_kill_9_leaves_nothing_that_blocks_a_restart(start, victim):
 
     with agent.request("/v1/stream"):
         os.kill(opener if victim == "opener" else agent.process.pid, signal.SIGKILL)
-        assert agent.process.wait(20) == (1 if victim == "opener" else -signal.SIGKILL)
+        agent.expected_status = 1 if victim == "opener" else -signal.SIGKILL
+        assert agent.process.wait(20) == agent.expected_status
         assert wait_for(has_ended) and ("the opener has died" in agent.log) == (victim == "opener")
         again = start(f"--grpc.listen-address={agent.grpc}", agent.control, listen=[agent.address])
     assert run("resume", agent.control).returncode == 0

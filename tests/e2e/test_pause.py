@@ -1,5 +1,6 @@
 import os
 import pathlib
+import signal
 import stat
 import subprocess
 
@@ -70,6 +71,7 @@ def test_the_socket_is_private_and_only_a_dead_agents_is_replaced(start):
     assert stat.S_IMODE(os.stat(path).st_mode) == 0o660
     second = start(first.control)
     assert "no control socket" in second.log and second.stop() == 0 and path.exists()
+    first.expected_status = -signal.SIGKILL
     first.process.kill()
     first.process.wait()
     third = start(first.control)

@@ -94,6 +94,7 @@ class Agent:
     def __init__(self, folder, *arguments, config="", listen=("127.0.0.1:0",), prefix=(), env=None,
                  tls=None, headers=None, binary=BINARY):
         folder.mkdir()
+        self.expected_status = 0
         self.tls = tls
         self.headers = headers or {}
         self.opener = HTTP if not tls else urllib.request.build_opener(

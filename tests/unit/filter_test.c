@@ -46,7 +46,7 @@ TEST(each_process_can_do_only_its_own_work)
 #ifndef __x86_64__
     /* The other builds run under qemu-user, which has no seccomp. */
     if (abilities_under(filter_agent) == UNFILTERED)
-        skip();
+        SKIP();
 #endif
     assert_int_equal(abilities_under(filter_agent), READS | CONNECTS);
     assert_int_equal(abilities_under(filter_opener), READS | OPENS_EVENTS);

@@ -77,7 +77,7 @@ TEST(losses_come_once_with_the_full_ring_even_if_a_check_saw_them_first)
     int probe = open_own(NULL, &source.kinds[0].request, NO_LEADER);
 
     if (probe < 0)
-        skip(); /* no perf events, or none that tell their losses */
+        SKIP(); /* no perf events, or none that tell their losses */
     close(probe);
 
     struct tap *tap = source.base.open(&source.base, 0, 0, &why);

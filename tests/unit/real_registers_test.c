@@ -41,7 +41,7 @@ static struct dump read_dump(const char *name)
     char line[1024];
 
     if (!file)
-        skip();
+        SKIP();
     while (fgets(line, sizeof(line), file)) {
         char *rest = line, *column[6];
 

@@ -1,0 +1,13 @@
+#include "tests/unit/test.h"
+
+TEST(skips)
+{
+    SKIP();
+}
+
+TEST(fails)
+{
+    fail();
+}
+
+RUN_TESTS(CASE(skips), CASE(fails))
