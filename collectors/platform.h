@@ -13,10 +13,18 @@ struct privileges {
     bool under_seccomp;
 };
 
+/* Whether IBS is asked for its registers. */
+enum raw_registers {
+    RAW_WHERE_SAFE,
+    RAW_ALWAYS,
+    RAW_OFF
+};
+
 struct platform {
     struct roots roots;
     struct cpu_model cpu;
     struct privileges privileges;
+    enum raw_registers raw_registers;
     /* Returns a descriptor, or a negative errno. The event starts when its leader is enabled. */
     int (*open_event)(void *opener, const struct perf_request *request, int leader);
     /* The same, for a device of the Toolkit's driver. */

@@ -152,17 +152,26 @@ enum measure {
     MEASURE_COUNT
 };
 
+/* What a sample may tell only if it has its physical address, which some kernels withhold. */
+enum address_fact {
+    FACT_DTLB,
+    FACT_PAGE_SIZE,
+    FACT_TLB_REFILL,
+    FACT_FETCH_RESULTS /* misses and latency */
+};
+
 #define SAMPLER_NAME_SIZE 128
 
 /* A sampler's name and abilities. The masks say which zeros are measurements. */
 struct sampler_info {
     char name[SAMPLER_NAME_SIZE];
-    uint64_t period;       /* 0 if it varies */
-    uint32_t measures;     /* bits of enum measure */
-    uint32_t sources;      /* bits of enum memory_source */
-    uint32_t traits;       /* bits of enum trait */
-    uint32_t page_sizes;   /* bits of enum page_size */
-    uint32_t dtlb_results; /* bits of enum dtlb_result */
+    uint64_t period;        /* 0 if it varies */
+    uint32_t measures;      /* bits of enum measure */
+    uint32_t sources;       /* bits of enum memory_source */
+    uint32_t traits;        /* bits of enum trait */
+    uint32_t page_sizes;    /* bits of enum page_size */
+    uint32_t dtlb_results;  /* bits of enum dtlb_result */
+    uint32_t needs_address; /* bits of enum address_fact */
     bool sees_only_loads;
 };
 

@@ -163,7 +163,7 @@ static struct health judge(const struct sampler *sampler, bool any_delivers)
         return health_make(HEALTH_PARTIAL, failure->reason, failure->fix,
                            "attached to %u of %u CPUs: %s", cpus->attached, cpus->wanted,
                            failure->cause);
-    return HEALTH_OK;
+    return sampler->source->caveat ? *sampler->source->caveat : HEALTH_OK;
 }
 
 static struct sampler_cpus cpus_wanted(const struct sweep *sweep)
@@ -178,10 +178,14 @@ bool sampler_has_cpu(const struct sampler *sampler, uint32_t cpu)
     return cpu < sampler->slot_count && sampler->slots[cpu].tap;
 }
 
+bool sampler_holds(const struct sampler *sampler)
+{
+    return sampler->cpus.attached || sampler->health.state == HEALTH_PAUSED;
+}
+
 bool sampler_can_lend(const struct sampler *sampler)
 {
-    return sampler->cpus.attached || sampler->health.state == HEALTH_OFF ||
-           sampler->health.state == HEALTH_PAUSED;
+    return sampler_holds(sampler) || sampler->health.state == HEALTH_OFF;
 }
 
 void sampler_pause(struct sampler *sampler, const struct sweep *sweep, const struct health *why)

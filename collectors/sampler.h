@@ -47,6 +47,8 @@ void sampler_visit_taps(const struct sampler *sampler,
                         void (*visit)(void *context, struct tap *tap));
 
 bool sampler_has_cpu(const struct sampler *sampler, uint32_t cpu);
+/* True if it has its hardware, or has lent it. */
+bool sampler_holds(const struct sampler *sampler);
 /* False for one that could not open: it has nothing to lend, and keeps its reason. */
 bool sampler_can_lend(const struct sampler *sampler);
 /* Closes every tap too, but still says how many CPUs it wants. `why` becomes its health. */

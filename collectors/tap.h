@@ -45,6 +45,8 @@ struct source {
     size_t locked_bytes; /* for each tap */
     /* Unless its state is "running", why this source can never open here. */
     struct health obstacle;
+    /* Its health while all is well, if that needs a word. May be NULL. */
+    const struct health *caveat;
     /* Returns a tap that is already sampling, or NULL and why. */
     struct tap *(*open)(const struct source *source, uint32_t cpu, int64_t now_ns,
                         struct health *why);

@@ -125,7 +125,8 @@ struct config {
     struct string_list grpc_listen;
     char *control_socket; /* NULL for none */
     struct string_list metrics_exclude;
-    unsigned backend; /* enum ibs_backend */
+    unsigned backend;       /* enum ibs_backend */
+    unsigned raw_registers; /* enum raw_registers */
     struct string_list yield_to;
     struct unit_config op;
     struct unit_config fetch;

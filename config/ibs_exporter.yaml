@@ -35,7 +35,9 @@ collectors:
   ibs:
     # auto, perf, driver (the AMD IBS Toolkit's) or off. A named backend that cannot start is exit 1.
     backend: auto
-    # Let go of IBS while one of these programs profiles.
+    # auto, always or off. auto leaves the registers out on kernels that they can crash.
+    raw_registers: auto
+    # Let go of the hardware while one of these programs profiles.
     yield_to: [perf, AMDuProfCLI]
     op:
       enabled: true

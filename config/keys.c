@@ -61,8 +61,12 @@ static const struct key keys[] = {
      "How to reach IBS. `auto` takes the AMD IBS Toolkit's driver while its devices exist, and "
      "otherwise perf_event, and runs even without IBS. A named backend that cannot start is exit 1.",
      .choices = (const char *const[]){"auto", "perf", "driver", "off", NULL}},
+    {"collectors.ibs.raw_registers", &type_choice, FIELD(raw_registers), "auto",
+     "Whether perf_event is asked for IBS's registers. `auto` leaves them out on [kernels that they "
+     "can crash](running.md#faults-that-can-harm-a-host).",
+     .choices = (const char *const[]){"auto", "always", "off", NULL}, .needs_restart = true},
     {"collectors.ibs.yield_to", &type_strings, FIELD(yield_to), "[perf, AMDuProfCLI]",
-     "Names of programs to [let go of IBS and PEBS for](sharing.md) while they profile.",
+     "Names of programs to [let go of the hardware for](sharing.md) while they profile.",
      .check = check_program},
     {"collectors.ibs.op.enabled", &type_bool, FIELD(op.enabled), "true",
      .help = "Sample micro-ops: memory, TLB and branch metrics."},
@@ -77,8 +81,8 @@ static const struct key keys[] = {
      .help = "Keep only ops that miss L3 (Zen 4, Linux 5.19). Adds `_l3miss` to the `sampler` "
      "label."},
     {"collectors.ibs.op.min_load_latency", &type_quantity, FIELD(op.min_load_latency), "0",
-     "Keep only loads slower than this many cycles (Zen 5, Linux 6.15). Adds `_ldlat` to the "
-     "`sampler` label, in place of `_l3miss`.",
+     "Keep only loads slower than this many cycles (Zen 5, Linux 6.15). On Zen 5 they must also "
+     "miss L3. Adds `_ldlat` to the `sampler` label, in place of `_l3miss`.",
      .quantity = &quantity_count, .min = 128, .max = 2048, .zero_is_off = true},
     {"collectors.ibs.fetch.enabled", &type_bool, FIELD(fetch.enabled), "false",
      .help = "Sample instruction fetches: instruction cache and TLB metrics."},

@@ -34,6 +34,7 @@ install(TARGETS ibs_exporter)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/ibs_exporter.service systemd/ibs_exporter.socket
   DESTINATION ${IBS_UNIT_FOLDER})
 install(FILES systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME ibs_exporter.conf)
+install(FILES systemd/modules-load.conf DESTINATION lib/modules-load.d RENAME ibs_exporter.conf)
 install(FILES package/completion.bash RENAME ibs_exporter
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(DIRECTORY ../proto/ibs DESTINATION ${share}/proto)
@@ -79,6 +80,6 @@ set(CPACK_RPM_POST_INSTALL_SCRIPT_FILE ${scripts}/rpm-post)
 set(CPACK_RPM_PRE_UNINSTALL_SCRIPT_FILE ${scripts}/rpm-preun)
 set(CPACK_RPM_USER_FILELIST "%config(noreplace) ${IBS_CONFIG_FILE}")
 set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION /usr/lib/systemd /usr/lib/systemd/system
-  /usr/lib/sysusers.d /usr/share/man /usr/share/man/man1 /usr/share/bash-completion
-  /usr/share/bash-completion/completions)
+  /usr/lib/sysusers.d /usr/lib/modules-load.d /usr/share/man /usr/share/man/man1
+  /usr/share/bash-completion /usr/share/bash-completion/completions)
 include(CPack)

@@ -13,11 +13,49 @@
 #define SHOWN_AS_TEXT 30
 #define SHOWN_AS_JSON 1000
 
-static int open_input(const char *path)
+/* A directory of `perf record --threads` has an index, and a file for each of perf's threads. */
+static bool open_threads(struct report_file *file, int folder)
 {
-    if (strcmp(path, "-") != 0)
-        return open(path, O_RDONLY | O_CLOEXEC);
-    return fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    for (;;) {
+        char name[32];
+        int *fds = reallocarray(file->thread_fds, file->thread_count + 1, sizeof(*fds));
+
+        if (!fds)
+            return false;
+        file->thread_fds = fds;
+        snprintf(name, sizeof(name), "data.%zu", file->thread_count);
+        fds[file->thread_count] = openat(folder, name, O_RDONLY | O_CLOEXEC);
+        if (fds[file->thread_count] < 0)
+            return errno == ENOENT;
+        file->thread_count++;
+    }
+}
+
+/* False with errno set. */
+static bool open_input(struct report_file *file)
+{
+    file->fd = strcmp(file->path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                            : open(file->path, O_RDONLY | O_CLOEXEC);
+
+    int folder = file->fd, index = folder < 0 ? -1 : openat(folder, "data", O_RDONLY | O_CLOEXEC);
+
+    if (index < 0)
+        return file->fd >= 0;
+    file->fd = index;
+
+    bool is_open = open_threads(file, folder);
+
+    close(folder);
+    return is_open;
+}
+
+static void close_input(struct report_file *file)
+{
+    if (file->fd >= 0)
+        close(file->fd);
+    for (size_t i = 0; i < file->thread_count; i++)
+        close(file->thread_fds[i]);
+    free(file->thread_fds);
 }
 
 static int print_ranking(const struct report *report, const struct options *options)
@@ -65,17 +103,16 @@ static int print(const struct report *report, const struct options *options)
 }
 
 /* Every file is opened first, so that none is parsed with privileges. */
-static int open_and_report(struct report *report, int *fds, const struct options *options)
+static int open_and_report(struct report *report, const struct options *options)
 {
     for (size_t i = 0; i < options->operands.count; i++) {
         const char *path = options->operands.items[i];
 
         if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO))
             return command_fail(EXIT_USAGE, "standard input is a terminal; pipe a recording in");
-        fds[i] = open_input(path);
-        if (fds[i] < 0)
-            return command_fail(EXIT_FAILURE, "%s: cannot open it: %s", path, strerror(errno));
         report->files[report->file_count++].path = path;
+        if (!open_input(&report->files[i]))
+            return command_fail(EXIT_FAILURE, "%s: cannot open it: %s", path, strerror(errno));
     }
     report->has_detail = options->by && rank_by_find(options->by) != BY_CGROUP;
     if (report->has_detail)
@@ -84,7 +121,7 @@ static int open_and_report(struct report *report, int *fds, const struct options
         return command_fail(EXIT_FAILURE, "out of memory");
     if (privileges_drop_all())
         return command_fail(EXIT_FAILURE, "cannot drop our capabilities");
-    if (!report_read(report, fds))
+    if (!report_read(report))
         return EXIT_FAILURE;
     for (size_t i = 0; options->by && i < report->file_count; i++)
         if (report->files[i].recording.format == RECORDING_OTHER)
@@ -101,13 +138,11 @@ static int run_report(const struct options *options)
         return command_fail(EXIT_USAGE, "--by prints text or json; leave it out for metrics");
 
     struct report report = {.files = calloc(options->operands.count, sizeof(*report.files))};
-    int *fds = calloc(options->operands.count, sizeof(*fds));
-    int status = report.files && fds ? open_and_report(&report, fds, options)
-                                     : command_fail(EXIT_FAILURE, "out of memory");
+    int status = report.files ? open_and_report(&report, options)
+                              : command_fail(EXIT_FAILURE, "out of memory");
 
-    for (size_t i = 0; fds && i < report.file_count; i++)
-        close(fds[i]);
-    free(fds);
+    for (size_t i = 0; i < report.file_count; i++)
+        close_input(&report.files[i]);
     report_free(&report);
     return status;
 }

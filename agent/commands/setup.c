@@ -61,6 +61,7 @@ int setup_begin(struct setup *setup, const struct options *options, bool is_agen
         log_at(LOG_ERROR, "bad configuration", "cause", buffer_text(&problem));
         status = EXIT_USAGE;
     }
+    setup->platform.raw_registers = setup->config.raw_registers;
     if (!setup->config.detail.enabled)
         opener_stop(&setup->code_opener);
     buffer_free(&bytes);

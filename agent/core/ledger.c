@@ -116,6 +116,7 @@ struct account *ledger_account(struct ledger *ledger, const struct sampler_info 
     account->info.traits |= info->traits;
     account->info.page_sizes |= info->page_sizes;
     account->info.dtlb_results |= info->dtlb_results;
+    account->info.needs_address |= info->needs_address;
     account->info.sees_only_loads = info->sees_only_loads;
     return account;
 }

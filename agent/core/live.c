@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/base/log.h"
+#include "collectors/ibs/hazards.h"
 #include "collectors/topology/scan.h"
 
 #define SWEEP_NS NS_PER_SECOND
@@ -58,6 +59,18 @@ static void log_execs(struct live *live)
     live->execs_health = *health;
 }
 
+static void explain_stray_nmis(struct live *live)
+{
+    if (live->has_explained_nmis || !ibs_has_stray_nmis(&live->platform->cpu) ||
+        !health_is_up(&live->status.collectors[COLLECTOR_IBS].health))
+        return;
+    live->has_explained_nmis = true;
+    log_at(LOG_INFO, "the kernel may log \"NMI received for unknown reason\" while IBS runs",
+           "cause",
+           "erratum 1215 of Zen 1 and 2: a sample that is due as the core falls asleep. It costs "
+           "that sample, and is no hardware fault");
+}
+
 static void post_counts(struct live *live, struct instant now)
 {
     struct meters *meters = &loop_lock(live->loop)->meters;
@@ -104,30 +117,46 @@ static void sweep(struct live *live, struct instant now)
     live->status = status;
     live->sweep_due_ns = now.monotonic_ns + SWEEP_NS;
     log_execs(live);
+    explain_stray_nmis(live);
+}
+
+static struct health yielding_to(const struct candidate *profiler)
+{
+    if (!profiler)
+        return HEALTH_OK;
+    return health_make(HEALTH_PAUSED, "yield", "it ends with that program, or after 15 minutes",
+                       "%s (pid %d) is profiling", profiler->program, profiler->pid);
+}
+
+/* True if that pauses or resumes it. */
+static bool set_pause(struct health *pause, struct health next)
+{
+    bool is_change = pause->state != next.state;
+
+    *pause = next;
+    return is_change;
 }
 
 /* Returns true if that has changed what is paused. */
 static bool decide_pauses(struct live *live, int64_t now_ns)
 {
     struct roster *roster = &live->roster;
-    enum health_state all_before = roster->all_pause.state, ibs_before = roster->ibs_pause.state;
     bool is_lent = leases_refresh(&live->leases, now_ns);
 
     if (live->leases.was_resumed)
         profilers_lose_patience(&live->profilers);
     live->leases.was_resumed = false;
 
-    const struct candidate *profiler = profilers_refresh(&live->profilers, now_ns);
+    struct claims claims = profilers_refresh(&live->profilers, now_ns);
+    bool is_change =
+        set_pause(&roster->all_pause,
+                  is_lent ? health_make(HEALTH_PAUSED, "lease", "`ibs_exporter resume` ends it",
+                                        "`ibs_exporter pause` has borrowed the hardware")
+                          : HEALTH_OK);
 
-    roster->all_pause = roster->ibs_pause = HEALTH_OK;
-    if (is_lent)
-        roster->all_pause = health_make(HEALTH_PAUSED, "lease", "`ibs_exporter resume` ends it",
-                                        "`ibs_exporter pause` has borrowed the hardware");
-    if (profiler)
-        roster->ibs_pause =
-            health_make(HEALTH_PAUSED, "yield", "it ends with that program, or after 15 minutes",
-                        "%s (pid %d) is profiling", profiler->program, profiler->pid);
-    return roster->all_pause.state != all_before || roster->ibs_pause.state != ibs_before;
+    is_change |= set_pause(&roster->ibs_pause, yielding_to(claims.on_sampler));
+    is_change |= set_pause(&roster->core_pause, yielding_to(claims.on_counters));
+    return is_change;
 }
 
 int64_t live_prepare_wait(const struct live *live, struct pollfd waits[LIVE_WAITS],

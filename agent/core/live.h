@@ -19,6 +19,7 @@ struct live {
     struct status status;
     int64_t counted_ns; /* when the counters were last read */
     int64_t sweep_due_ns;
+    bool has_explained_nmis;
 
     struct profilers profilers;
     struct health execs_health; /* as last logged */

@@ -1,5 +1,7 @@
 #include "agent/core/roster.h"
 
+#include "collectors/ibs/hazards.h"
+#include "collectors/perf/open.h"
 #include "collectors/uncore/uncore.h"
 
 /* On a large machine /proc/stat is slow to read, and silence takes seconds to tell anyway. */
@@ -89,20 +91,43 @@ static bool is_exclusive(const struct roster_entry *entry)
     return entry->collector == COLLECTOR_IBS || entry->perf.decoder.payload == PAYLOAD_DATA_SOURCE;
 }
 
-static void sweep_entry(const struct roster *roster, struct roster_entry *entry,
-                        const struct sweep *sweep)
+static const struct health *in_force(const struct health *pause)
+{
+    return pause->state == HEALTH_PAUSED ? pause : NULL;
+}
+
+/* NULL if it may run. */
+static const struct health *pause_of(const struct roster *roster, const struct roster_entry *entry)
+{
+    if (in_force(&roster->all_pause))
+        return &roster->all_pause;
+    if (is_exclusive(entry) && in_force(&roster->ibs_pause))
+        return &roster->ibs_pause;
+    return entry->is_on_core ? in_force(&roster->core_pause) : NULL;
+}
+
+static void sweep_entry(const struct roster *roster, struct roster_entry *entry, struct sweep sweep)
 {
     struct sampler *sampler = &entry->sampler;
-    const struct health *pause = roster->all_pause.state == HEALTH_PAUSED || !is_exclusive(entry)
-                                     ? &roster->all_pause
-                                     : &roster->ibs_pause;
+    const struct health *pause = pause_of(roster, entry);
+    bool can_open = sampler->source->obstacle.state == HEALTH_RUNNING;
+    /* Judged at each sweep, since the sysctls may be set at any time. */
+    struct health hazard =
+        can_open && entry->collector == COLLECTOR_IBS && roster->config->backend == BACKEND_AUTO
+            ? ibs_nmi_obstacle(roster->platform)
+            : HEALTH_OK;
 
+    /* A CPU that is busy with a guest is then rightly silent. */
+    if (entry->is_on_core && roster->excludes_guests)
+        sweep.busy = NULL;
     if (!entry->active)
-        sampler_detach(sampler, sweep->now_ns);
-    else if (pause->state != HEALTH_PAUSED || sampler->source->obstacle.state != HEALTH_RUNNING)
-        sampler_sweep(sampler, sweep);
+        sampler_detach(sampler, sweep.now_ns);
+    else if (hazard.state != HEALTH_RUNNING)
+        sampler_pause(sampler, &sweep, &hazard);
+    else if (!pause || !can_open)
+        sampler_sweep(sampler, &sweep);
     else if (sampler_can_lend(sampler))
-        sampler_pause(sampler, sweep, pause);
+        sampler_pause(sampler, &sweep, pause);
 }
 
 static struct collector_status sweep_counters(const struct roster *roster,
@@ -110,10 +135,18 @@ static struct collector_status sweep_counters(const struct roster *roster,
                                               const struct topology *topology,
                                               const struct sweep *sweep)
 {
-    counters_sweep(counters, sweep, topology,
-                   roster->all_pause.state == HEALTH_PAUSED ? &roster->all_pause : NULL);
+    counters_sweep(counters, sweep, topology, in_force(&roster->all_pause),
+                   in_force(&roster->core_pause));
     return (struct collector_status){counters->health.state == HEALTH_OFF ? "none" : "perf",
                                      counters->health};
+}
+
+static void note_guests_excluded(struct health *health)
+{
+    if (health->state == HEALTH_RUNNING)
+        *health = health_make(HEALTH_RUNNING, "guests_excluded",
+                              "count inside the guests, or load KVM without enable_mediated_pmu",
+                              "hardware events leave out guests, to which KVM hands the counters");
 }
 
 /* Isolated CPUs are left alone unless they are sampled anyway. */
@@ -156,11 +189,14 @@ void roster_sweep(struct roster *roster, const struct topology *topology, struct
     struct sweep sweep = {now.monotonic_ns, &wanted, cpuset_count(&topology->online), NULL};
     bool has_devices =
         ibs_driver_has_devices(&roster->platform->roots, cpuset_next(&topology->online, 0));
-    bool has_ibs = false, holds_ibs = false;
+    bool excludes_guests = perf_guests_own_counters(roster->platform->roots.sysfs);
+    bool has_ibs = false, holds_ibs = false, samples_on_core = false;
 
     /* After a suspend, even the boot CPU's events may look alive and deliver nothing. */
-    if (now.suspended_ns - roster->suspended_ns >= LEAST_SUSPEND_NS)
+    if (now.suspended_ns - roster->suspended_ns >= LEAST_SUSPEND_NS ||
+        excludes_guests != roster->excludes_guests)
         roster_detach(roster, now);
+    roster->excludes_guests = excludes_guests;
     roster->suspended_ns = now.suspended_ns;
     choose_counters(roster, now);
     if (roster->sweeps++ % SWEEPS_PER_BUSY_READ == 0) {
@@ -175,17 +211,15 @@ void roster_sweep(struct roster *roster, const struct topology *topology, struct
         if (entry->collector == COLLECTOR_IBS && roster->config->backend == BACKEND_AUTO)
             follow_module(entry, has_devices, now);
         entry->active = should_run(&roster->entries[i], has_ibs);
-        sweep_entry(roster, entry, &sweep);
-        if (!is_exclusive(entry))
+        sweep_entry(roster, entry, sweep);
+        samples_on_core |= entry->is_on_core && sampler_holds(&entry->sampler);
+        if (entry->collector != COLLECTOR_IBS)
             continue;
-
-        bool is_paused = entry->sampler.health.state == HEALTH_PAUSED;
-
-        has_ibs |= entry->collector == COLLECTOR_IBS &&
-                   (is_paused || health_is_up(&entry->sampler.health));
-        holds_ibs |= is_paused || entry->sampler.cpus.attached;
+        has_ibs |=
+            entry->sampler.health.state == HEALTH_PAUSED || health_is_up(&entry->sampler.health);
+        holds_ibs |= sampler_holds(&entry->sampler);
     }
-    if (roster->execs && holds_ibs)
+    if (roster->execs && (holds_ibs || samples_on_core || counters_hold_cores(&roster->counters)))
         sweep_execs(roster->execs, topology, &sweep);
     status->collectors[COLLECTOR_IBS] = sum_up(roster, COLLECTOR_IBS);
     status->collectors[COLLECTOR_SAMPLERS] = sum_up(roster, COLLECTOR_SAMPLERS);
@@ -194,6 +228,10 @@ void roster_sweep(struct roster *roster, const struct topology *topology, struct
         sweep_counters(roster, &roster->uncore, topology, &sweep);
     status->collectors[COLLECTOR_COUNTERS] =
         sweep_counters(roster, &roster->counters, topology, &sweep);
+    if (excludes_guests && samples_on_core)
+        note_guests_excluded(&status->collectors[COLLECTOR_SAMPLERS].health);
+    if (excludes_guests && counters_hold_cores(&roster->counters))
+        note_guests_excluded(&status->collectors[COLLECTOR_COUNTERS].health);
 }
 
 void roster_report(struct roster *roster, const struct meter_sink *sink)

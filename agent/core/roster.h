@@ -24,6 +24,7 @@ struct roster_entry {
     enum roster_rule rule;
     char *recipe; /* equal for two entries that would open the same */
     bool active;
+    bool is_on_core; /* it takes one of the cores' hardware counters */
     struct perf_source perf;
     struct driver_source driver; /* only for IBS */
     struct sampler sampler;
@@ -40,9 +41,11 @@ struct roster {
     struct cpu_busy busy;
     /* Set these before a sweep. Each applies if its state is HEALTH_PAUSED. */
     struct health all_pause;
-    struct health ibs_pause; /* PEBS too */
-    /* Swept on the CPUs where programs start, while IBS or PEBS is ours to lend. May be NULL. */
+    struct health ibs_pause;  /* PEBS too */
+    struct health core_pause; /* the cores' hardware counters, counting or sampling */
+    /* Swept on the CPUs where programs start, while we have hardware to lend. May be NULL. */
     struct sampler *execs;
+    bool excludes_guests;
     unsigned sweeps;
     int64_t suspended_ns;
 };

@@ -6,6 +6,7 @@
 
 #include "agent/core/roster.h"
 #include "collectors/ibs/pmu.h"
+#include "collectors/perf/pmu.h"
 #include "collectors/samplers/events.h"
 #include "collectors/samplers/pebs.h"
 
@@ -59,9 +60,12 @@ static bool add_event(struct roster *plan, const char *name, enum roster_rule ru
 {
     struct roster_entry *entry = add_entry(plan, COLLECTOR_SAMPLERS, rule, name);
 
-    if (entry)
-        event_source(&entry->perf, name, plan->platform);
-    return entry != NULL;
+    if (!entry)
+        return false;
+    event_source(&entry->perf, name, plan->platform);
+    entry->is_on_core =
+        pmu_counts_on_core(plan->platform->roots.sysfs, &entry->perf.kinds[0].request);
+    return true;
 }
 
 static bool add_entries(struct roster *plan)

@@ -7,10 +7,14 @@ static bool copy_account(struct sampler_totals *copy, const struct account *acco
     uint16_t node_count = account->totals->node_count;
 
     *copy = (struct sampler_totals){account->info, account->cpus, tally_new(node_count),
-                                    calloc(node_count, sizeof(*copy->peaks))};
+                                    .peaks = calloc(node_count, sizeof(*copy->peaks))};
     if (!copy->tally || !copy->peaks)
         return false;
     tally_add(copy->tally, account->totals);
+    if (tally_lacks_addresses(copy->tally)) {
+        copy->withheld = account->info.needs_address;
+        tally_forget(copy->tally, copy->withheld);
+    }
     for (uint16_t node = 0; node < node_count; node++)
         copy->peaks[node] = peaks_worst(&account->peaks[node], now_ns);
     return true;

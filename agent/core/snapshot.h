@@ -8,6 +8,7 @@ struct sampler_totals {
     struct sampler_cpus cpus;
     struct tally *tally;
     struct peak *peaks; /* by node */
+    uint32_t withheld;  /* bits of enum address_fact: not measured after all, and cleared */
 };
 
 struct group_totals {

@@ -47,6 +47,7 @@ void tally_add(struct tally *sum, const struct tally *part)
 static void count_translation(count_t *row, const struct sample *sample)
 {
     row[CELL_PAGES + sample->page_size] += sample->period;
+    row[CELL_ADDRESS_WITHHELD] += sample->address_withheld * sample->period;
     row[CELL_TLB_REFILL_CYCLES] += (count_t)sample->period * sample->tlb_refill_cycles;
 }
 
@@ -130,4 +131,40 @@ void tally_cover(struct tally *tally, uint16_t node, const struct coverage *cove
     row[CELL_ENABLED_NS] += coverage->enabled_ns;
     row[CELL_RUNNING_NS] += coverage->running_ns;
     row[CELL_THROTTLED_NS] += coverage->throttled_ns;
+}
+
+/* Privileged tasks keep their addresses, and an op now and then has none anyway. */
+bool tally_lacks_addresses(const struct tally *tally)
+{
+    count_t withheld = 0, accesses = 0;
+
+    for (uint16_t node = 0; node < tally->node_count; node++) {
+        const count_t *row = tally_row(tally, node);
+
+        withheld += row[CELL_ADDRESS_WITHHELD];
+        accesses += row[CELL_FETCHES + FETCH_COMPLETED];
+        for (size_t cell = CELL_MEMORY_OPS; cell < CELL_MEMORY_SAMPLES; cell++)
+            accesses += row[cell];
+    }
+    return withheld > accesses / 4;
+}
+
+void tally_forget(struct tally *tally, uint32_t facts)
+{
+    static const struct {
+        enum address_fact fact;
+        size_t first, count;
+    } spans[] = {
+        {FACT_DTLB, CELL_DTLB, DTLB_COUNT},
+        {FACT_PAGE_SIZE, CELL_PAGES, PAGE_COUNT},
+        {FACT_TLB_REFILL, CELL_TLB_REFILL_CYCLES, 1},
+        {FACT_FETCH_RESULTS, CELL_TRAITS, TRAIT_COUNT},
+        {FACT_FETCH_RESULTS, CELL_FETCH_LATENCY, HISTOGRAM_CELLS},
+    };
+
+    for (uint16_t node = 0; node < tally->node_count; node++)
+        for (size_t i = 0; i < ARRAY_LENGTH(spans); i++)
+            if (facts & BIT(spans[i].fact))
+                memset(tally_edit_row(tally, node) + spans[i].first, 0,
+                       spans[i].count * sizeof(count_t));
 }

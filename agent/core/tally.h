@@ -19,6 +19,7 @@ enum cell {
     CELL_THROTTLED_NS,
     CELL_TLB_REFILL_CYCLES,
     CELL_RETIRE_CYCLES,
+    CELL_ADDRESS_WITHHELD,
     CELL_EVENTS,                                                     /* [mode] */
     CELL_TRAITS = CELL_EVENTS + MODE_COUNT,                          /* [trait] */
     CELL_DTLB = CELL_TRAITS + TRAIT_COUNT,                           /* [dtlb_result] */
@@ -58,6 +59,11 @@ void tally_add(struct tally *sum, const struct tally *part);
 void tally_count(struct tally *tally, const struct topology *topology, const struct sample *samples,
                  size_t count);
 void tally_cover(struct tally *tally, uint16_t node, const struct coverage *coverage);
+
+/* Whether so many samples lack their physical address that the kernel must be withholding it. */
+bool tally_lacks_addresses(const struct tally *tally);
+/* Clears the cells of these bits of enum address_fact. */
+void tally_forget(struct tally *tally, uint32_t facts);
 
 /* False if nothing at all has been counted for the node's CPUs. */
 bool tally_row_is_used(const count_t *row);

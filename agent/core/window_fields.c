@@ -34,6 +34,7 @@ static const struct window_field node_fields[] = {
     {NODE(accesses_2m), CELL_PAGES + PAGE_2M},
     {NODE(accesses_1g), CELL_PAGES + PAGE_1G},
     {NODE(tlb_refill_cycles), CELL_TLB_REFILL_CYCLES},
+    {NODE(events_without_address), CELL_ADDRESS_WITHHELD},
     {NODE(misaligned_ops), CELL_TRAITS + TRAIT_MISALIGNED},
     {NODE(microcode_ops), CELL_TRAITS + TRAIT_MICROCODE},
     {NODE(retire_cycles), CELL_RETIRE_CYCLES},

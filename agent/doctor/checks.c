@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "agent/opener/opener.h"
+#include "collectors/ibs/hazards.h"
 #include "collectors/perf/access.h"
 
 /* Standard streams, the opener's socket, timers and the like. */
@@ -80,41 +81,25 @@ static struct finding judge_descriptors(const struct platform *platform, const s
     return FINE("%" PRIu64 " needed, %" PRIu64 " allowed", needed, (uint64_t)limit.rlim_cur);
 }
 
-/* The fault came with the swfilt term, in 6.14. Nothing in sysfs marks its fix, in 7.1. */
-static bool may_blank_addresses(const struct platform *platform)
-{
-    char *release = file_read("%s/sys/kernel/osrelease", platform->roots.procfs), *rest = release;
-    unsigned long version = 0;
-
-    if (release) {
-        version = 1000 * strtoul(rest, &rest, 10);
-        version += *rest == '.' ? strtoul(rest + 1, NULL, 10) : 0;
-    }
-    free(release);
-    return platform->cpu.has_ibs && version < 7001 &&
-           perf_sysctl(platform, "perf_event_paranoid", 2) >= 2 &&
-           (version >= 6014 ||
-            file_exists("%s/bus/event_source/devices/ibs_op/format/swfilt", platform->roots.sysfs));
-}
-
 static struct finding judge_addresses(const struct platform *platform, const struct trial *trial)
 {
-    static const char fix[] = "use Linux 7.1, or a stable kernel with commit b0a09142622a; or set "
-                              "kernel.perf_event_paranoid=1";
+    static const char fix[] = "set collectors.ibs.raw_registers to off; or use Linux 7.1, or a "
+                              "stable kernel with commit b0a09142622a";
     uint64_t seen = trial->with_address + trial->without_address;
 
     /* Privileged tasks keep their addresses even on such a kernel, so most is enough. */
     if (seen >= LEAST_EVIDENCE && trial->without_address > trial->with_address)
         return FAULT(VERDICT_WARNING, fix,
                      "this kernel blanked the physical address of %" PRIu64 " of %" PRIu64
-                     " samples, so mem_node may be unknown; its check for that is also unsafe",
+                     " samples, so TLB figures are missing; its check for that can crash the host",
                      trial->without_address, seen);
+    if (platform->cpu.has_ibs && platform->raw_registers == RAW_ALWAYS &&
+        ibs_raw_is_unsafe(platform))
+        return FAULT(VERDICT_WARNING, fix,
+                     "raw registers are forced on; unless this kernel has the fix, that blanks "
+                     "physical addresses and can crash the host");
     if (seen >= LEAST_EVIDENCE && !trial->without_address)
         return FINE("present in all %" PRIu64 " memory samples", seen);
-    if (may_blank_addresses(platform))
-        return FAULT(VERDICT_WARNING, fix,
-                     "kernels from 6.14 to 7.0 can blank physical addresses, so mem_node may be "
-                     "unknown; their check for that is also unsafe");
     return FINE("no sign that this kernel blanks them");
 }
 

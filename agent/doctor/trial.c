@@ -147,10 +147,12 @@ int trial_run(struct trial *trial, const struct config *config, const struct pla
         trial->status.collectors[COLLECTOR_IBS].health = sampler_silence(HEALTH_FAILED, 1);
     for (size_t i = 0; i < roster.count; i++)
         note_sampler(trial, roster.entries[i]);
-    if (config->yield_to.count && health_is_up(&trial->status.collectors[COLLECTOR_IBS].health)) {
-        trial->descriptors += roster.entries[0]->sampler.cpus.wanted;
-        trial->locked_bytes +=
-            roster.entries[0]->sampler.cpus.wanted * (EXEC_RING_BYTES + (uint64_t)getpagesize());
+    if (config->yield_to.count && (health_is_up(&trial->status.collectors[COLLECTOR_IBS].health) ||
+                                   counters_hold_cores(&roster.counters))) {
+        uint64_t cpus = cpuset_count(&trial->topology->online);
+
+        trial->descriptors += cpus;
+        trial->locked_bytes += cpus * (EXEC_RING_BYTES + (uint64_t)getpagesize());
     }
     note_counters(trial, COLLECTOR_COUNTERS, &roster.counters);
     note_counters(trial, COLLECTOR_UNCORE, &roster.uncore);

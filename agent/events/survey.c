@@ -8,6 +8,7 @@
 
 #include "collectors/events/generic.h"
 #include "collectors/perf/access.h"
+#include "collectors/perf/open.h"
 #include "collectors/perf/pmu.h"
 #include "collectors/samplers/memory.h"
 #include "collectors/samplers/pebs.h"
@@ -24,7 +25,7 @@ static struct health try_part(struct perf_request part, const char *name,
     part.cpu = cpus ? (uint32_t)strtoul(cpus, NULL, 10) : (uint32_t)sched_getcpu();
     free(cpus);
 
-    int fd = platform->open_event(platform->opener, &part, NO_LEADER);
+    int fd = perf_open(platform, &part, NO_LEADER);
 
     if (fd < 0)
         return perf_explain_open(platform, name, part.cpu, -fd);

@@ -34,6 +34,7 @@ struct family {
     /* Whether a series exists while it is 0. NULL means that all do. */
     bool (*can_fill)(const struct reach *reach, unsigned first, unsigned second);
     bool in_nanoseconds;
+    uint32_t facts; /* bits of enum address_fact; it is absent if a sampler has one withheld */
 };
 
 extern const struct family families[];

@@ -35,7 +35,8 @@ static void for_each_place(struct walk *walk, void (*emit)(struct walk *, const 
         struct reach reach = {&sampler->info, sampler->info.sources & sources_of_host(topology)};
         char word[ID_WORD_SIZE];
 
-        if (!(sampler->info.measures & BIT(walk->family->needs)))
+        if (!(sampler->info.measures & BIT(walk->family->needs)) ||
+            (sampler->withheld & walk->family->facts))
             continue;
         for (uint16_t node = 0; node < topology->node_count; node++) {
             const count_t *row = tally_row(sampler->tally, node);

@@ -118,16 +118,26 @@ static int read_saved_stream(void *context, struct reading *reading)
     return saved_stream_read(reading, &reader->ledger, &reader->counted);
 }
 
-static bool read_one(struct reader *reader, struct report_file *file, int fd, bool is_last)
+static bool read_one(struct reader *reader, struct report_file *file, bool is_last)
 {
     /* The ledger drops its own reference as soon as the file gives a new topology. */
     struct topology *earlier = topology_ref(reader->ledger.topology);
-    struct recording_host host = {earlier, set_topology,           open_sampler,      show_progress,
-                                  reader,  saved_stream_recognise, read_saved_stream, take_note};
+    struct recording_host host = {
+        .earlier_topology = earlier,
+        .set_topology = set_topology,
+        .open_sampler = open_sampler,
+        .progress = show_progress,
+        .context = reader,
+        .recognise_other = saved_stream_recognise,
+        .read_other = read_saved_stream,
+        .note = take_note,
+        .thread_fds = file->thread_fds,
+        .thread_count = file->thread_count,
+    };
 
     reader->file = file;
 
-    int err = recording_read(&file->recording, fd, &host);
+    int err = recording_read(&file->recording, file->fd, &host);
 
     topology_unref(earlier);
     if (reader->progress_shows)
@@ -177,7 +187,7 @@ static int prepare_attribution(struct reader *reader, struct report *report)
     return attributor_init(attributor, (struct instant){0});
 }
 
-bool report_read(struct report *report, const int *fds)
+bool report_read(struct report *report)
 {
     struct reader reader = {.on_terminal = isatty(STDERR_FILENO),
                             .progress_due_ns = clock_now().monotonic_ns + PROGRESS_EVERY_NS};
@@ -189,7 +199,7 @@ bool report_read(struct report *report, const int *fds)
     topology_unref(nothing);
     if (nothing && prepare_attribution(&reader, report) == 0) {
         for (size_t i = 0; was_read && i < report->file_count; i++)
-            was_read = read_one(&reader, &report->files[i], fds[i], i + 1 == report->file_count);
+            was_read = read_one(&reader, &report->files[i], i + 1 == report->file_count);
         if (was_read) {
             groups_give_up(&reader.ledger.groups);
             ledger_close_window(&reader.ledger, &(struct window_time){0});

@@ -8,6 +8,9 @@
 
 struct report_file {
     const char *path;
+    int fd;
+    int *thread_fds; /* of a `perf record --threads` directory */
+    size_t thread_count;
     struct recording recording;
     uint32_t cpu_count; /* 0 if not known */
     unsigned node_count;
@@ -26,10 +29,10 @@ struct report {
 };
 
 /*
- * Reads `files[i]` from `fds[i]`, with progress and warnings on standard error. On failure it says
+ * Reads the files, with progress and warnings on standard error. On failure it says
  * why and returns false. Free the report either way.
  */
-bool report_read(struct report *report, const int *fds);
+bool report_read(struct report *report);
 void report_free(struct report *report);
 
 const char *report_format_name(enum recording_format format);

@@ -173,6 +173,9 @@ static void write_sampler(const struct sampler_totals *sampler, const struct top
     write_sources(&summary, OP_STORE, "Where stores were served", out);
     write_sources(&summary, OP_PREFETCH, "Where software prefetches were served", out);
     write_tlb(&summary, out);
+    if (sampler->withheld)
+        buffer_add_text(out, "\nThe kernel blanked the physical addresses in the registers, so the "
+                             "TLB and page\nfigures that depend on them are left out.\n");
     if (summary_has(&summary, MEASURES_OP_DETAIL))
         write_ops(&summary, out);
     if (summary_has(&summary, MEASURES_FETCHES))
@@ -197,10 +200,13 @@ void report_write_advice(const struct report *report, struct buffer *out)
     if (has_memory_samples(report->snapshot))
         return;
     buffer_add_text(out, "There are no memory samples here. To record some:\n");
+    /* Nothing tells where it will be run, so it must be safe on every kernel. */
     if (report->cpu.vendor != VENDOR_INTEL)
-        buffer_add_text(
-            out, "  on AMD:    perf record -a -e ibs_op/cnt_ctl=1/ -c 1000000 --raw-samples -d "
-                 "--phys-data -- sleep 10\n");
+        buffer_add_text(out,
+                        "  on AMD:    perf record -a -e ibs_op/cnt_ctl=1/ -c 1000000 -W -d "
+                        "--phys-data -- sleep 10\n"
+                        "             (before Linux 6.1, add --raw-samples; from 6.14 to 7.0 that "
+                        "can crash the host)\n");
     if (report->cpu.vendor != VENDOR_AMD)
         buffer_add_text(out, "  on Intel:  perf record -a -e cpu/mem-loads,ldlat=30/P -W -d "
                              "--phys-data -- sleep 10\n"

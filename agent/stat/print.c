@@ -39,10 +39,13 @@ void stat_write_text(const struct measurement *measurement, const struct subject
             counts_write_gap(out, one->event.name, words[one->state]);
     }
     report_write_samplers(measurement->snapshot, out);
-    if (sampling->state == HEALTH_RUNNING)
+    if (sampling->state == HEALTH_RUNNING && !sampling->cause[0])
         return;
-    buffer_printf(
-        out, "\n%s: ", health_is_up(sampling) ? "Memory samples are missing" : "No memory samples");
+    if (sampling->state == HEALTH_RUNNING)
+        buffer_add_text(out, "\nThe samples tell less than usual: ");
+    else
+        buffer_printf(out, "\n%s: ",
+                      health_is_up(sampling) ? "Memory samples are missing" : "No memory samples");
     text_add_printable(out, sampling->cause);
     buffer_printf(out, "\n  fix: %s\n", sampling->fix);
 }

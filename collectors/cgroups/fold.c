@@ -23,6 +23,7 @@ static const struct {
     {GROUP_VM, 2, "(/qemu\\.slice/([0-9]+)\\.scope)(/|$)"},
     {GROUP_JOB, 3, "(slurm[^/]*/(uid_[0-9]+/)?job_([0-9]+))(/|$)"},
     {GROUP_JOB, 2, "(slurmstepd\\.scope/(s[0-9A-Z]{13}))(/|$)"},
+    {GROUP_JOB, 0, "(/(pbs_jobs|pbspro)\\.service/jobid/[^/]+)(/|$)"},
     {GROUP_CONTAINER, 0, "(/([a-z-]+-)?" HEX "{64}(\\.scope)?)(/|$)"},
     {GROUP_CONTAINER, 0,
      "(/(lxc\\.payload\\.|lxc/|systemd-nspawn@)[^/]+|/machine-[^/]+\\.scope)(/|$)"},

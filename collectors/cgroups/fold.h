@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define FOLD_PATTERN_COUNT 9
+#define FOLD_PATTERN_COUNT 10
 #define FOLD_ID_SIZE 128
 
 enum group_type {

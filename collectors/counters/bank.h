@@ -23,6 +23,9 @@ struct counted {
     size_t sum_count;
     bool is_starved; /* open for a while, yet given no counter */
     bool lacks_cpu;
+
+    uint64_t unjudged_events; /* since they were last set against the CPUs' busy time */
+    bool is_implausible;
 };
 
 struct bank {
@@ -30,7 +33,12 @@ struct bank {
     struct sampler sampler;
     const struct platform *platform;
     const struct topology *topology; /* valid only during a sweep */
-    char *cpus;                      /* the PMU's own, or NULL */
+    const struct cpu_busy *busy;     /* the same; may be NULL */
+    uint64_t unjudged_busy_ns;
+    struct cpuset cpus; /* the PMU's own, with `has_cpus` */
+    bool has_cpus;
+    uint32_t isolated_count; /* of those, how many are left alone */
+    bool is_on_core;
     bool is_uncore;
     bool spans_nodes; /* one of its units serves several nodes */
     bool ungrouped;
@@ -40,8 +48,9 @@ struct bank {
     size_t count;
 };
 
-/* NULL if there is no memory. */
-struct bank *bank_new(const char *pmu, const struct platform *platform);
+/* For events like `request`. NULL if there is no memory. */
+struct bank *bank_new(const struct perf_request *request, const struct platform *platform);
+bool bank_suits(const struct bank *bank, const struct perf_request *request);
 bool bank_add(struct bank *bank, const struct perf_request *request, struct counted *counted);
 /* Reads which CPUs its PMU wants. Call it first, and after hotplug. */
 void bank_follow_cpus(struct bank *bank, const struct topology *topology);

@@ -44,10 +44,10 @@ static struct counted *find_counted(const struct counters *counters, enum meter_
     return NULL;
 }
 
-static struct bank *bank_for(struct counters *counters, const char *pmu)
+static struct bank *bank_for(struct counters *counters, const struct perf_request *request)
 {
     for (size_t i = 0; i < counters->bank_count; i++)
-        if (strcmp(counters->banks[i]->requests[0].pmu, pmu) == 0)
+        if (bank_suits(counters->banks[i], request))
             return counters->banks[i];
 
     struct bank **banks =
@@ -56,7 +56,7 @@ static struct bank *bank_for(struct counters *counters, const char *pmu)
     if (!banks)
         return NULL;
     counters->banks = banks;
-    banks[counters->bank_count] = bank_new(pmu, counters->platform);
+    banks[counters->bank_count] = bank_new(request, counters->platform);
     return banks[counters->bank_count] ? banks[counters->bank_count++] : NULL;
 }
 
@@ -75,7 +75,7 @@ struct counted *counters_add(struct counters *counters, const struct event *even
     }
     counters->is_out_of_memory |= !counted;
     for (size_t i = 0; !counters->is_out_of_memory && i < event->part_count; i++) {
-        struct bank *bank = bank_for(counters, event->parts[i].pmu);
+        struct bank *bank = bank_for(counters, &event->parts[i]);
 
         counters->is_out_of_memory = !bank || !bank_add(bank, &event->parts[i], counted);
     }
@@ -125,7 +125,7 @@ void counters_choose(struct counters *counters, char *const *names, size_t count
 /* A socket's bandwidth without one of its channels would be a plausible wrong number. */
 static bool is_fit_to_report(const struct counted *counted, const struct place_sum *sum)
 {
-    return sum->count.enabled_ns &&
+    return sum->count.enabled_ns && !counted->is_implausible &&
            (counted->key.kind == METER_EVENT || !(counted->lacks_cpu || sum->lacks_part));
 }
 
@@ -142,10 +142,17 @@ static struct health find_trouble(const struct counters *counters)
     for (size_t i = 0; i < counters->bank_count; i++) {
         const struct sampler *sampler = &counters->banks[i]->sampler;
 
+        if (counters->banks[i]->isolated_count && sampler->health.state != HEALTH_PAUSED)
+            return health_make(HEALTH_UNSUPPORTED, "isolated",
+                               "keep the first CPU of each socket out of isolcpus and nohz_full, "
+                               "or list it in `cpus`",
+                               "the kernel counts %s on an isolated CPU, which is left undisturbed",
+                               sampler->source->info.name);
         /* A kind of core may have no wanted CPU, and each event tells of its own refusal. */
         if (sampler->health.state != HEALTH_RUNNING &&
             sampler->health.state != HEALTH_UNSUPPORTED &&
-            (sampler->cpus.wanted || counters->banks[i]->is_uncore || !counters->banks[i]->cpus))
+            (sampler->cpus.wanted || counters->banks[i]->is_uncore ||
+             !counters->banks[i]->has_cpus))
             return sampler->health;
     }
     for (size_t i = 0; i < counters->counted_count; i++) {
@@ -155,13 +162,19 @@ static struct health find_trouble(const struct counters *counters)
             return health_make(HEALTH_FAILED, "not_scheduled",
                                "stop what holds the counters, such as a pinned perf event",
                                "%s is open, but gets no counter to run on", counted->key.name);
+        if (counted->is_implausible)
+            return health_make(HEALTH_FAILED, "implausible",
+                               "count only software events in this virtual machine",
+                               "%s is left out: this virtual machine's counters give under a "
+                               "million cycles or instructions for a busy second",
+                               counted->key.name);
         if (counted->refusal.state != HEALTH_RUNNING && !counted->is_optional)
             return counted->refusal;
     }
     return counters->at_best;
 }
 
-static struct health judge(const struct counters *counters)
+static struct health judge(const struct counters *counters, bool is_all_paused)
 {
     struct health health = find_trouble(counters);
 
@@ -169,11 +182,23 @@ static struct health judge(const struct counters *counters)
         if (health.state != HEALTH_RUNNING && health.state != HEALTH_PAUSED &&
             is_counting(counters->counted[i]))
             health.state = HEALTH_PARTIAL;
+    for (size_t i = 0; !is_all_paused && i < counters->bank_count; i++)
+        if (health.state == HEALTH_PAUSED && counters->banks[i]->sampler.cpus.attached)
+            health.state = HEALTH_PARTIAL;
     return health;
 }
 
+bool counters_hold_cores(const struct counters *counters)
+{
+    for (size_t i = 0; i < counters->bank_count; i++)
+        if (counters->banks[i]->is_on_core && sampler_holds(&counters->banks[i]->sampler))
+            return true;
+    return false;
+}
+
 void counters_sweep(struct counters *counters, const struct sweep *sweep,
-                    const struct topology *topology, const struct health *pause)
+                    const struct topology *topology, const struct health *pause,
+                    const struct health *core_pause)
 {
     bool has_changed = memcmp(&counters->online, &topology->online, sizeof(counters->online)) != 0;
 
@@ -186,9 +211,10 @@ void counters_sweep(struct counters *counters, const struct sweep *sweep,
     for (size_t i = 0; i < counters->bank_count; i++) {
         if (has_changed)
             bank_follow_cpus(counters->banks[i], topology);
-        bank_sweep(counters->banks[i], sweep, topology, pause);
+        bank_sweep(counters->banks[i], sweep, topology,
+                   pause || !counters->banks[i]->is_on_core ? pause : core_pause);
     }
-    counters->health = judge(counters);
+    counters->health = judge(counters, pause);
 }
 
 void counters_detach(struct counters *counters, int64_t now_ns)

@@ -25,9 +25,15 @@ struct counted *counters_add(struct counters *counters, const struct event *even
                              enum meter_kind kind, const char *name, uint32_t multiplier,
                              uint32_t divisor);
 
-/* Call it once a second. It updates `health`. `pause` is NULL unless the hardware is lent. */
+/*
+ * Call it once a second. It updates `health`. `pause` closes everything, and `core_pause` only the
+ * cores' hardware counters. Either may be NULL.
+ */
 void counters_sweep(struct counters *counters, const struct sweep *sweep,
-                    const struct topology *topology, const struct health *pause);
+                    const struct topology *topology, const struct health *pause,
+                    const struct health *core_pause);
+/* True if it has some of the cores' hardware counters, or has lent them. */
+bool counters_hold_cores(const struct counters *counters);
 /* Takes a last reading, and closes everything. A later sweep starts afresh. */
 void counters_detach(struct counters *counters, int64_t now_ns);
 /* Hands over what has been read since the last call. It neither blocks nor allocates. */

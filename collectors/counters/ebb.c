@@ -4,6 +4,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "collectors/perf/open.h"
+
 #define PMC_FIELD (UINT64_C(0xf) << 16)
 
 bool ebb_names_counter(const struct perf_request *event)
@@ -23,7 +25,7 @@ int ebb_open(const struct perf_request *event, int32_t task, int leader,
     request.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
     if (leader == NO_LEADER)
         request.flags |= PIN_EXCLUSIVELY;
-    return platform->open_event(platform->opener, &request, leader);
+    return perf_open(platform, &request, leader);
 }
 
 void ebb_start(int leader)

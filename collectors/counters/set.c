@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "collectors/perf/access.h"
+#include "collectors/perf/open.h"
 
 #define SOFTWARE_GROUP_LIMIT 32
 
@@ -80,13 +81,12 @@ static void open_counter(struct counter_set *set, const struct perf_request *req
     for (counter->leader = 0; !target->ungrouped && counter->leader < index; counter->leader++) {
         if (!may_join(set, requests, counter->leader, index))
             continue;
-        counter->fd =
-            platform->open_event(platform->opener, &request, set->counters[counter->leader].fd);
+        counter->fd = perf_open(platform, &request, set->counters[counter->leader].fd);
         if (counter->fd >= 0)
             return;
     }
     counter->leader = index;
-    counter->fd = platform->open_event(platform->opener, &request, NO_LEADER);
+    counter->fd = perf_open(platform, &request, NO_LEADER);
 }
 
 static bool leads(const struct counter_set *set, size_t index)

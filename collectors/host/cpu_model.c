@@ -25,7 +25,8 @@ static void take_flags(struct cpu_model *cpu, char *flags)
     for (const char *flag; (flag = strsep(&flags, " "));) {
         cpu->has_ibs |= strcmp(flag, "ibs") == 0;
         cpu->is_virtual |= strcmp(flag, "hypervisor") == 0;
-        cpu->encrypts_memory |= strcmp(flag, "sme") == 0;
+        /* A host without SME still sets the bit in the addresses of its SEV guests. */
+        cpu->encrypts_memory |= strcmp(flag, "sme") == 0 || strncmp(flag, "sev", 3) == 0;
     }
 }
 

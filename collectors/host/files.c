@@ -56,6 +56,8 @@ char *file_read(const char *path, ...)
         errno = err;
         return err ? NULL : strdup("");
     }
+    /* Some sysfs files end in a NUL, after their newline. */
+    length = (ssize_t)strlen(text);
     while (length > 0 && isspace((unsigned char)text[length - 1]))
         text[--length] = '\0';
     return text;

@@ -231,6 +231,7 @@ bool ibs_decode_fetch(const struct ibs_fetch_registers *registers, uint32_t caps
         return true;
     }
     sample->fetch_result = complete ? FETCH_COMPLETED : FETCH_ABORTED;
+    sample->address_withheld = complete && !translated;
     sample->traits = misses;
     sample->has_latency = results_valid;
     sample->latency_cycles = results_valid ? FETCH_CTL_LATENCY(ctl) : 0;

@@ -2,8 +2,33 @@
 
 #include <linux/perf_event.h>
 
+#include "collectors/host/kernel.h"
+#include "collectors/ibs/hazards.h"
 #include "collectors/ibs/registers.h"
 #include "collectors/perf/pmu.h"
+
+#define LOST_WITHOUT_REGISTERS                                                                     \
+    "so branches, page sizes, TLB refills and fetches are not measured, and a prefetch counts as " \
+    "a load"
+
+static const struct health raw_is_unsafe = {
+    HEALTH_RUNNING, "no_raw_registers",
+    "use Linux 7.1; or, if this kernel has commit b0a09142622a, set collectors.ibs.raw_registers "
+    "to always",
+    "asking this kernel for IBS's raw registers could crash it, " LOST_WITHOUT_REGISTERS};
+
+static const struct health raw_is_off = {HEALTH_RUNNING, "no_raw_registers",
+                                         "set collectors.ibs.raw_registers to auto",
+                                         "raw registers are turned off, " LOST_WITHOUT_REGISTERS};
+
+/* NULL if we ask for them. */
+static const struct health *why_no_registers(const struct platform *platform)
+{
+    if (platform->raw_registers == RAW_OFF)
+        return &raw_is_off;
+    return platform->raw_registers == RAW_WHERE_SAFE && ibs_raw_is_unsafe(platform) ? &raw_is_unsafe
+                                                                                    : NULL;
+}
 
 static struct health why_no_pmu(const struct platform *platform, const char *name)
 {
@@ -61,11 +86,26 @@ static uint64_t config_of(const struct ibs_settings *settings)
            (settings->l3_miss_only ? OP_CTL_L3_MISS_ONLY : 0);
 }
 
+/* The kernel sums up an op from Linux 6.1, and never a fetch. */
+static struct health obstacle_to_summary(enum ibs_unit unit, const struct health *why_no_raw,
+                                         const struct platform *platform)
+{
+    if (unit == IBS_FETCH)
+        return health_make(HEALTH_UNSUPPORTED, why_no_raw->reason, why_no_raw->fix, "%s",
+                           why_no_raw->cause);
+    if (why_no_raw == &raw_is_off && kernel_version(platform->roots.procfs) < KERNEL(6, 1))
+        return health_make(HEALTH_UNSUPPORTED, why_no_raw->reason, why_no_raw->fix,
+                           "before Linux 6.1, only the raw registers tell of memory");
+    return HEALTH_OK;
+}
+
 void ibs_pmu_source(struct perf_source *source, const struct ibs_settings *settings,
                     const struct platform *platform)
 {
+    const struct health *why_no_raw = why_no_registers(platform);
     struct ibs_quirks quirks = ibs_quirks_of(&platform->cpu);
     struct sampler_info info = ibs_sampler_info(settings, &quirks, quirks.usual_caps);
+    enum perf_payload payload = settings->unit == IBS_OP ? PAYLOAD_IBS_OP : PAYLOAD_IBS_FETCH;
     int64_t type = 0;
     struct health obstacle = find_obstacle(settings, platform, &type);
     struct perf_request request = {
@@ -73,16 +113,26 @@ void ibs_pmu_source(struct perf_source *source, const struct ibs_settings *setti
         .config = config_of(settings),
         .config1 = settings->min_load_latency,
         .period = info.period,
-        .sample_type = PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW,
+        .sample_type = PERF_SAMPLE_PERIOD |
+                       (why_no_raw ? PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT : PERF_SAMPLE_RAW),
     };
 
     snprintf(request.pmu, sizeof(request.pmu), "%s", ibs_unit_name(settings->unit));
     /* Some kernels blank the physical address in the registers, yet still fill in this field. */
     if (settings->unit == IBS_OP)
         request.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR;
+    if (why_no_raw) {
+        payload = PAYLOAD_DATA_SOURCE;
+        info.measures &= ~(BIT(MEASURES_OP_DETAIL) | BIT(MEASURES_PREFETCHES));
+        info.page_sizes = info.needs_address = 0;
+        if (obstacle.state == HEALTH_RUNNING)
+            obstacle = obstacle_to_summary(settings->unit, why_no_raw, platform);
+    }
     perf_source_init(source, &info, &request, perf_ring_bytes(request.period), platform);
     source->base.obstacle = obstacle;
+    source->base.caveat = why_no_raw;
     source->base.slowest_rate = ibs_slowest_rate(settings);
-    source->decoder.payload = settings->unit == IBS_OP ? PAYLOAD_IBS_OP : PAYLOAD_IBS_FETCH;
+    source->decoder.payload = payload;
     source->decoder.quirks = quirks;
+    source->decoder.from_ibs = source->decoder.needs_exact_ip = true;
 }

@@ -38,6 +38,10 @@ static void describe_op(struct sampler_info *info, const struct ibs_settings *se
     info->measures |= BIT(MEASURES_MEMORY) | BIT(MEASURES_PREFETCHES) | BIT(MEASURES_DTLB) |
                       BIT(MEASURES_LOCKS) | BIT(MEASURES_OP_DETAIL) | BIT(MEASURES_LATENCY);
     info->dtlb_results = BIT(DTLB_L1_HIT) | BIT(DTLB_L2_HIT) | BIT(DTLB_MISS);
+    if (caps & CAPS_ZEN4)
+        info->needs_address = BIT(FACT_TLB_REFILL);
+    if (caps & CAPS_DTLB_PAGE_SIZE)
+        info->needs_address |= BIT(FACT_DTLB) | BIT(FACT_PAGE_SIZE);
     if (!quirks->no_line_state)
         info->measures |= BIT(MEASURES_HITM);
 
@@ -57,6 +61,9 @@ static void describe_fetch(struct sampler_info *info, const struct ibs_quirks *q
 {
     info->measures |= BIT(MEASURES_FETCHES);
     info->traits = BIT(TRAIT_MISS_L2) | BIT(TRAIT_MISS_ITLB_L1) | BIT(TRAIT_MISS_ITLB_L2);
+    info->needs_address = BIT(FACT_PAGE_SIZE);
+    if (quirks->fetch_needs_address)
+        info->needs_address |= BIT(FACT_FETCH_RESULTS) | BIT(FACT_TLB_REFILL);
     if (quirks->milan_errata)
         info->page_sizes |= BIT(PAGE_16K);
     else

@@ -7,6 +7,7 @@
 
 /* Newer than some kernel headers that we build with. */
 #define HOPS(value) ((value) >> 43 & 7)
+#define UNTIMED_BY_IBS (BIT(SOURCE_L1) | BIT(SOURCE_UNCACHED) | BIT(SOURCE_IO))
 enum {
     HOPS_SAME_NODE = 1
 };
@@ -108,8 +109,7 @@ void data_source_decode(uint64_t data_source, uint64_t weight, bool from_ibs, st
         return;
     sample->hitm = FIELD(data_source, SNOOP, 5) & PERF_MEM_SNOOP_HITM;
     /* A weight of 0 was not measured, and IBS times only cacheable loads that miss L1. */
-    if (weight &&
-        !(from_ibs && (sample->source == SOURCE_L1 || sample->source == SOURCE_UNCACHED))) {
+    if (weight && !(from_ibs && (BIT(sample->source) & UNTIMED_BY_IBS))) {
         sample->has_latency = true;
         sample->latency_cycles = weight > UINT32_MAX ? UINT32_MAX : (uint32_t)weight;
     }

@@ -63,10 +63,14 @@ static bool decode_ibs_fetch(const struct sample_fields *fields, const struct ib
     return ibs_decode_fetch(&registers, caps, quirks, sample);
 }
 
+static unsigned misc_of(const uint8_t *record)
+{
+    return load_u16(record + offsetof(struct perf_event_header, misc));
+}
+
 static unsigned cpu_mode_of(const uint8_t *record)
 {
-    return load_u16(record + offsetof(struct perf_event_header, misc)) &
-           PERF_RECORD_MISC_CPUMODE_MASK;
+    return misc_of(record) & PERF_RECORD_MISC_CPUMODE_MASK;
 }
 
 static void decode_origin(const struct sample_layout *layout, const uint8_t *record,
@@ -139,6 +143,9 @@ bool perf_decode_sample(const struct perf_decoder *decoder, const uint8_t *recor
     case PAYLOAD_NONE:
         break;
     }
-    sample->mode = mode_of(record);
+    if (decoder->needs_exact_ip && !(misc_of(record) & PERF_RECORD_MISC_EXACT_IP))
+        sample->code_address = 0;
+    else
+        sample->mode = mode_of(record);
     return true;
 }

@@ -15,8 +15,9 @@ struct perf_decoder {
     struct sample_layout layout;
     enum perf_payload payload;
     struct ibs_quirks quirks;
-    bool from_ibs;   /* for PAYLOAD_DATA_SOURCE */
-    uint64_t period; /* for samples that carry none */
+    bool from_ibs;       /* for PAYLOAD_DATA_SOURCE */
+    bool needs_exact_ip; /* without that flag, address and mode are the interrupt's, not the op's */
+    uint64_t period;     /* for samples that carry none */
 };
 
 /*

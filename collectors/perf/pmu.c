@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <limits.h>
+#include <linux/perf_event.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -55,6 +56,14 @@ bool pmu_read_type(const char *sysfs, const char *pmu, uint32_t *type)
 bool pmu_is_core(const char *sysfs, const char *pmu)
 {
     return strcmp(pmu, "cpu") == 0 || file_exists(PMU_FOLDER "/cpus", sysfs, pmu);
+}
+
+bool pmu_counts_on_core(const char *sysfs, const struct perf_request *request)
+{
+    if (request->type < PERF_TYPE_MAX)
+        return request->type == PERF_TYPE_HARDWARE || request->type == PERF_TYPE_HW_CACHE ||
+               request->type == PERF_TYPE_RAW;
+    return pmu_is_core(sysfs, request->pmu);
 }
 
 bool pmu_is_uncore(const char *sysfs, const char *pmu)

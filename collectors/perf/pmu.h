@@ -22,6 +22,8 @@ void listing_free(struct listing *listing);
 bool pmu_read_type(const char *sysfs, const char *pmu, uint32_t *type);
 /* True for the cores' own counters, of one kind of core or of all. */
 bool pmu_is_core(const char *sysfs, const char *pmu);
+/* True if the event takes one of those counters. */
+bool pmu_counts_on_core(const char *sysfs, const struct perf_request *request);
 /* True if it counts for a socket, die or cache, and so for no task. */
 bool pmu_is_uncore(const char *sysfs, const char *pmu);
 /* False for probes and tracers, which do more than count. */

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "collectors/perf/access.h"
+#include "collectors/perf/open.h"
 #include "collectors/perf/pmu.h"
 
 /*
@@ -142,7 +143,14 @@ static void close_tap(struct tap *base)
     free(tap);
 }
 
-static const struct tap_ops perf_tap_ops = {drain, check, stop, close_tap, NULL};
+/* After a stray NMI the kernel leaves IBS unarmed, and stopping and starting the event arms it. */
+static void revive(struct tap *base)
+{
+    stop(base);
+    command_all((struct perf_tap *)base, PERF_EVENT_IOC_ENABLE);
+}
+
+static const struct tap_ops perf_tap_ops = {drain, check, stop, close_tap, revive};
 
 static struct sample_layout layout_of(const struct perf_request *request)
 {
@@ -166,23 +174,22 @@ static int open_event(struct perf_tap *tap, const struct perf_source *source,
     struct perf_request leading = aim(kind->leader, tap, &source->tasks, index);
     int leader = NO_LEADER;
 
-    if (kind->has_leader &&
-        (leader = platform->open_event(platform->opener, &leading, NO_LEADER)) < 0)
+    if (kind->has_leader && (leader = perf_open(platform, &leading, NO_LEADER)) < 0)
         return leader;
 
-    int fd = platform->open_event(platform->opener, &request, leader);
+    int fd = perf_open(platform, &request, leader);
 
     if (fd == -EINVAL) {
         request.read_format &= ~READ_FORMAT_LOST;
         tap->reader.counts_losses = true;
-        fd = platform->open_event(platform->opener, &request, leader);
+        fd = perf_open(platform, &request, leader);
     }
     /* Before Linux 5.7, and without CONFIG_CGROUP_PERF, a sample's process has to tell. */
     if (fd == -EINVAL && (request.sample_type & PERF_SAMPLE_CGROUP)) {
         request.sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;
         request.flags &= ~(uint32_t)RECORD_CGROUPS;
         tap->decoder.layout = layout_of(&request);
-        fd = platform->open_event(platform->opener, &request, leader);
+        fd = perf_open(platform, &request, leader);
     }
     if (fd >= 0)
         tap->events[tap->event_count++] = (struct open_event){fd, leader};

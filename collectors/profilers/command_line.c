@@ -23,12 +23,12 @@ static bool is_one_of(const char *word, const char *const *words)
 
 #define ONE_OF(word, ...) is_one_of(word, (const char *const[]){__VA_ARGS__, NULL})
 
-bool profiler_is_profiling(const char *program, const char *arguments, size_t size)
+enum hardware_use profiler_use(const char *program, const char *arguments, size_t size)
 {
     bool has_subcommands = false, is_value = false;
 
     if (strcmp(program, "perf") != 0)
-        return true;
+        return USES_SAMPLER;
     for (const char *word = strchr(arguments, '\0') + 1; word < arguments + size;
          word = strchr(word, '\0') + 1) {
         bool is_command = !is_value && word[0] != '-';
@@ -36,11 +36,13 @@ bool profiler_is_profiling(const char *program, const char *arguments, size_t si
         is_value = ONE_OF(word, "--debug", "--buildid-dir", "--debugfs-dir");
         if (is_command && (ONE_OF(word, "record", "top") ||
                            (has_subcommands && ONE_OF(word, "rec", "reco", "recor"))))
-            return true;
+            return USES_SAMPLER;
+        if (is_command && !has_subcommands && ONE_OF(word, "stat"))
+            return USES_COUNTERS;
         if (is_command &&
             (has_subcommands ? ONE_OF(word, "report", "stat") : !ONE_OF(word, "mem", "c2c", "kvm")))
-            return false;
+            return USES_NOTHING;
         has_subcommands |= is_command;
     }
-    return false;
+    return USES_NOTHING;
 }

@@ -7,5 +7,12 @@
 /* Whether a process name, which the kernel cuts at 15 bytes, is `program` or a version of it. */
 bool profiler_has_name(const char *comm, const char *program);
 
+/* Each takes in those before it. */
+enum hardware_use {
+    USES_NOTHING,
+    USES_COUNTERS,
+    USES_SAMPLER /* IBS or PEBS */
+};
+
 /* `arguments` is as in /proc/PID/cmdline, with a NUL after its `size` bytes. */
-bool profiler_is_profiling(const char *program, const char *arguments, size_t size);
+enum hardware_use profiler_use(const char *program, const char *arguments, size_t size);

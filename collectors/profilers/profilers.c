@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "collectors/profilers/command_line.h"
+#include "collectors/profilers/rights.h"
 
 #define SCAN_PAUSE_NS (5 * NS_PER_SECOND)
 #define ARGUMENT_BYTES 4096
@@ -28,6 +28,14 @@ static int watch(const struct profilers *profilers, int fd)
     return epoll_ctl(profilers->fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
 }
 
+/* Half of the places are kept for the privileged, whom others could otherwise hide from us. */
+static bool has_room_for(const struct profilers *profilers, int pid)
+{
+    return profilers->candidate_count < MAX_CANDIDATES / 2 ||
+           (profilers->candidate_count < MAX_CANDIDATES &&
+            profiler_is_privileged(profilers->platform->roots.procfs, pid));
+}
+
 static void take_exec(void *context, int pid, const char *comm)
 {
     struct profilers *profilers = context;
@@ -39,7 +47,7 @@ static void take_exec(void *context, int pid, const char *comm)
         if (profilers->candidates[i].pid == pid)
             return;
 
-    bool is_full = profilers->candidate_count == MAX_CANDIDATES;
+    bool is_full = !has_room_for(profilers, pid);
     int pidfd = is_full ? -1 : (int)syscall(SYS_pidfd_open, pid, 0);
 
     if (pidfd < 0) {
@@ -89,7 +97,13 @@ static bool examine(struct profilers *profilers, struct candidate *candidate)
         fclose(file);
     arguments[size] = '\0';
     profilers->is_unsettled |= !size;
-    candidate->is_profiling = profiler_is_profiling(candidate->program, arguments, size);
+    candidate->use = profiler_use(candidate->program, arguments, size);
+    candidate->is_privileged = profiler_is_privileged(procfs, candidate->pid);
+    if (!candidate->is_privileged) {
+        enum hardware_use most = profiler_use_of_anyone(profilers->platform);
+
+        candidate->use = candidate->use < most ? candidate->use : most;
+    }
     return true;
 }
 
@@ -115,9 +129,35 @@ static void drain(void *context, struct tap *tap)
     tap->ops->drain(tap, &(struct sample_sink){take_no_samples, take_coverage, context, take_note});
 }
 
-const struct candidate *profilers_refresh(struct profilers *profilers, int64_t now_ns)
+/* The candidate that uses the most, of the privileged or of the others. NULL if none uses any. */
+static const struct candidate *find_claimant(const struct profilers *profilers, bool is_privileged,
+                                             int64_t now_ns)
 {
     const struct candidate *found = NULL;
+
+    for (size_t i = 0; i < profilers->candidate_count; i++) {
+        const struct candidate *one = &profilers->candidates[i];
+
+        if (one->is_privileged == is_privileged && now_ns < one->yield_until_ns &&
+            one->use > (found ? found->use : USES_NOTHING))
+            found = one;
+    }
+    return found;
+}
+
+static struct claims weigh_claims(struct profilers *profilers, int64_t now_ns)
+{
+    const struct candidate *first = find_claimant(profilers, true, now_ns);
+    const struct candidate *other = find_claimant(profilers, false, now_ns);
+
+    if (other && (!first || other->use > first->use) &&
+        allowance_take(&profilers->allowance, now_ns))
+        first = other;
+    return (struct claims){first, first && first->use == USES_SAMPLER ? first : NULL};
+}
+
+struct claims profilers_refresh(struct profilers *profilers, int64_t now_ns)
+{
 
     /* All of them: polling our descriptor has already cleared each ring's sign of being ready. */
     sampler_visit_taps(&profilers->execs, drain);
@@ -135,19 +175,17 @@ const struct candidate *profilers_refresh(struct profilers *profilers, int64_t n
             *candidate = profilers->candidates[--profilers->candidate_count];
             continue;
         }
-        if (candidate->is_profiling && !candidate->yield_until_ns)
+        if (candidate->use && !candidate->yield_until_ns)
             candidate->yield_until_ns = now_ns + PROFILER_PATIENCE_NS;
-        if (candidate->is_profiling && now_ns < candidate->yield_until_ns)
-            found = candidate;
         i++;
     }
-    return found;
+    return weigh_claims(profilers, now_ns);
 }
 
 void profilers_lose_patience(struct profilers *profilers)
 {
     for (size_t i = 0; i < profilers->candidate_count; i++)
-        if (profilers->candidates[i].is_profiling)
+        if (profilers->candidates[i].use)
             profilers->candidates[i].yield_until_ns = 1;
 }
 

@@ -1,11 +1,14 @@
 /*
  * Notices other programs that profile. Beside a per-CPU IBS event, `perf record COMMAND` gets no
- * samples and no error, so we have to let go. It reads the kernel's exec records, and scans /proc
- * only when it may have missed one. One thread only.
+ * samples and no error, and beside per-CPU counters a large group of `perf stat` never runs, so we
+ * have to let go. It reads the kernel's exec records, and scans /proc only when it may have missed
+ * one. One thread only.
  */
 #pragma once
 
 #include "collectors/perf/source.h"
+#include "collectors/profilers/allowance.h"
+#include "collectors/profilers/command_line.h"
 #include "collectors/sampler.h"
 
 /* A profiler that runs for ever must not blind us for ever. */
@@ -20,7 +23,13 @@ struct candidate {
     int pidfd;
     const char *program;
     int64_t yield_until_ns; /* 0 until it is seen to profile */
-    bool is_profiling;
+    enum hardware_use use;
+    bool is_privileged;
+};
+
+/* The profilers to yield to. Each is NULL if there is none. */
+struct claims {
+    const struct candidate *on_counters, *on_sampler;
 };
 
 struct profilers {
@@ -35,6 +44,7 @@ struct profilers {
 
     struct candidate candidates[MAX_CANDIDATES];
     size_t candidate_count;
+    struct allowance allowance;
     bool needs_scan;
     int64_t next_scan_ns;
     bool is_unsettled; /* a candidate was caught in the middle of its exec: refresh again soon */
@@ -46,7 +56,7 @@ int profilers_init(struct profilers *profilers, const struct platform *platform)
 void profilers_set_programs(struct profilers *profilers, char *const *programs, size_t count);
 void profilers_free(struct profilers *profilers);
 
-/* Returns a profiler to yield to, or NULL. It is valid until the next call. */
-const struct candidate *profilers_refresh(struct profilers *profilers, int64_t now_ns);
+/* Call it at least once a second. The claims are valid until the next call. */
+struct claims profilers_refresh(struct profilers *profilers, int64_t now_ns);
 /* Stops yielding to those that run now. */
 void profilers_lose_patience(struct profilers *profilers);

@@ -8,6 +8,7 @@
 #define MAGIC_SIZE 8
 #define PIPE_HEADER_SIZE 16
 #define MAX_ATTR_BYTES 4096
+#define RECORDS_PER_STEP 64
 #define FEATURE_THREADS 24 /* the samples are in other files of the same directory */
 
 enum {
@@ -48,6 +49,7 @@ static int take_record(struct perf_file *file, struct perf_inflate *inflate, con
         return 0;
     case RECORD_AUXTRACE:
         *payload_size = unpack_u64(&body);
+        file->trace_bytes += *payload_size;
         return 0;
     case RECORD_COMPRESSED:
         return perf_inflate_take(inflate, file, body.at, body.left);
@@ -85,6 +87,19 @@ static int read_record(struct perf_file *file, struct perf_inflate *inflate, uin
     return !payload_size || input_skip(input, payload_size) ? 0 : -ENODATA;
 }
 
+/* Makes a warning of a cut or of damage, and returns any other failure. */
+static int end_records(struct perf_file *file, const struct perf_inflate *inflate, int err)
+{
+    if (!err && inflate->size)
+        err = -ENODATA;
+    if (err != -ENODATA && err != -EBADMSG)
+        return err;
+    reading_warn(file->reading,
+                 "the file is %s: stopped at byte %" PRIu64 ", after its last whole record",
+                 err == -ENODATA ? "cut" : "damaged", file->reading->input.offset);
+    return 0;
+}
+
 /* `end` is UINT64_MAX if only the input knows it. */
 static int read_records(struct perf_file *file, uint64_t end)
 {
@@ -94,15 +109,64 @@ static int read_records(struct perf_file *file, uint64_t end)
 
     while (!err && input->offset < end && (end != UINT64_MAX || input_fill(input, 1)))
         err = read_record(file, &inflate, end);
-    if (!err && inflate.size)
-        err = -ENODATA;
+    err = end_records(file, &inflate, err);
     perf_inflate_free(&inflate);
-    if (err != -ENODATA && err != -EBADMSG)
-        return err;
-    reading_warn(file->reading,
-                 "the file is %s: stopped at byte %" PRIu64 ", after its last whole record",
-                 err == -ENODATA ? "cut" : "damaged", input->offset);
-    return 0;
+    return err;
+}
+
+/* What one thread of `perf record --threads` wrote. */
+struct thread_file {
+    struct input input;
+    struct perf_inflate inflate;
+    uint64_t reached_ns; /* UINT64_MAX at its end */
+};
+
+static int read_thread_step(struct perf_file *file, struct thread_file *thread)
+{
+    struct reading *reading = file->reading;
+    const struct input index = reading->input;
+    uint64_t *last_ns = &reading->recording->last_ns, last_of_all_ns = *last_ns;
+    int err = 0;
+
+    reading->input = thread->input;
+    *last_ns = thread->reached_ns;
+    for (int i = 0; !err && i < RECORDS_PER_STEP && input_fill(&reading->input, 1); i++)
+        err = read_record(file, &thread->inflate, UINT64_MAX);
+    thread->reached_ns = err || !input_fill(&reading->input, 1) ? UINT64_MAX : *last_ns;
+    if (*last_ns < last_of_all_ns)
+        *last_ns = last_of_all_ns;
+    if (thread->reached_ns == UINT64_MAX)
+        err = reading->input.err ? reading->input.err : end_records(file, &thread->inflate, err);
+    thread->input = reading->input;
+    reading->input = index;
+    return err;
+}
+
+/* Side by side, because a process's mappings may be in one file and its samples in another. */
+static int read_threads(struct perf_file *file)
+{
+    const struct recording_host *host = file->reading->host;
+    struct thread_file *threads = calloc(host->thread_count, sizeof(*threads));
+    int err = threads ? 0 : -ENOMEM;
+
+    for (size_t i = 0; !err && i < host->thread_count; i++)
+        err = input_open(&threads[i].input, host->thread_fds[i], host);
+    while (!err) {
+        struct thread_file *behind = threads;
+
+        for (size_t i = 1; i < host->thread_count; i++)
+            if (threads[i].reached_ns < behind->reached_ns)
+                behind = &threads[i];
+        if (behind->reached_ns == UINT64_MAX)
+            break;
+        err = read_thread_step(file, behind);
+    }
+    for (size_t i = 0; threads && i < host->thread_count; i++) {
+        input_close(&threads[i].input);
+        perf_inflate_free(&threads[i].inflate);
+    }
+    free(threads);
+    return err;
 }
 
 static int read_ids(struct perf_file *file, struct section ids, uint64_t *id_count)
@@ -216,10 +280,10 @@ static int read_file(struct perf_file *file)
         return reading_fail(reading, -EINVAL, "its header is cut or damaged; record it again");
     if (err)
         return err;
-    if (has_feature(&header, FEATURE_THREADS))
+    if (has_feature(&header, FEATURE_THREADS) && !reading->host->thread_count)
         return reading_fail(reading, -EINVAL,
                             "it is only the index of a `perf record --threads` "
-                            "directory; record without --threads");
+                            "directory; give `report` the whole directory");
     if (!header.data.size) {
         reading_warn(reading,
                      "the recording was interrupted: read up to byte %" PRIu64 ", but it "
@@ -258,6 +322,29 @@ static int read_any(struct perf_file *file)
     return err;
 }
 
+static void warn_of_what_is_left_out(struct perf_file *file)
+{
+    if (file->stray_samples)
+        reading_warn(file->reading,
+                     "%" PRIu64 " samples belong to no event of the file, and are left out",
+                     file->stray_samples);
+    if (file->trace_bytes)
+        reading_warn(file->reading,
+                     "%" PRIu64 " bytes of AUX trace, as from Arm SPE or Intel PT, are left out; "
+                     "only `perf report` decodes them",
+                     file->trace_bytes);
+    for (size_t i = 0; i < file->events.count; i++) {
+        const struct recorded_event *event = file->events.list[i];
+
+        if ((event->attr.sample_type & PERF_SAMPLE_READ) && !event->attr.sample_period &&
+            !event->is_open)
+            reading_warn(file->reading,
+                         "%s is left out: it has only counts, inside its leader's samples; record "
+                         "it without :S",
+                         event->name[0] ? event->name : "an event");
+    }
+}
+
 int perf_data_read(struct reading *reading)
 {
     struct perf_file *file = calloc(1, sizeof(*file));
@@ -270,6 +357,8 @@ int perf_data_read(struct reading *reading)
 
     int err = read_any(file);
 
+    if (!err && reading->host->thread_count)
+        err = read_threads(file);
     sample_batch_flush(&file->batch);
     if (!err)
         err = perf_machine_settle(file);
@@ -278,10 +367,7 @@ int perf_data_read(struct reading *reading)
     if (err == -E2BIG)
         reading_fail(reading, err, "it has more than the limit of %d events or %d event ids",
                      PERF_MAX_EVENTS, PERF_MAX_IDS);
-    if (file->stray_samples)
-        reading_warn(reading,
-                     "%" PRIu64 " samples belong to no event of the file, and are left out",
-                     file->stray_samples);
+    warn_of_what_is_left_out(file);
     for (unsigned part = 0; part < PART_COUNT; part++)
         free(file->machine[part].bytes);
     perf_events_free(&file->events);

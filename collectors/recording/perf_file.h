@@ -31,6 +31,7 @@ struct perf_file {
 
     struct sample_batch batch;
     uint64_t stray_samples; /* of no known event */
+    uint64_t trace_bytes;   /* in AUX records */
     bool has_ring_losses;
     bool has_loss_summary;
 };

@@ -65,8 +65,8 @@ static int read_by_content(struct reading *reading)
 
     if (reading->input.err == -EISDIR)
         return reading_fail(reading, -EISDIR,
-                            "it is a directory, as `perf record --threads` writes; record without "
-                            "--threads, or make one file with `perf inject -i DIR -o FILE`");
+                            "it is a directory; name a file. Only `report` reads the directories "
+                            "that `perf record --threads` writes");
     if (reading->input.err)
         return reading->input.err;
     if (!size)

@@ -26,6 +26,10 @@ struct recording_host {
     bool (*recognise_other)(const uint8_t *start, size_t size);
     int (*read_other)(void *context, struct reading *reading);
     void (*note)(void *context, const struct note *note); /* may be NULL */
+
+    /* The files data.0, data.1 and so on, if the recording is the index of such a directory. */
+    const int *thread_fds;
+    size_t thread_count;
 };
 
 enum recording_format {

@@ -1,5 +1,6 @@
 #include "collectors/samplers/memory.h"
 
+#include "collectors/ibs/hazards.h"
 #include "collectors/ibs/pmu.h"
 #include "collectors/samplers/pebs.h"
 
@@ -16,6 +17,11 @@ void memory_sampler_init(struct memory_sampler *sampler, uint64_t ibs_period, ui
     }
     ibs_pmu_source(&sampler->perf, &settings, platform);
     ibs_driver_source(&sampler->driver, &settings, platform);
-    if (ibs_driver_has_devices(&platform->roots, cpu))
-        sampler->source = &sampler->driver.base;
+
+    struct source *source =
+        ibs_driver_has_devices(&platform->roots, cpu) ? &sampler->driver.base : &sampler->perf.base;
+
+    if (source->obstacle.state == HEALTH_RUNNING)
+        source->obstacle = ibs_nmi_obstacle(platform);
+    sampler->source = source;
 }

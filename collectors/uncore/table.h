@@ -4,11 +4,12 @@
 #include "collectors/counters/meter.h"
 
 enum uncore_part {
-    ON_ZEN1_TO_3 = 1 << 0,
+    ON_ZEN2_OR_3 = 1 << 0,
     ON_ZEN4 = 1 << 1,
     ON_ZEN5 = 1 << 2,
     ON_ZEN6 = 1 << 3,
     ON_INTEL = 1 << 4,
+    ON_XEON6 = 1 << 5,
 };
 
 /* The data fabric numbers its channels and links this far apart. */
@@ -35,5 +36,5 @@ struct uncore_recipe {
 extern const struct uncore_recipe uncore_recipes[];
 extern const size_t uncore_recipe_count;
 
-/* 0 for a processor that the table lacks. */
+/* Bits of enum uncore_part; 0 for a processor that the table lacks. */
 unsigned uncore_part_of(const struct cpu_model *cpu);

@@ -62,6 +62,8 @@ def test_leaves_fold_into_their_pod_vm_job_container_or_unit(start, cgroups, tmp
             {"type": "job", "slurm_job": "7"}, [f"step_0/user/task_{n}" for n in range(128)]),
         "system.slice/slurmstepd.scope/s5K1KKYAYG5D00": (
             {"type": "job", "slurm_job": "s5K1KKYAYG5D00"}, ["step_0"]),
+        "pbs_jobs.service/jobid/12.head": ({"type": "job"}, ["", "task"]),
+        "pbs_jobs.service/jobid/13.head": ({"type": "job"}, [""]),
         f"system.slice/docker-{ID}.scope": ({"type": "container"}, ["init.scope"]),
         "system.slice/nginx.service": ({"type": "unit"}, ["workers"]),
         "plain/leaf": ({"type": "other"}, [""]),

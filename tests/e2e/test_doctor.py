@@ -94,13 +94,15 @@ def test_too_few_descriptors(machine):
     assert "limit of 64" in troubles(report)["descriptors"]
 
 
-@pytest.mark.parametrize("release, terms, level, warned", [
-    ("6.14.0-1-amd64", (), 2, True), ("5.14.0-600.el9", ("swfilt",), 2, True),
-    ("6.12.9", (), 2, False), ("6.17.1", ("swfilt",), 1, False), ("7.1.0", ("swfilt",), 2, False),
+@pytest.mark.parametrize("release, terms, setting, warned", [
+    ("6.14.0-1-amd64", (), "always", True), ("5.14.0-600.el9", ("swfilt",), "always", True),
+    ("6.12.9", (), "always", False), ("7.1.0", ("swfilt",), "always", False),
+    ("6.17.1", ("swfilt",), "auto", False),
 ])
-def test_a_kernel_that_may_blank_addresses(machine, release, terms, level, warned):
+def test_raw_registers_forced_on_a_faulty_kernel(machine, release, terms, setting, warned):
     machine.set_cpu(flags="ibs")
     machine.add_ibs_pmu(*terms)
     machine.write("proc/sys/kernel/osrelease", release)
-    machine.write("proc/sys/kernel/perf_event_paranoid", level)
+    machine.write("config", f"collectors: {{ibs: {{raw_registers: {setting}}}}}")
+    machine.flags.append(f"--config.file={machine.folder}/config")
     assert ("physical_addresses" in troubles(doctor(machine))) == warned

@@ -93,6 +93,8 @@ def fabric(first, count, umasks):
 UMC = {"dram read": (64, [0x10a] * 4), "dram write": (64, [0x20a] * 4)}
 UPI = {"link out": (7.111, [0xf02] * 3), "link in": (7.111, [0xf03] * 3)}
 CAS = {"dram read": (64, [0x304] * 3), "dram write": (64, [0xc04] * 3)}
+XEON6 = {"dram read": (64, [0xcf05] * 3 + [0xcf06] * 3),
+         "dram write": (64, [0xf005] * 3 + [0xf006] * 3), **UPI}
 ZEN4_LINKS = {"link out": (64, fabric(0xb5f, 8, [0xf3e]))}
 ZEN5_LINKS = {"link out": (64, fabric(0xd5f, 6, [0xf3e])),
               "link in": (64, fabric(0xd5f, 6, [0xf3f]))}
@@ -112,8 +114,8 @@ ZEN5_LINKS = {"link out": (64, fabric(0xd5f, 6, [0xf3e])),
     (pmus.skylake, {**CAS, **UPI}),
     (pmus.sapphire_rapids, {"dram read": (64, [0xcf05] * 3), "dram write": (64, [0xf005] * 3),
                             **UPI}),
-    (pmus.granite_rapids, {"dram read": (64, [0xcf05] * 3 + [0xcf06] * 3),
-                           "dram write": (64, [0xf005] * 3 + [0xf006] * 3), **UPI}),
+    (pmus.granite_rapids, XEON6),
+    (pmus.sierra_forest_with_one_scheduler, XEON6),
     (pmus.hybrid, {"dram read": (64, [0x20ff] * 2), "dram write": (64, [0x30ff] * 2)}),
 ])
 def test_the_bandwidth_events_of_each_processor(tmp_path, layout, expected):

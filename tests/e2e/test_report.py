@@ -92,7 +92,7 @@ def test_every_form_gives_the_files_own_nodes(save, form, piped):
     metrics = report("-", input=FORMS[form]) if piped else report(save(FORMS[form]))
     assert matrix(metrics) == {("0", "0", "local"): 5, ("8", "0", "cross_socket"): 5,
                                ("8", "8", "local"): 5}
-    assert metrics.warnings == ""
+    assert metrics.warnings == "" or "AUX trace" in metrics.warnings and "payloads" in form
 
 
 def test_files_add_up_and_none_lends_its_nodes_to_another(save):
@@ -184,6 +184,44 @@ def test_a_directory_and_a_missing_file(tmp_path):
     for path, cause in ((tmp_path, "--threads"), (tmp_path / "none", "No such file")):
         result = run("report", path)
         assert result.returncode == 1 and cause in result.stderr
+
+
+def record_with_perf(tmp_path, *options):
+    with burning(0, 1):
+        subprocess.run([tool("perf"), "record", "-q", "-N", "-B", "-a", "--synth=no", "-c", "1000000",
+                        "-o", tmp_path / "data", *options, "--", "sleep", "0.3"], check=True)
+    return tmp_path / "data"
+
+
+@needs_perf
+@pytest.mark.parametrize("options", [[], ["-z"]])
+def test_a_directory_of_threads_has_the_samples_that_perf_finds(tmp_path, options):
+    path = record_with_perf(tmp_path, "-e", "cpu-clock", "--threads", *options)
+    by_perf = subprocess.run(["perf", "script", "-F", "cpu", "-i", path], capture_output=True)
+    assert report(path).sum("ibs_samples_total") == len(by_perf.stdout.splitlines()) > 100
+
+
+@needs_perf
+def test_an_event_that_only_its_leader_samples_is_named_as_left_out(tmp_path):
+    metrics = report(record_with_perf(tmp_path, "-e", "{cpu-clock,page-faults}:S"))
+    assert "page-faults is left out" in metrics.warnings and metrics.sum("ibs_samples_total")
+
+
+def test_a_hardware_trace_is_named_as_left_out(save):
+    trace = record(71, words(64, 0, 0, 0, 0)) + bytes(64)
+    metrics = report(save(perf_file([trace, *SAMPLES])))
+    assert "64 bytes of AUX trace" in metrics.warnings
+    assert metrics.sum("ibs_samples_total") == len(SAMPLES)
+
+
+@pytest.mark.parametrize("data3, is_measured", [(0x160081, True), (0x120081, False)])
+def test_tlb_figures_are_absent_where_the_kernel_blanked_addresses(save, data3, is_measured):
+    metrics = report(save(perf_file([op_sample(data3=data3, caps=0x81bff)] * 20,
+                                    features=make.machine("AuthenticAMD,26,2,0"))))
+    assert metrics.sum("ibs_load_latency_cycles_count") == 20e6
+    for family in ("ibs_dtlb_lookups_total", "ibs_page_accesses_total",
+                   "ibs_dtlb_refill_cycles_total"):
+        assert bool(metrics.select(family)) == is_measured
 
 
 def test_the_text_and_json_reports(save):

@@ -21,7 +21,8 @@ int fuzz_recording(const char *signature, const uint8_t *bytes, size_t size)
         abort();
     text_init();
     report.files[0].path = "input";
-    if (report_read(&report, &fd)) {
+    report.files[0].fd = fd;
+    if (report_read(&report)) {
         report_write_text(&report, &out);
         report_write_json(&report, &out);
         metrics_encode(&(struct metrics_input){report.snapshot, &report.cpu}, FORMAT_PROTOBUF,

@@ -81,6 +81,63 @@ steady() {
     stop_agent
 }
 
+# pose_as RELEASE: /tmp/proc is /proc, but for the kernel's version.
+pose_as() {
+    mkdir -p /tmp/proc/sys/kernel
+    ln -s /proc/{self,cpuinfo,stat,zoneinfo,meminfo} /tmp/proc
+    ln -s /proc/sys/kernel/perf_event_* /tmp/proc/sys/kernel
+    echo "$1" > /tmp/proc/sys/kernel/osrelease
+}
+
+# Saves the sample_type of each event that is opened on an IBS PMU, as the kernel sees it.
+trace_opens() {
+    local tracing=/sys/kernel/tracing
+    mountpoint -q $tracing || mount -t tracefs none $tracing
+    # shellcheck disable=SC2016 # For the kernel.
+    echo 'p:opens perf_event_alloc type=+0($arg1):u32 sample_type=+24($arg1):u64' \
+        > $tracing/kprobe_events
+    echo 1 > $tracing/events/kprobes/opens/enable
+    "$@"
+    cat /sys/bus/event_source/devices/ibs_*/type > ibs_types
+    cat $tracing/trace > opens
+}
+
+every_command() {
+    local procfs=--path.procfs=/tmp/proc
+    steady $procfs
+    cat $truth > agent.tsv
+    "$binary" doctor $procfs --format=json > doctor.json
+    "$binary" events $procfs > /dev/null
+    "$binary" stat $procfs --period=65536 -o stat.txt -- timeout 1 /tmp/burn /dev/zero || true
+    "$binary" selftest $procfs > selftest.txt || true
+}
+
+as_6_17() {
+    pose_as 6.17.0-5-generic
+    trace_opens every_command
+}
+
+agent_as_6_17() {
+    pose_as 6.17.0-5-generic
+    trace_opens steady --path.procfs=/tmp/proc
+}
+
+agent_as_7_1() {
+    pose_as 7.1.0
+    trace_opens steady --path.procfs=/tmp/proc
+}
+
+nmi_panic() {
+    echo 1 > /proc/sys/kernel/unknown_nmi_panic
+    start_agent
+    curl -sSf -o status.json $url/v1/status
+    "$binary" doctor --format=json > doctor.json
+    "$binary" stat -o stat.txt -- timeout 1 /tmp/burn /dev/zero || true
+    "$binary" selftest &> selftest.txt || true
+    burn_for 2 0 2
+    stop_agent
+}
+
 # CPU 1 is away for a while. CPU 3 is away for a moment, and then is its node's only busy CPU.
 hotplug() {
     start_agent

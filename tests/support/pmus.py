@@ -84,6 +84,11 @@ def granite_rapids(machine):
         for name, umask in (("read", 0xcf), ("write", 0xf0)) for half in (0, 1)})
 
 
+def sierra_forest_with_one_scheduler(machine):
+    intel_server(machine, 0xaf, LOADS, "upi", cas_count_read="event=0x05,umask=0xcf",
+                 cas_count_write="event=0x05,umask=0xf0")
+
+
 def hybrid(machine):
     machine.set_cpu("GenuineIntel", 6, 0x97)
     add_pmu(machine, "cpu_core", 4, INTEL_CORE, LOADS_WITH_AUX, cpus="0")

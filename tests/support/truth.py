@@ -100,11 +100,11 @@ def read_truth(path):
                 for row in csv.DictReader(file, delimiter="\t")]
 
 
-def expected_counts(truth, generation, suffix="", across="cross_socket", knows_nodes=True):
+def expected_counts(truth, generation, suffix="", across="cross_socket", knows_nodes=True, ops=OPS):
     """Keyed like Metrics.counts(). Rows without a mode of their own count as user mode."""
     expected = Expected()
     for line in truth:
-        cycles, row = (OPS if line["pmu"] == "op" else FETCHES)[line["row"]]
+        cycles, row = (ops if line["pmu"] == "op" else FETCHES)[line["row"]]
         row = {**row, **row.get(generation, {})}
         node, weight = line["cpu"] // 2, line["period_sum"]
         labels = {"sampler": f"ibs_{line['pmu']}{suffix}",
@@ -118,6 +118,18 @@ def expected_counts(truth, generation, suffix="", across="cross_socket", knows_n
         if "memory" in row:
             expected.add_numa(row, weight, node, across, labels)
     return dict(expected)
+
+
+def summary_counts(truth, generation):
+    """What is left without the raw registers, when the kernel takes a prefetch for a load."""
+    as_load = {"load": "unknown"} if generation == "zen3" else {"load": "local_dram",
+                                                                "memory": "own"}
+    counts = expected_counts(truth, generation,
+                             ops={**OPS, "prefetch": (16, {"latency": 300, **as_load})})
+    lost = ("ibs_branch", "ibs_retire", "ibs_microcode", "ibs_misaligned", "ibs_page",
+            "ibs_dtlb_refill")
+    return without_modes({key: value for key, value in counts.items()
+                          if not key[0].startswith(lost)})
 
 
 def without_modes(counts):

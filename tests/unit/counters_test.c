@@ -8,7 +8,8 @@
 
 #include "agent/core/meters.h"
 #include "agent/stat/counting.h"
-#include "collectors/counters/counters.h"
+#include "collectors/perf/pmu.h"
+#include "collectors/uncore/uncore.h"
 
 #define MAX_FDS 512
 #define CPUS 4
@@ -30,6 +31,9 @@ static struct {
     struct counters collector;
     struct meters meters;
     int64_t now_ns;
+    struct cpuset wanted;
+    const struct cpu_busy *busy;
+    const struct health *core_pause;
 } pmu;
 
 static unsigned group_size(int leader)
@@ -121,8 +125,8 @@ static void sweep(const struct health *pause)
 {
     struct meter_sink sink = meters_sink(&pmu.meters);
 
-    counters_sweep(&pmu.collector, &(struct sweep){pmu.now_ns, &pmu.topology->online, CPUS, NULL},
-                   pmu.topology, pause);
+    counters_sweep(&pmu.collector, &(struct sweep){pmu.now_ns, &pmu.wanted, CPUS, pmu.busy},
+                   pmu.topology, pause, pmu.core_pause);
     meters_forget_levels(&pmu.meters);
     counters_report(&pmu.collector, &sink);
     meters_close_window(&pmu.meters);
@@ -143,6 +147,7 @@ static void begin(unsigned counters, char *const *names, size_t count)
     pmu.platform =
         (struct platform){{"/nonexistent", "/nonexistent", ""}, .open_event = open_event};
     pmu.topology = test_topology(NULL, 2, CPUS / 2);
+    pmu.wanted = pmu.topology->online;
     counters_init(&pmu.collector, &pmu.platform);
     if (!count)
         return;
@@ -318,6 +323,135 @@ TEST(a_socket_with_a_channel_that_does_not_count_gives_no_bandwidth)
     end();
 }
 
+static unsigned open_count(bool is_hardware)
+{
+    unsigned count = 0;
+
+    for (const struct fake_event *event = pmu.events; event < pmu.events + MAX_FDS; event++)
+        count += event->is_open && (event->request.type != PERF_TYPE_SOFTWARE) == is_hardware;
+    return count;
+}
+
+TEST(a_profiler_gets_every_hardware_counter_and_software_events_go_on)
+{
+    begin(6, (char *[]){"cycles", "faults", "instructions"}, 3);
+    assert_true(counters_hold_cores(&pmu.collector));
+    pmu.core_pause = &(struct health){HEALTH_PAUSED, "yield", "", ""};
+    run_seconds(3);
+    assert_int_equal(open_count(true), 0);
+    assert_true(counters_hold_cores(&pmu.collector));
+    assert_health(HEALTH_PARTIAL, "yield");
+    pmu.core_pause = NULL;
+    run_seconds(2);
+    assert_health(HEALTH_RUNNING, "ok");
+    assert_int_equal(meter("faults", 0)->events, 5 * PER_SECOND * CPUS / 2);
+    assert_int_equal(meter("cycles", 0)->events, 2 * PER_SECOND * CPUS / 2);
+    end();
+}
+
+TEST(guests_that_own_their_counters_are_left_out)
+{
+    begin(6, NULL, 0);
+    pmu.platform.roots.sysfs = test_folder();
+    test_write("Y\n", "%s/module/kvm_amd/parameters/enable_mediated_pmu", pmu.platform.roots.sysfs);
+    counters_choose(&pmu.collector, (char *[]){"cycles", "faults", "instructions:G"}, 3);
+    sweep(NULL);
+    run_seconds(1);
+    assert_int_equal(open_count(true), CPUS);
+    for (const struct fake_event *event = pmu.events; event < pmu.events + MAX_FDS; event++)
+        if (event->is_open)
+            assert_int_equal(event->request.flags,
+                             event->request.type == PERF_TYPE_SOFTWARE ? 0 : EXCLUDE_GUEST);
+    assert_null(meter("instructions:G", 0));
+    end();
+}
+
+TEST(a_virtual_pmu_that_counts_next_to_nothing_is_not_believed)
+{
+    uint64_t busy_ns[CPUS] = {1, 1, 1, 1}, events = 0;
+
+    begin(6, (char *[]){"instructions", "branches", "faults"}, 3);
+    pmu.platform.cpu.is_virtual = true;
+    pmu.busy = &(struct cpu_busy){busy_ns, CPUS};
+    run_seconds(5);
+    assert_health(HEALTH_RUNNING, "ok"); /* few events are right for idle CPUs */
+    for (int second = 0; second < 3; second++) {
+        events = (uint64_t)meter("branches", 0)->events;
+        busy_ns[0] += NS_PER_SECOND;
+        run_seconds(1);
+    }
+    assert_health(HEALTH_PARTIAL, "implausible");
+    assert_int_equal(meter("branches", 0)->events, events);
+    assert_int_equal(meter("faults", 0)->events, 8 * PER_SECOND * CPUS / 2);
+    end();
+}
+
+/* Genoa, with CPUs 0 and 1 in socket 0, and one memory controller PMU for both sockets. */
+static void begin_uncore(const char *cpumask)
+{
+    const char *sysfs = test_folder();
+
+    begin(6, NULL, 0);
+    pmu.platform.roots.sysfs = sysfs;
+    pmu.platform.cpu = (struct cpu_model){VENDOR_AMD, .family = 0x19, .model = 0x11};
+    test_write("40", PMU_FOLDER "/type", sysfs, "amd_umc_0");
+    test_write(cpumask, PMU_FOLDER "/cpumask", sysfs, "amd_umc_0");
+    test_write("config:0-7", PMU_FOLDER "/format/event", sysfs, "amd_umc_0");
+    test_write("config:8-9", PMU_FOLDER "/format/rdwrmask", sysfs, "amd_umc_0");
+    for (int cpu = 0; cpu < CPUS; cpu++)
+        test_write(cpu < 2 ? "0" : "1", "%s/devices/system/cpu/cpu%d/topology/physical_package_id",
+                   sysfs, cpu);
+    uncore_choose(&pmu.collector);
+}
+
+TEST(a_cpumask_with_two_cpus_of_one_socket_does_not_double_its_bytes)
+{
+    begin_uncore("0-2");
+    sweep(NULL);
+    run_seconds(1);
+    assert_health(HEALTH_RUNNING, "ok");
+    assert_int_equal(meter("read", 0)->events, 64 * PER_SECOND);
+    assert_int_equal(meter("read", 1)->events, 64 * PER_SECOND);
+    end();
+}
+
+TEST(an_uncore_counter_is_reopened_before_it_can_stick)
+{
+    const uint64_t step = UINT64_C(1) << 44, stuck = (UINT64_C(1) << 48) - 1;
+
+    begin_uncore("0,2");
+    sweep(NULL);
+    for (int i = 0; i < 40; i++) {
+        run_a_second();
+        for (struct fake_event *event = pmu.events; event < pmu.events + MAX_FDS; event++)
+            event->count.events = event->count.events + step < stuck
+                                      ? event->count.events + step - PER_SECOND
+                                      : stuck;
+        sweep(NULL);
+        assert_health(HEALTH_RUNNING, "ok");
+    }
+    assert_int_equal(meter("read", 0)->events, step * 64 * 40);
+    end();
+}
+
+TEST(an_isolated_cpu_gets_no_uncore_event_unless_it_is_wanted)
+{
+    begin_uncore("0,2");
+    cpuset_add(&pmu.topology->isolated, 2);
+    cpuset_subtract(&pmu.wanted, &pmu.topology->isolated);
+    sweep(NULL);
+    run_seconds(1);
+    assert_health(HEALTH_PARTIAL, "isolated");
+    assert_int_equal(open_count(true), 2);
+    assert_int_equal(meter("read", 0)->events, 64 * PER_SECOND);
+    assert_null(meter("read", 1));
+    pmu.wanted = pmu.topology->online;
+    run_seconds(2);
+    assert_health(HEALTH_RUNNING, "ok");
+    assert_non_null(meter("read", 1));
+    end();
+}
+
 TEST(event_based_branches_follow_the_kernels_rules_and_give_no_count)
 {
     static struct counting counting;
@@ -366,4 +500,10 @@ RUN_TESTS(CASE(each_reading_is_scaled_by_itself),
           CASE(guests_are_counted_and_nothing_is_pinned),
           CASE(hotplug_and_a_pause_lose_nothing_that_was_counted),
           CASE(a_socket_with_a_channel_that_does_not_count_gives_no_bandwidth),
+          CASE(a_profiler_gets_every_hardware_counter_and_software_events_go_on),
+          CASE(guests_that_own_their_counters_are_left_out),
+          CASE(a_virtual_pmu_that_counts_next_to_nothing_is_not_believed),
+          CASE(a_cpumask_with_two_cpus_of_one_socket_does_not_double_its_bytes),
+          CASE(an_uncore_counter_is_reopened_before_it_can_stick),
+          CASE(an_isolated_cpu_gets_no_uncore_event_unless_it_is_wanted),
           CASE(event_based_branches_follow_the_kernels_rules_and_give_no_count))

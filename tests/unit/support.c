@@ -1,6 +1,59 @@
 #include "tests/unit/support.h"
 
+#include <ftw.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static char folders[64][32];
+static size_t folder_count;
+
+static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+static void remove_folders(void)
+{
+    for (size_t i = 0; i < folder_count; i++)
+        nftw(folders[i], remove_one, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+const char *test_folder(void)
+{
+    if (folder_count == ARRAY_LENGTH(folders) || (!folder_count && atexit(remove_folders)))
+        abort();
+
+    char *folder = folders[folder_count++];
+
+    snprintf(folder, sizeof(*folders), "/tmp/ibs-test-XXXXXX");
+    if (!mkdtemp(folder))
+        abort();
+    return folder;
+}
+
+void test_write(const char *text, const char *path, ...)
+{
+    char name[PATH_MAX];
+    va_list arguments;
+
+    va_start(arguments, path);
+    vsnprintf(name, sizeof(name), path, arguments);
+    va_end(arguments);
+    for (char *slash = name; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        mkdir(name, 0755);
+    }
+
+    FILE *file = fopen(name, "we");
+
+    if (!file || fputs(text, file) < 0 || fclose(file))
+        abort();
+}
 
 /* SplitMix64 */
 uint64_t random_next(uint64_t *seed)

@@ -10,6 +10,11 @@
 uint64_t random_next(uint64_t *seed);
 uint64_t random_below(uint64_t *seed, uint64_t limit);
 
+/* A new, empty folder, which is removed when the program ends. */
+const char *test_folder(void);
+/* Makes the folders that the file needs. */
+__attribute__((format(printf, 2, 3))) void test_write(const char *text, const char *path, ...);
+
 /*
  * Node n has id n, `cpus_per_node` CPUs in a row and the (n + 1)th GiB; two nodes share a socket.
  */

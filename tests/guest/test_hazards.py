@@ -1,0 +1,59 @@
+"""What the agent asks of kernels and processors on which IBS can crash the host."""
+
+import re
+
+import pytest
+
+from tests.guest.guest import Guest, assert_equals_truth
+from tests.support.recordings import RAW
+from tests.support.stream import add_up, windows_of
+from tests.support.truth import read_truth, summary_counts, without_modes
+
+
+def asks_for_registers(guest):
+    """One answer for each IBS event that the kernel was asked to make."""
+    return [bool(int(sample_type) & RAW) for kind, sample_type
+            in re.findall(r" type=(\d+) sample_type=(\d+)", guest.text("opens"))
+            if kind in guest.text("ibs_types").split()]
+
+
+def assert_summary_equals(guest, truth, generation):
+    asked = asks_for_registers(guest)
+    assert len(asked) >= 4 and not any(asked)
+    assert sum(line["samples"] for line in truth) > 100
+    assert {line["pmu"] for line in truth} == {"op"}
+    expected = summary_counts(truth, generation)
+    assert without_modes(guest.metrics().counts()) == expected
+    assert without_modes(add_up(windows_of(guest.stream()))) == expected
+    assert guest.metrics().state("ibs") == ("partial", "no_raw_registers")  # it lacks fetches
+
+
+@pytest.mark.parametrize("generation", ["zen2", "zen3", "zen5"])
+def test_on_6_17_the_kernels_summary_equals_the_truth(tmp_path, generation):
+    guest = Guest(tmp_path, "agent_as_6_17", gen=generation)
+    assert_summary_equals(guest, guest.truth, generation)
+
+
+def test_on_6_17_no_command_asks_for_registers(tmp_path):
+    guest = Guest(tmp_path, "as_6_17")
+    assert_summary_equals(guest, read_truth(tmp_path / "agent.tsv"), "zen4")
+    assert guest.json("doctor.json")["collectors"]["ibs"]["reason"] == "no_raw_registers"
+    assert "Where loads were served" in guest.text("stat.txt")
+    assert "could crash it" in guest.text("stat.txt")
+    assert "local_dram" in guest.text("selftest.txt")
+
+
+def test_on_7_1_they_are_asked_for_again(tmp_path):
+    guest = Guest(tmp_path, "agent_as_7_1")
+    assert asks_for_registers(guest) == [True] * 8
+    assert_equals_truth(guest)
+
+
+def test_zen2_stays_off_where_a_stray_nmi_would_panic(tmp_path):
+    guest = Guest(tmp_path, "nmi_panic", "", gen="zen2")
+    assert not guest.truth
+    assert guest.metrics().state("ibs") == ("unsupported", "nmi_panic")
+    assert guest.metrics().sum("ibs_samples_total", sampler="cpu-clock") > 0
+    for name in ("status.json", "doctor.json", "stat.txt", "selftest.txt", "log"):
+        assert "kernel.unknown_nmi_panic" in guest.text(name)
+        assert "collectors.ibs.backend" in guest.text(name)
