@@ -69,7 +69,7 @@ attribution:
     # For other layouts, such as [{match: "/batch/([^/]+)", name: "batch/$1"}].
     rules: []
     # Groups past the limit are counted as "other".
-    limit: 64
+    limit: 320
     linger: 5m
     pod_logs: /var/log/pods
   # Processes, symbols and cache lines, for /v1/top and /v1/profile. They need --web.config.file.

@@ -10,6 +10,7 @@
 #define IDS_PER_BATCH ID_COUNTS_LIMIT
 #define GROUP_CACHE_SIZE 4093
 #define RETIRE_EVERY_NS NS_PER_SECOND
+#define MAY_BE_REMOVED_NS (2 * NS_PER_SECOND)
 
 /* What is taken from the ledger at once. */
 struct batch {
@@ -178,28 +179,42 @@ static void name_ids(struct attributor *attributor, const struct batch *batch)
     }
 }
 
-static void retire_groups(struct attributor *attributor, int64_t now_ns)
+/* `names` has room for the limit. Each gets a reference. */
+static size_t find_idle(const struct attributor *attributor, struct group_name **names,
+                        int64_t expired_ns, int64_t now_ns)
 {
-    int64_t idle_since_ns = now_ns - (int64_t)attributor->config->linger_ns;
-    struct group_name **idle = calloc(attributor->config->limit, sizeof(struct group_name *));
     const struct groups *groups = &enter(attributor)->groups;
+    bool are_places_scarce = groups->exported_count >= groups->limit - groups->limit / 4;
     size_t count = 0;
 
-    for (size_t i = 0; idle && i < groups->count; i++) {
+    for (size_t i = GROUPS_FIRST_NAMED; i < groups->count; i++) {
         const struct group *group = groups->list[i];
+        bool may_be_removed = are_places_scarce && !group->is_removed &&
+                              now_ns - group->active_ns >= MAY_BE_REMOVED_NS;
 
-        if (group->is_exported && group->active_ns <= idle_since_ns &&
-            !group_is_special(groups, group))
-            idle[count++] = group_name_ref(group->name);
+        if (group->is_exported && (group->active_ns <= expired_ns || may_be_removed))
+            names[count++] = group_name_ref(group->name);
     }
     leave(attributor, false);
-    for (size_t i = 0; i < count; i++) {
-        /* One that is still there goes only if it has had no sample since the rules changed. */
-        bool is_there = directory_has_path(&attributor->directory, idle[i]->path);
+    return count;
+}
 
-        groups_retire(&enter(attributor)->groups, idle[i],
-                      is_there && attributor->renamed_ns < idle_since_ns ? attributor->renamed_ns
-                                                                         : idle_since_ns);
+static void retire_groups(struct attributor *attributor, int64_t now_ns)
+{
+    int64_t expired_ns = now_ns - (int64_t)attributor->config->linger_ns;
+    struct group_name **idle = calloc(attributor->config->limit, sizeof(struct group_name *));
+    size_t count = idle ? find_idle(attributor, idle, expired_ns, now_ns) : 0;
+
+    for (size_t i = 0; i < count; i++) {
+        bool is_there = directory_has_path(&attributor->directory, idle[i]->path);
+        struct groups *groups = &enter(attributor)->groups;
+
+        if (!is_there)
+            groups_note_removal(groups, idle[i]);
+        /* One that is still there goes only if it has had no sample since the rules changed. */
+        groups_retire(groups, idle[i],
+                      is_there && attributor->renamed_ns < expired_ns ? attributor->renamed_ns
+                                                                      : expired_ns);
         leave(attributor, false);
         group_name_unref(idle[i]);
     }

@@ -10,7 +10,7 @@ struct hit_part {
     uint8_t source;
     bool hitm;
     bool is_used; /* set by the table */
-    uint32_t samples;
+    uint64_t samples;
     double ops, weight;
 };
 

@@ -78,7 +78,7 @@ static json_t *row_json(const struct hit *row, const struct ranking *ranking)
     for (size_t i = 0; i < row->parts.count; i++) {
         const struct hit_part *part = &row->parts.slots[i];
 
-        samples += part->samples;
+        samples += (json_int_t)part->samples;
         add_to(member(json, "cpu_nodes"), id_word(part->cpu_node, node), part->weight);
         if (!ranking->is_in_cycles)
             continue;
@@ -104,7 +104,7 @@ static json_t *access_json(const struct hit *row)
     for (size_t i = 0; i < row->parts.count; i++) {
         const struct hit_part *part = &row->parts.slots[i];
 
-        samples += part->samples;
+        samples += (json_int_t)part->samples;
         add_to(json, "load_cycles", part->weight);
         add_to(nodes, id_word(part->cpu_node, node), part->ops);
     }

@@ -1,6 +1,7 @@
 #include "agent/core/group_frame.h"
 
 #include <errno.h>
+#include <isa-l/crc64.h>
 
 #include "agent/base/message.h"
 
@@ -96,14 +97,15 @@ static struct group_name *decode_name(const Ibs__V1__CgroupWindow *from)
     return group_name_restore(&draft);
 }
 
-static int decode_group(struct ledger *ledger, const Ibs__V1__CgroupWindow *from)
+/* An id means something only within its run, so each is mixed with `run`. */
+static int decode_group(struct ledger *ledger, const Ibs__V1__CgroupWindow *from, uint64_t run)
 {
     struct group_name *name = from->cgroup[0] ? decode_name(from) : NULL;
 
     if (from->cgroup[0] && !name)
         return -ENOMEM;
     for (size_t i = 0; i < from->n_named_ids; i++)
-        groups_name(&ledger->groups, from->named_ids[i], name);
+        groups_settle(&ledger->groups, from->named_ids[i] ^ run, name);
     for (size_t i = 0; i < from->n_samplers; i++) {
         const Ibs__V1__CgroupCounts *one = from->samplers[i];
         const struct account *account = ledger_find(ledger, one->sampler);
@@ -112,7 +114,7 @@ static int decode_group(struct ledger *ledger, const Ibs__V1__CgroupWindow *from
         decode_served(counts.cells + GROUP_LOADS, one->loads, one->n_loads);
         decode_served(counts.cells + GROUP_CYCLES, one->load_cycles, one->n_load_cycles);
         if (account)
-            groups_add(&ledger->groups, name, from->pending_id, account->index, &counts);
+            groups_add(&ledger->groups, name, from->pending_id ^ run, account->index, &counts);
     }
     group_name_unref(name);
     return 0;
@@ -120,15 +122,19 @@ static int decode_group(struct ledger *ledger, const Ibs__V1__CgroupWindow *from
 
 int groups_decode(struct ledger *ledger, const Ibs__V1__Window *window)
 {
+    struct groups *groups = &ledger->groups;
+    uint64_t run = crc64_ecma_refl(0, (const uint8_t *)window->run_id, strlen(window->run_id));
     int err = 0;
 
-    if (!ledger->groups.limit)
+    if (!groups->limit)
         return 0;
     for (size_t i = 0; !err && i < window->n_cgroups; i++)
-        err = decode_group(ledger, window->cgroups[i]);
-    /* So that a long file of short-lived cgroups does not fill the tables. */
-    ledger->groups.now_ns +=
-        window->duration_nano < NS_PER_SECOND ? (int64_t)window->duration_nano : NS_PER_SECOND;
-    groups_close_window(&ledger->groups, &(struct window_time){0});
+        err = decode_group(ledger, window->cgroups[i], run);
+    /* Many hosts' windows may lie between an id and its name, so ids age only when room is short.
+     */
+    if (groups->count - groups->exported_count > GROUPS_MAX_IDS / 2) {
+        groups->now_ns += NS_PER_SECOND;
+        groups_close_window(groups, &(struct window_time){0});
+    }
     return err;
 }

@@ -1,14 +1,12 @@
 #include "agent/core/groups.h"
 
 #include <errno.h>
-#include <math.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/core/group_costs.h"
 #include "agent/core/group_places.h"
-
-#define FADE_NS (5.0 * NS_PER_SECOND)
 
 #define FORGET_ID_NS (30 * NS_PER_SECOND)
 #define LONGEST_WAIT_NS (120 * NS_PER_SECOND)
@@ -39,6 +37,7 @@ static struct group *add_group(struct groups *groups, struct group_name *name)
     if (!group)
         return NULL;
     *group = (struct group){.name = name ? group_name_ref(name) : NULL,
+                            .met_ns = groups->now_ns,
                             .active_ns = groups->now_ns,
                             .created_wall_ns = groups->window_start_wall_ns};
     if (name && !tsearch(group, &groups->named, by_label)) {
@@ -145,24 +144,27 @@ static struct group *group_of(struct groups *groups, uint64_t id)
     return known->group;
 }
 
+struct group *groups_find(const struct groups *groups, const struct group_name *name)
+{
+    struct group *const *found =
+        tfind(&(struct group){.name = (struct group_name *)name}, &groups->named, by_label);
+
+    return found ? *found : NULL;
+}
+
 /* A later description replaces an earlier one, since a pod's name may come late. */
 static struct group *group_named(struct groups *groups, struct group_name *name)
 {
-    struct group *const *found = tfind(&(struct group){.name = name}, &groups->named, by_label);
+    struct group *group = groups_find(groups, name);
 
-    if (found) {
-        struct group *group = *found;
-
-        if (!group_is_special(groups, group) && (name->pod_name[0] || !group->name->pod_name[0])) {
-            group_name_ref(name);
-            group_name_unref(group->name);
-            group->name = name;
-        }
-        return group;
+    if (!group) {
+        group = add_group(groups, name);
+    } else if (!group_is_special(groups, group) &&
+               (name->pod_name[0] || !group->name->pod_name[0])) {
+        group_name_ref(name);
+        group_name_unref(group->name);
+        group->name = name;
     }
-
-    struct group *group = add_group(groups, name);
-
     return group ? group : groups->list[GROUPS_OTHER];
 }
 
@@ -177,16 +179,26 @@ void groups_meet(struct groups *groups, const struct id_counts *counts)
         group_of(groups, counts->ids[i]);
 }
 
-void groups_weigh(struct groups *groups, const struct id_counts *counts,
-                  const struct window_time *time)
+static void note_activity(const struct groups *groups, struct group *group)
+{
+    group->active_ns = groups->now_ns;
+    group->is_removed = false;
+}
+
+void groups_weigh(struct groups *groups, const struct id_counts *counts, size_t sampler,
+                  const struct sampler_info *info, const struct window_time *time)
 {
     groups->now_ns = time->end_ns;
     groups->window_start_wall_ns = time->start_wall_ns;
+
+    bool is_measure = counts->count && groups_measure_by(groups, sampler, info);
+
     for (size_t i = 0; i < counts->count; i++) {
         struct group *group = group_of(groups, counts->ids[i]);
 
-        group->activity += (double)counts->rows[i].cells[GROUP_SAMPLES];
-        group->active_ns = groups->now_ns;
+        if (is_measure)
+            group_cost_charge(&group->cost, &counts->rows[i], info);
+        note_activity(groups, group);
     }
 }
 
@@ -219,12 +231,13 @@ void groups_gather(struct groups *groups, struct id_counts *counts, size_t sampl
 
 static void hand_over(struct groups *groups, struct group *pending, struct group *group)
 {
-    group->activity += pending->activity;
-    group->active_ns = groups->now_ns;
+    group_cost_add(&group->cost, &pending->cost);
+    pending->cost = (struct group_cost){0};
+    note_activity(groups, group);
     if (!pending->book_count)
         return;
-    if (!group->is_exported && groups->exported_count < groups->limit)
-        groups_export(groups, group, pending->created_wall_ns);
+    if (!group->is_exported)
+        groups_place_now(groups, group, pending->created_wall_ns);
     group = counted_as(groups, group);
     for (size_t i = 0; i < pending->book_count; i++) {
         struct group_book *book = book_for(groups, group, i);
@@ -304,14 +317,24 @@ struct group_name *groups_name_of(const struct groups *groups, uint64_t id)
     return known && known->group->name ? known->group->name : groups->list[GROUPS_UNKNOWN]->name;
 }
 
+void groups_settle(struct groups *groups, uint64_t id, struct group_name *name)
+{
+    struct known_id *known = find_id(groups, id);
+
+    if (!known)
+        return;
+    groups_name(groups, id, name);
+    known->group->users--;
+    memmove(known, known + 1, (size_t)(groups->ids + --groups->id_count - known) * sizeof(*known));
+}
+
 void groups_add(struct groups *groups, struct group_name *name, uint64_t id, size_t sampler,
                 const struct group_counts *counts)
 {
-    bool has_room = groups->exported_count < groups->limit;
     struct group *group = name ? group_named(groups, name) : group_of(groups, id);
 
-    if (name && !group->is_exported && has_room)
-        groups_export(groups, group, 0);
+    if (name && !group->is_exported)
+        groups_place_now(groups, group, 0);
     add_to_window(groups, counted_as(groups, group), sampler, counts);
 }
 
@@ -340,7 +363,6 @@ static void forget_ids(struct groups *groups)
 
 void groups_close_window(struct groups *groups, const struct window_time *time)
 {
-    double fade = exp(-(double)time->duration_ns / FADE_NS);
     size_t kept = 0;
 
     while (groups->handover_count) {
@@ -357,12 +379,12 @@ void groups_close_window(struct groups *groups, const struct window_time *time)
             group_counts_add(&group->books[sampler].totals, &group->books[sampler].window);
             group->books[sampler].window = (struct group_counts){0};
         }
-        group->activity *= fade;
         if (group->users || group->is_exported)
             groups->list[kept++] = group;
         else
             free_group(groups, group);
     }
     groups->count = kept;
+    groups_fade_costs(groups, time->duration_ns);
     groups->window_start_wall_ns = time->start_wall_ns + time->duration_ns;
 }

@@ -15,15 +15,23 @@ struct group_book {
     struct group_counts window, totals;
 };
 
+/* In load cycles, or in events for a sampler without latency. Each fades with time. */
+struct group_cost {
+    double recent;
+    double samples; /* that `recent` rests on */
+    double peak;    /* of `recent`; it fades far more slowly */
+};
+
 struct group {
     struct group_name *name; /* NULL while its id waits for one */
     uint64_t pending_id;
     unsigned users; /* ids and hand-overs that point to it */
     bool is_exported;
     bool has_handover; /* since the last window */
-    double activity;   /* samples, fading with time */
+    bool is_removed;   /* as far as is known; set only while places are scarce */
+    struct group_cost cost;
     int64_t created_wall_ns;
-    int64_t exported_ns, active_ns;
+    int64_t met_ns, exported_ns, active_ns;
     struct group_book *books; /* by sampler */
     size_t book_count;
 };
@@ -50,6 +58,15 @@ struct groups {
     struct handover *handovers; /* since the last window */
     size_t handover_count;
     int64_t now_ns, window_start_wall_ns;
+
+    bool never_displaces; /* for a report, in which a displaced group's totals would be lost */
+    uint64_t displaced_count;
+    /* Costs come from one sampler, since the units of two differ. */
+    struct {
+        size_t sampler;
+        unsigned merit; /* 0 before the first sample */
+        int64_t sampled_ns;
+    } measure;
 };
 
 /* Returns 0 or -ENOMEM. A zeroed struct counts nothing. */
@@ -63,8 +80,8 @@ void groups_meet(struct groups *groups, const struct id_counts *counts);
 /*
  * At the end of a window: first this for every sampler, then groups_admit(), then groups_gather().
  */
-void groups_weigh(struct groups *groups, const struct id_counts *counts,
-                  const struct window_time *time);
+void groups_weigh(struct groups *groups, const struct id_counts *counts, size_t sampler,
+                  const struct sampler_info *info, const struct window_time *time);
 void groups_admit(struct groups *groups);
 /* Moves the counts into the open window. */
 void groups_gather(struct groups *groups, struct id_counts *counts, size_t sampler);
@@ -80,13 +97,17 @@ void groups_give_up(struct groups *groups);
 void groups_forget_ids(struct groups *groups);
 /* Takes each id that has a name for a new one. */
 void groups_forget_names(struct groups *groups);
-/* With a lower limit, the idlest groups lose their series. */
+/* With a lower limit, the cheapest groups lose their series. */
 void groups_set_limit(struct groups *groups, size_t limit);
 /* Whether it is exported or not. Never NULL. */
 struct group_name *groups_name_of(const struct groups *groups, uint64_t id);
 /* Ends the series of a group, unless it has been active since `idle_since_ns`. */
 void groups_retire(struct groups *groups, const struct group_name *name, int64_t idle_since_ns);
+/* Its cgroup is gone, so its place may go to another. */
+void groups_note_removal(struct groups *groups, const struct group_name *name);
 
+/* For saved windows: names an id, which is a new one if it comes again. */
+void groups_settle(struct groups *groups, uint64_t id, struct group_name *name);
 /* For saved windows: adds to a group by its name or, if that is NULL, by an id that waits. */
 void groups_add(struct groups *groups, struct group_name *name, uint64_t id, size_t sampler,
                 const struct group_counts *counts);

@@ -190,7 +190,8 @@ void ledger_gather(struct ledger *ledger, const struct window_time *time)
 {
     for (size_t i = 0; i < ledger->account_count; i++)
         if (ledger->accounts[i]->by_cgroup)
-            groups_weigh(&ledger->groups, ledger->accounts[i]->by_cgroup, time);
+            groups_weigh(&ledger->groups, ledger->accounts[i]->by_cgroup, i,
+                         &ledger->accounts[i]->info, time);
     groups_admit(&ledger->groups);
     for (size_t i = 0; i < ledger->account_count; i++)
         if (ledger->accounts[i]->by_cgroup)

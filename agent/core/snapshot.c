@@ -29,6 +29,7 @@ static bool copy_groups(struct snapshot *snapshot, const struct ledger *ledger)
         is_wanted |= ledger->accounts[i]->by_cgroup != NULL;
     if (!is_wanted)
         return true;
+    snapshot->groups_displaced = groups->displaced_count;
     snapshot->groups = calloc(groups->count, sizeof(*snapshot->groups));
     for (size_t i = 0; snapshot->groups && i < groups->count; i++) {
         const struct group *group = groups->list[i];

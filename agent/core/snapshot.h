@@ -26,6 +26,7 @@ struct snapshot {
     struct meters meters;
     struct group_totals *groups; /* those that are exported */
     size_t group_count;
+    uint64_t groups_displaced;
     size_t sampler_count;
     struct sampler_totals samplers[];
 };

@@ -20,7 +20,7 @@ struct spool_key {
 struct spooled {
     struct spool_key key;
     double ops, weight;
-    uint32_t samples;
+    uint64_t samples;
 };
 
 /* A zeroed one takes nothing. */

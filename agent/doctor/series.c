@@ -15,7 +15,8 @@ static void count_series(void *context, const struct series *series)
     size_t lines = series->histogram ? HISTOGRAM_CLASSIC_COUNT + 3 : 1;
 
     census->all += lines;
-    census->of_groups += strncmp(series->family->name, "ibs_cgroup_", strlen("ibs_cgroup_")) == 0;
+    census->of_groups += strncmp(series->family->name, "ibs_cgroup_", strlen("ibs_cgroup_")) == 0 &&
+                         series->family->labels[0];
 }
 
 /* They appear only once there are enough samples, so the trial has none. */

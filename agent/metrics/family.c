@@ -45,10 +45,10 @@ const struct family families[] = {
      "Estimated loads of a line that another cache had modified. Absent on Zen 3, which cannot tell.",
      emit_cells, MEASURES_HITM, CELL_HITM, {&source_words}, .can_fill = can_fill_hitm},
     {"ibs_window_peak_dram_loads_per_second", GAUGE, {BY_NODE},
-     "The highest rate of DRAM loads in a window of the last minute with 30 or more such samples.",
+     "The highest rate of DRAM loads of the last minute, over the shortest stretches with 30 such samples.",
      emit_peak, MEASURES_MEMORY, .cell = offsetof(struct peak, loads_per_second)},
     {"ibs_window_peak_dram_latency_cycles", GAUGE, {BY_NODE},
-     "The highest mean DRAM latency in a window of the last minute with 30 or more such samples.",
+     "The highest mean DRAM latency of the last minute, over the shortest stretches with 30 such samples.",
      emit_peak, MEASURES_MEMORY, .cell = offsetof(struct peak, latency_cycles)},
 
     {"ibs_dtlb_lookups_total", COUNTER, {BY_NODE, "result"},
@@ -123,6 +123,9 @@ const struct family families[] = {
     {"ibs_cgroup_info", GAUGE, {"cgroup", "type", "pod_uid", "pod_name", "pod_namespace", "vm", "slurm_job"},
      "Each group. The type is pod, vm, job, container, unit or other.",
      .emit = emit_group_info},
+    {"ibs_cgroup_displaced_total", COUNTER, {0},
+     "Groups that lost their series to another, because the limit was reached.",
+     .emit = emit_groups_displaced},
 
     {"ibs_sampler_period", GAUGE, {"sampler"},
      "Events between two samples on one CPU.",

@@ -55,3 +55,11 @@ void emit_group_info(struct walk *walk)
                     1);
     }
 }
+
+void emit_groups_displaced(struct walk *walk)
+{
+    const struct snapshot *snapshot = walk->input->snapshot;
+
+    if (snapshot->group_count && walk->input->agent)
+        walk_number(walk, NULL, (double)snapshot->groups_displaced);
+}

@@ -6,3 +6,4 @@
 /* `cell` is an enum group_cell. */
 void emit_group_cells(struct walk *walk);
 void emit_group_info(struct walk *walk);
+void emit_groups_displaced(struct walk *walk);

@@ -8,7 +8,7 @@
 #include "agent/report/report.h"
 #include "agent/report/saved_stream.h"
 
-#define REPORT_GROUP_LIMIT 1024
+#define REPORT_GROUP_LIMIT 16384
 #define PROGRESS_EVERY_NS (250 * NS_PER_MS)
 
 struct reader {
@@ -184,7 +184,11 @@ static int prepare_attribution(struct reader *reader, struct report *report)
     attributor->has_detail = report->has_detail;
     attributor->symbolizer.open = open_kernel_symbols;
     attributor->symbolizer.context = report;
-    return attributor_init(attributor, (struct instant){0});
+
+    int err = attributor_init(attributor, (struct instant){0});
+
+    reader->ledger.groups.never_displaces = true;
+    return err;
 }
 
 bool report_read(struct report *report)

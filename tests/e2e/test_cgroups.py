@@ -130,13 +130,13 @@ def test_a_short_job_is_counted_whole_from_its_created_time_and_lingers(start, c
     wait_for(lambda: "job" not in groups(agent, cgroups))
 
 
-def test_a_busy_newcomer_displaces_an_idle_group(start, cgroups):
+def test_the_limit_holds_and_places_do_not_change_hands_at_once(start, cgroups):
     agent = start(config=config("limit: 4"))
     cgroups.visit([f"idle{n}" for n in range(6)], 0.02)
+    cgroups.work("busy")
     assert "busy" not in groups(agent, cgroups)
-    cgroups.start("busy", WORKLOAD, "mix", 30)
-    wait_for(lambda: "busy" in groups(agent, cgroups))
     assert len(agent.metrics().select("ibs_cgroup_info")) == 4 + 2
+    assert agent.metrics().by("ibs_cgroup_samples_total", "cgroup")["other"] > 200
 
 
 def test_many_cgroups_leave_descriptors_memory_and_series_bounded(start, cgroups):
@@ -155,7 +155,7 @@ def test_many_cgroups_leave_descriptors_memory_and_series_bounded(start, cgroups
     assert after[0] <= descriptors + 2
     assert after[1] < kilobytes + 8192 or IS_SANITIZED  # which holds what is freed
     samples = agent.metrics().by("ibs_cgroup_samples_total", "cgroup")
-    assert len(samples) == 64 + 2
+    assert len(samples) == 320 + 2
     assert samples["other"] > 10_000 > 20 * samples["unknown"]
 
 
@@ -193,7 +193,7 @@ def test_turned_off_there_are_no_series_and_no_ranking(start):
 
 @pytest.mark.parametrize("model", [pmus.rome, pmus.turin])
 @pytest.mark.alone
-def test_eight_nodes_and_all_groups_give_at_most_3000_series_as_doctor_says(start, tmp_path, model):
+def test_eight_nodes_and_all_groups_give_at_most_7500_series_as_doctor_says(start, tmp_path, model):
     machine = Machine(tmp_path / "machine", online="0-7")
     model(machine)
     cpuinfo = (machine.folder / "proc/cpuinfo").read_text()
@@ -212,7 +212,7 @@ def test_eight_nodes_and_all_groups_give_at_most_3000_series_as_doctor_says(star
     of_each_group = sum(("cgroup", "other") in labels for _, labels in metrics.series)
     # The peak gauges need samples, and the frequency needs counts.
     assert 0 <= count["without_cgroups"] - len(metrics.series) <= 3 * 8
-    assert count["at_most"] == count["without_cgroups"] + 64 * of_each_group <= 3000
+    assert count["at_most"] == count["without_cgroups"] + 320 * of_each_group <= 7500
 
 
 def test_a_recordings_groups_have_the_same_loads_as_its_histograms():

@@ -136,13 +136,53 @@ def test_a_stream_of_version_1_reads_whole_once_and_up_to_any_cut(tmp_path):
     assert "version 2" in run("report", tmp_path / "later").stderr
 
 
+def write_stream(path, *frames):
+    payloads = [frame.SerializeToString() for frame in frames]
+    path.write_bytes(b"".join(len(p).to_bytes(5, "big") + p for p in payloads))
+    return path
+
+
+def window_of_group(run_id, sequence, samples=0, **group):
+    message = schema().StreamMessage()
+    message.window.CopyFrom(windows_of(saved(SAVED))[0])
+    message.window.run_id, message.window.sequence = run_id, sequence
+    message.window.samplers[0].measures.append(schema().MEASURE_CGROUPS)
+    del message.window.cgroups[:]
+    message.window.cgroups.add(**group).samplers.add(sampler=message.window.samplers[0].sampler,
+                                                     samples=samples)
+    return message
+
+
+def test_a_cgroup_id_counts_only_within_its_run(tmp_path):
+    host = saved(SAVED)[1]
+    first = [window_of_group("a", 1, 10, pending_id=4242),
+             window_of_group("a", 2, cgroup="/db", named_ids=[4242]),
+             window_of_group("a", 3, 5, pending_id=4242),
+             window_of_group("a", 4, cgroup="/job", named_ids=[4242])]
+    second = [window_of_group("b", 1, 700, pending_id=4242),
+              window_of_group("b", 2, cgroup="/web", named_ids=[4242])]
+    others = [window_of_group(f"c{n}", 1, cgroup="/idle") for n in range(300)]
+    for files in ([[*first], [*second]], [[first[0], second[0], *others, *first[1:], second[1]]]):
+        paths = [write_stream(tmp_path / str(n), host, *frames) for n, frames in enumerate(files)]
+        found = report(*paths)[0].by("ibs_cgroup_samples_total", "cgroup")
+        assert {name: count for name, count in found.items() if count} == \
+            {"/db": 10, "/job": 5, "/web": 700}
+
+
+def test_a_costly_group_behind_thousands_of_others_is_in_the_report(tmp_path):
+    one = window_of_group("a", 1, 999, cgroup="/db")
+    crowd = window_of_group("a", 2, cgroup="/idle")
+    for n in range(5000):
+        crowd.window.cgroups.add(cgroup=f"/job{n}", samplers=one.window.cgroups[0].samplers)
+    metrics, _ = report(write_stream(tmp_path / "file", saved(SAVED)[1], crowd, one))
+    assert metrics.sum("ibs_cgroup_samples_total", cgroup="/db") == 999
+
+
 def test_missing_windows_and_other_hosts_are_judged_over_all_files(tmp_path):
     _, host, *windows = saved(SAVED)
 
     def save(name, *frames):
-        payloads = [frame.SerializeToString() for frame in frames]
-        (tmp_path / name).write_bytes(b"".join(len(p).to_bytes(5, "big") + p for p in payloads))
-        return tmp_path / name
+        return write_stream(tmp_path / name, *frames)
 
     ends, middle = save("ends", host, windows[0], windows[2]), save("middle", host, windows[1])
     assert "1 windows between" in report(ends)[1]

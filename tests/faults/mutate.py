@@ -33,7 +33,7 @@ MUTATIONS = {
                                 "cycles >= histogram_edges[below + 1]")],
     "agent/core/ledger.c": [("tally_clear(account->window);", "")],
     "agent/core/schedule.c": [("schedule->wall_offset_ns = offset_ns;", "(void)0;")],
-    "agent/core/peaks.c": [("samples < PEAK_MIN_SAMPLES", "!samples")],
+    "agent/core/peaks.c": [("if (stretch.samples < PEAK_MIN_SAMPLES)", "if (false)")],
     "agent/core/groups.c": [("group_counts_add(&book->totals, &pending->books[i].totals);", "")],
 }
 

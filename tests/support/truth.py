@@ -122,8 +122,7 @@ def expected_counts(truth, generation, suffix="", across="cross_socket", knows_n
 
 def summary_counts(truth, generation):
     """What is left without the raw registers, when the kernel takes a prefetch for a load."""
-    as_load = {"load": "unknown"} if generation == "zen3" else {"load": "local_dram",
-                                                                "memory": "own"}
+    as_load = {"load": "unknown"} if generation == "zen3" else {"load": "local_dram", "memory": 0}
     counts = expected_counts(truth, generation,
                              ops={**OPS, "prefetch": (16, {"latency": 300, **as_load})})
     lost = ("ibs_branch", "ibs_retire", "ibs_microcode", "ibs_misaligned", "ibs_page",

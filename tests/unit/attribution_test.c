@@ -90,6 +90,24 @@ TEST(minutes_are_kept_to_their_retention_and_their_size)
     ranks_free(small);
 }
 
+TEST(a_rows_samples_do_not_wrap_at_32_bits)
+{
+    struct ranks *ranks = ranks_new(100 * NS_PER_MINUTE, 60000, 64);
+    struct hit_key group = ranks_key_of(ranks, &nobody);
+
+    for (int minute = 0; minute < 3; minute++)
+        ranks_add(ranks, at_minute(minute), &info, &(struct spooled){.ops = 1, 1, UINT32_MAX},
+                  &group, &(struct sample){0},
+                  &(struct whereabouts){"process", "symbol", "object"});
+
+    struct ranking ranking = processes_of(ranks);
+    const struct hit_parts *parts = &ranking.rows.rows[0].parts;
+
+    assert_int_equal(parts->slots[0].samples, 3 * (uint64_t)UINT32_MAX);
+    ranking_free(&ranking);
+    ranks_free(ranks);
+}
+
 static void name_id(struct groups *groups, uint64_t id)
 {
     char label[16];
@@ -127,7 +145,7 @@ TEST(a_group_has_all_its_samples_however_late_its_ids_are_named)
         for (uint64_t id = 4; id < 4 + IDS; id++)
             if (second == 25 || random_below(&seed, 8) == 0)
                 name_id(&groups, id);
-        groups_weigh(&groups, counts, &time);
+        groups_weigh(&groups, counts, 0, &info, &time);
         groups_admit(&groups);
         groups_gather(&groups, counts, 0);
         groups_close_window(&groups, &time);
@@ -153,7 +171,7 @@ TEST(an_id_that_is_never_named_is_handed_over_in_the_next_window)
     for (int64_t second = 1; second < 1000 && !groups.handover_count; second++) {
         struct window_time time = {0, NS_PER_SECOND, second * NS_PER_SECOND};
 
-        groups_weigh(&groups, counts, &time);
+        groups_weigh(&groups, counts, 0, &info, &time);
         groups_gather(&groups, counts, 0);
         groups_close_window(&groups, &time);
     }
@@ -205,5 +223,6 @@ RUN_TESTS(CASE(a_name_that_would_grow_to_gigabytes_stays_mangled),
           CASE(every_true_weight_lies_within_its_rows_bound_or_under_the_floor),
           CASE(an_id_that_is_never_named_is_handed_over_in_the_next_window),
           CASE(a_zombie_keeps_its_mappings_and_the_next_owner_of_its_id_is_no_guest),
+          CASE(a_rows_samples_do_not_wrap_at_32_bits),
           CASE(minutes_are_kept_to_their_retention_and_their_size),
           CASE(a_group_has_all_its_samples_however_late_its_ids_are_named))

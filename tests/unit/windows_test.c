@@ -185,6 +185,32 @@ static struct peak peak_of(struct board *board)
     return peak;
 }
 
+TEST(sparse_windows_are_joined_into_the_shortest_stretches_with_30_samples)
+{
+    struct ledger ledger;
+    struct board board;
+    struct sample_sink sink = start(&ledger, &board, 1);
+
+    for (int window = 0; window < 40; window++) {
+        bool is_burst = window >= 20 && window < 23;
+
+        count_dram_loads(&sink, is_burst ? 10 : 3, 1000, is_burst ? 900 : 300);
+        close_window(&ledger, &board);
+        if (window < 20)
+            assert_int_equal(peak_of(&board).loads_per_second, window < 9 ? 0 : 3000);
+    }
+    assert_int_equal(peak_of(&board).loads_per_second, 10000);
+    assert_int_equal(peak_of(&board).latency_cycles, 900);
+    /* Thirty samples that take longer than a minute are no peak. */
+    for (int window = 0; window < 300; window++) {
+        count_dram_loads(&sink, window % 3 == 0, 1000, 300);
+        close_window(&ledger, &board);
+    }
+    assert_int_equal(peak_of(&board).loads_per_second, 0);
+    board_free(&board);
+    ledger_free(&ledger);
+}
+
 TEST(a_peak_needs_30_samples_and_lasts_a_minute)
 {
     struct ledger ledger;
@@ -270,6 +296,7 @@ TEST(the_history_keeps_to_both_limits_and_always_has_the_newest)
 
 RUN_TESTS(CASE(windows_add_up_to_the_totals_while_nodes_are_added),
           CASE(totals_pass_2_to_the_64_without_wrapping),
+          CASE(sparse_windows_are_joined_into_the_shortest_stretches_with_30_samples),
           CASE(a_peak_needs_30_samples_and_lasts_a_minute),
           CASE(windows_end_on_wall_clock_multiples_and_a_step_realigns_the_next),
           CASE(the_history_keeps_to_both_limits_and_always_has_the_newest))
