@@ -1,6 +1,8 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "agent/base/log.h"
 #include "agent/base/text.h"
@@ -51,10 +53,25 @@ static int run(const struct command *command, char **arguments)
     return status;
 }
 
+/*
+ * Otherwise the next socket or file would get the number, and with it our output. Each is opened
+ * the wrong way round, so that using it still fails.
+ */
+static bool occupy_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 &&
+            open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC) != fd)
+            return false;
+    return true;
+}
+
 int main(int argc, char **argv)
 {
     bool is_agent = argc < 2 || argv[1][0] == '-';
 
+    if (!occupy_closed_streams())
+        return command_fail(EXIT_FAILURE, "cannot open /dev/null: %s", strerror(errno));
     text_init();
 
     const struct command *command = is_agent ? &agent_command : find_command(argv[1]);

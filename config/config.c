@@ -33,6 +33,7 @@ bool config_load(struct config *config, const char *bytes, size_t size,
                   keys_load(&config_keys, tree.root, config, error) &&
                   (!host || overrides_apply(config, tree_get(tree.root, "overrides"), host, error));
 
+    config->is_blank = tree.root->kind == TREE_NULL;
     if (!loaded)
         point_out_no_break_space(bytes, size, error);
     tree_free(&tree);

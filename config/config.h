@@ -116,12 +116,14 @@ struct detail_config {
 #define CONFIG_CONTROL_SOCKET "/run/ibs_exporter/control"
 
 struct config {
+    bool is_blank; /* the file held nothing, not even `{}` */
     uint64_t window_ns;
     uint64_t history_ns;
     uint64_t history_bytes;
     struct pairs labels;
     struct cpu_choice cpus;
     struct string_list web_listen;
+    struct string_list allowed_hosts;
     struct string_list grpc_listen;
     char *control_socket; /* NULL for none */
     struct string_list metrics_exclude;

@@ -18,6 +18,8 @@ cpus: auto
 web:
   # Quote each address. ":19742" is every interface, and [] is none.
   listen: ["127.0.0.1:19742"]
+  # The names under which a proxy on this host forwards requests to a loopback address.
+  allowed_hosts: []
 
 grpc:
   # The stream over gRPC, such as ["127.0.0.1:19743"].

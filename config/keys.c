@@ -20,6 +20,13 @@ static bool check_address(const struct key *key, const struct tree_node *item,
                          error);
 }
 
+static bool check_host_name(const struct key *key, const struct tree_node *item,
+                            struct config_error *error)
+{
+    return host_is_well_formed(item->text) ||
+           type_mismatch(key, item, "a name such as metrics.example.com, without a port", error);
+}
+
 static bool check_program(const struct key *key, const struct tree_node *item,
                           struct config_error *error)
 {
@@ -49,6 +56,10 @@ static const struct key keys[] = {
     {"web.listen", &type_strings, FIELD(web_listen), "127.0.0.1:19742",
      "Addresses for HTTP. `:PORT` is every interface, IPv4 and IPv6. `[]` is none.",
      .check = check_address, .needs_restart = true},
+    {"web.allowed_hosts", &type_strings, FIELD(allowed_hosts), NULL,
+     "Names that a request to a loopback listener may give as its `Host`, beside `localhost`, "
+     "addresses and this host's name. Probes and authenticated requests are not checked.",
+     .check = check_host_name},
     {"grpc.listen", &type_strings, FIELD(grpc_listen), NULL,
      "Addresses for gRPC, written as for `web.listen`.",
      .check = check_address, .needs_restart = true},

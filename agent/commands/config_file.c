@@ -76,6 +76,12 @@ bool config_file_parse(struct config *config, const struct buffer *bytes, const 
 bool config_file_may_follow(const struct config *running, const struct config *wanted,
                             struct buffer *problem)
 {
+    /* A write that failed, as on a full disk, leaves such a file. */
+    if (wanted->is_blank && !running->is_blank) {
+        buffer_add_text(problem, "the file has no keys; restore it, or write {} for the defaults");
+        return false;
+    }
+
     char *keys = config_changes(running, wanted, true);
     bool may_follow = keys && !*keys;
 

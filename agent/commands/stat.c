@@ -1,14 +1,13 @@
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "agent/base/child.h"
+#include "agent/base/output_file.h"
 #include "agent/base/signals.h"
 #include "agent/commands/borrow.h"
 #include "agent/metrics/metrics.h"
@@ -26,7 +25,7 @@ struct job {
     uint64_t period;
     struct subject subject;
     struct child child; /* only with a command */
-    int output;
+    struct output_file output;
     struct platform platform;
     struct measurement measurement;
 };
@@ -88,23 +87,6 @@ static void wait_for_end(const struct subject *subject, int process, int signals
             kill(subject->pid, (int)info.ssi_signo);
 }
 
-static bool is_same_file(int a, int b)
-{
-    struct stat one, other;
-
-    return fstat(a, &one) == 0 && fstat(b, &other) == 0 && one.st_dev == other.st_dev &&
-           one.st_ino == other.st_ino;
-}
-
-/* Such as /dev/stdout: the file holds the command's output too, so we write where it does. */
-static int stream_behind(int output)
-{
-    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
-        if (is_same_file(output, stream))
-            return stream;
-    return output;
-}
-
 static bool print(struct job *job)
 {
     const struct measurement *measurement = &job->measurement;
@@ -121,16 +103,12 @@ static bool print(struct job *job)
             &(struct metrics_input){.snapshot = measurement->snapshot, .cpu = &job->platform.cpu},
             FORMAT_TEXT, &out);
 
-    int output = job->output <= STDERR_FILENO ? job->output : stream_behind(job->output);
-    /* Only now, so that a run that fails loses no earlier results. A pipe refuses it. */
-    bool is_empty =
-        !out.failed && (output <= STDERR_FILENO || ftruncate(output, 0) == 0 || errno == EINVAL);
-    bool printed = is_empty && dprintf(output, "%s", buffer_text(&out)) >= 0;
+    int err = out.failed ? -ENOMEM : output_file_write(&job->output, buffer_text(&out), out.size);
 
-    if (!printed)
-        command_fail(0, "cannot write the results: %s", strerror(out.failed ? ENOMEM : errno));
+    if (err)
+        command_fail(0, "cannot write the results: %s", strerror(-err));
     buffer_free(&out);
-    return printed;
+    return !err;
 }
 
 static int follow(struct job *job, int process, int signals)
@@ -194,19 +172,21 @@ static int run_job(struct job *job)
 static int run_stat(const struct options *options)
 {
     struct job job = {
-        .options = options, .output = STDERR_FILENO, .platform.roots = options->roots};
+        .options = options, .output.stream = stderr, .platform.roots = options->roots};
     int status = check_usage(&job);
 
     if (status != EXIT_SUCCESS)
         return status;
-    if (options->output)
-        job.output = strcmp(options->output, "-") == 0
-                         ? STDOUT_FILENO
-                         : open(options->output, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-    if (job.output < 0)
-        return command_fail(EXIT_FAILURE, "%s: cannot write it: %s", options->output,
-                            strerror(errno));
-    return run_job(&job);
+
+    int err = options->output ? output_file_open(&job.output, options->output) : 0;
+
+    if (!err) {
+        status = run_job(&job);
+        err = output_file_close(&job.output);
+    }
+    if (err)
+        command_fail(0, "%s: cannot write it: %s", options->output, output_file_problem(err));
+    return err && status == EXIT_SUCCESS ? EXIT_FAILURE : status;
 }
 
 /* clang-format off */

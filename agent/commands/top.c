@@ -184,7 +184,8 @@ static int run_top(const struct options *options)
     if (privileges_drop_all())
         return command_fail(EXIT_FAILURE, "cannot drop our capabilities");
     if (!follower_aim(&top.follower,
-                      options->operands.count ? options->operands.items[0] : USUAL_URL, &problem))
+                      options->operands.count ? options->operands.items[0] : (char[]){USUAL_URL},
+                      &problem))
         status = command_fail(EXIT_USAGE, "%s", buffer_text(&problem));
     else if (top.follower.url.is_grpc || top.follower.url.path[0])
         status = command_fail(

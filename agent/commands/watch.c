@@ -169,9 +169,7 @@ static int run_watch(const struct options *options)
 {
     struct watch watch = {
         .options = options,
-        .receiver = {form_of(options),
-                     {.path = options->output},
-                     UINT64_MAX,
+        .receiver = {form_of(options), options->output, UINT64_MAX,
                      .lock = PTHREAD_MUTEX_INITIALIZER},
     };
     struct receiver *receiver = &watch.receiver;
@@ -180,8 +178,11 @@ static int run_watch(const struct options *options)
 
     if (misuse)
         return command_fail(EXIT_USAGE, "%s", misuse);
-    if (options->output && recorder_check(options->output))
-        return command_fail(EXIT_FAILURE, "%s: %s", options->output, strerror(errno));
+
+    int err = options->output ? output_file_open(&receiver->output, options->output) : 0;
+
+    if (err)
+        return command_fail(EXIT_FAILURE, "%s: %s", options->output, output_file_problem(err));
     /* People send it to reload certificates, which happens by itself. Otherwise nohup decides. */
     if (options->web_config_file)
         signal(SIGHUP, SIG_IGN);
@@ -190,10 +191,13 @@ static int run_watch(const struct options *options)
     watch.done_fd = eventfd(0, EFD_CLOEXEC);
     receiver->stop_fd = eventfd(0, EFD_CLOEXEC);
     if (watch.signals < 0 || watch.done_fd < 0 || receiver->stop_fd < 0 || privileges_drop_all())
-        return command_fail(EXIT_FAILURE, "cannot start: %s", strerror(errno));
-    status = options->operands.count ? follow(&watch) : receive(&watch);
+        status = command_fail(EXIT_FAILURE, "cannot start: %s", strerror(errno));
+    else
+        status = options->operands.count ? follow(&watch) : receive(&watch);
     receiver_free(receiver);
-    if (receiver->recorder.file && !receiver->failed)
+    if (receiver->output.is_written && receiver->output.earlier[0])
+        command_fail(0, "the earlier file is now %s", receiver->output.earlier);
+    if (receiver->output.is_written && !receiver->failed)
         command_fail(0, "saved %" PRIu64 " windows to %s", receiver->window_count, options->output);
     return receiver->failed ? EXIT_FAILURE : status;
 }

@@ -4,6 +4,7 @@
 #include <gnutls/abstract.h>
 #include <stdlib.h>
 
+#include "agent/http/host_check.h"
 #include "agent/http/reply.h"
 #include "agent/http/routes.h"
 #include "agent/net/clients.h"
@@ -107,8 +108,9 @@ static enum admission admit(struct http_server *server, struct MHD_Connection *c
 static enum MHD_Result answer(struct http_server *server, const struct exchange *exchange,
                               const char *path, bool is_read)
 {
-    enum admission admission =
-        routes_is_probe(path) ? ADMITTED : admit(server, exchange->connection);
+    struct visitor *visitor = visitor_of(exchange->connection);
+    bool is_probe = routes_is_probe(path);
+    enum admission admission = is_probe ? ADMITTED : admit(server, exchange->connection);
 
     if (admission == UNDECIDED)
         return MHD_YES;
@@ -119,9 +121,11 @@ static enum MHD_Result answer(struct http_server *server, const struct exchange 
                                "too many passwords are waiting to be checked\n");
     if (!is_read)
         return reply_with_text(exchange, MHD_HTTP_METHOD_NOT_ALLOWED, "use GET\n");
-
-    struct visitor *visitor = visitor_of(exchange->connection);
-
+    if (!is_probe && !guard_authenticates(server->outlook->guard, visitor->settings) &&
+        !host_is_allowed(server->outlook, exchange->connection))
+        return reply_with_text(exchange, MHD_HTTP_FORBIDDEN,
+                               "the Host header names another host; if a proxy of yours sent it, "
+                               "add the name to web.allowed_hosts\n");
     clients_mark(&server->clients, &visitor->client, CLIENT_BUSY);
     return routes_serve(&(struct http_request){server->outlook, &server->streams, exchange, path,
                                                visitor->settings, &visitor->parked,

@@ -3,6 +3,7 @@
 
 #include "collectors/basics.h"
 #include "collectors/host/library.h"
+#include "config/url.h"
 
 #define LIBRARY "libcurl.so.4"
 #define CONNECT_MS 5000L
@@ -86,12 +87,22 @@ static struct curl_slist *list_headers(const struct headers *headers)
     return list;
 }
 
+static bool leaves_this_host(const char *text)
+{
+    struct url url;
+
+    return url_parse(&url, text) && host_kind_of(url.address.host) >= HOST_ADDRESS;
+}
+
 static void set_options(struct transfer *transfer)
 {
     const struct fetch_request *request = transfer->request;
     CURL *handle = transfer->handle;
 
     curl.set(handle, CURLOPT_URL, request->url);
+    /* A proxy would see the password, and then reach its own loopback instead of ours. */
+    if (!leaves_this_host(request->url))
+        curl.set(handle, CURLOPT_PROXY, "");
     curl.set(handle, CURLOPT_USERAGENT, "ibs_exporter/" IBS_VERSION);
     curl.set(handle, CURLOPT_NOSIGNAL, 1L);
     curl.set(handle, CURLOPT_CONNECTTIMEOUT_MS, CONNECT_MS);

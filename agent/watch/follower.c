@@ -51,13 +51,17 @@ static bool take_query(struct follower *follower)
     return true;
 }
 
-bool follower_aim(struct follower *follower, const char *url, struct buffer *problem)
+bool follower_aim(struct follower *follower, char *url, struct buffer *problem)
 {
     const struct client_tls *tls = follower->tls;
     struct headers headers = {0};
 
+    bool is_url = url_parse(&follower->url, url);
+
+    if (is_url)
+        memset(strstr(url, "://") + 3, '*', strlen(follower->url.credentials));
     follower->has_first_after |= follower->history_only;
-    if (!url_parse(&follower->url, url) || !take_query(follower)) {
+    if (!is_url || !take_query(follower)) {
         buffer_add_text(problem, "expected a URL such as http://HOST:19742 or grpc://HOST:19743, "
                                  "with at most run_id and after in its query");
         return false;
@@ -95,7 +99,8 @@ static void note_host(struct follower *follower, struct run *run, const Ibs__V1_
         follower->knows_end = true;
         follower->end_sequence = host->newest_sequence;
     }
-    follower->run = run;
+    receiver_release(follower->receiver, follower->run);
+    follower->run = receiver_hold(follower->receiver, run);
     follower->window_ns =
         host->window_nano < 60 * NS_PER_SECOND ? (int64_t)host->window_nano : 60 * NS_PER_SECOND;
 }
@@ -252,12 +257,16 @@ static void make_attempt(struct attempt *attempt, struct follower *follower)
         .request = {follower->first_run_id, follower->has_first_after, follower->first_after},
         .deframer.limit = STREAM_MAX_MESSAGE_BYTES,
         .heard_ns = clock_now().monotonic_ns};
-    if (follower->run)
-        attempt->request =
-            (struct stream_request){follower->run->id, true, follower->run->last_sequence};
+    /* A copy of the id, since the follower lets go of its run if the agent has restarted. */
+    if (follower->run) {
+        memcpy(follower->first_run_id, follower->run->id, sizeof(follower->first_run_id));
+        attempt->request.has_after = true;
+        attempt->request.after = follower->run->last_sequence;
+    }
     if (headers_add_file(&attempt->headers, follower->headers_file, &attempt->failure) &&
         headers_add_basic(&attempt->headers, follower->url.credentials, &attempt->failure))
         (follower->url.is_grpc ? follow_grpc : follow_http)(attempt);
+    receiver_release(follower->receiver, attempt->run);
     deframer_free(&attempt->deframer);
     headers_free(&attempt->headers);
 }

@@ -32,9 +32,10 @@ struct follower {
 
 /*
  * Takes the URL, once the settings after it are set. Returns false and says why. One that is not
- * gRPC's also needs fetch_load_library().
+ * gRPC's also needs fetch_load_library(). Credentials in `url` are overwritten, since `ps` shows
+ * our arguments to every user.
  */
-bool follower_aim(struct follower *follower, const char *url, struct buffer *problem);
+bool follower_aim(struct follower *follower, char *url, struct buffer *problem);
 /*
  * The thread's function, for a struct follower. It ends when the receiver's `stop_fd` is readable,
  * or by itself.

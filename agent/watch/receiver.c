@@ -1,13 +1,12 @@
 #include "agent/watch/receiver.h"
 
 #include <errno.h>
-#include <search.h>
-#include <stdlib.h>
 #include <sys/eventfd.h>
 
 #include "agent/base/text.h"
 #include "agent/core/frame.h"
 #include "agent/watch/json_form.h"
+#include "agent/watch/recorder.h"
 #include "agent/watch/text_form.h"
 
 static void fail(struct receiver *receiver, const char *what, int err)
@@ -45,10 +44,10 @@ static int print(enum watch_form form, const struct run *run, const Ibs__V1__Str
 static void emit(struct receiver *receiver, const struct run *run,
                  const Ibs__V1__StreamMessage *message, const uint8_t *frame, size_t size)
 {
-    int err = receiver->recorder.path ? recorder_write(&receiver->recorder, frame, size) : 0;
+    int err = receiver->output_path ? recorder_write(&receiver->output, frame, size) : 0;
 
     if (err) {
-        fail(receiver, receiver->recorder.path, err);
+        fail(receiver, receiver->output_path, err);
         return;
     }
     if (receiver->take)
@@ -56,38 +55,6 @@ static void emit(struct receiver *receiver, const struct run *run,
     err = print(receiver->form, run, message);
     if (err)
         fail(receiver, "cannot write the output", err);
-}
-
-static int by_id(const void *left, const void *right)
-{
-    return strcmp(((const struct run *)left)->id, ((const struct run *)right)->id);
-}
-
-/* NULL if it cannot be had. */
-static struct run *find_run(struct receiver *receiver, const Ibs__V1__Host *host, uint64_t after,
-                            bool *is_new)
-{
-    struct run wanted = {.last_sequence = after};
-
-    if (!*host->run_id ||
-        snprintf(wanted.id, sizeof(wanted.id), "%s", host->run_id) >= (int)sizeof(wanted.id))
-        return NULL;
-
-    struct run *const *found = tfind(&wanted, &receiver->runs, by_id);
-
-    *is_new = !found;
-    if (found || receiver->run_count == RECEIVER_MAX_RUNS)
-        return found ? *found : NULL;
-    text_copy_printable(wanted.host_name, sizeof(wanted.host_name), host->name);
-
-    struct run *run = malloc(sizeof(*run));
-
-    if (run && tsearch(memcpy(run, &wanted, sizeof(*run)), &receiver->runs, by_id)) {
-        receiver->run_count++;
-        return run;
-    }
-    free(run);
-    return NULL;
 }
 
 /* Two connections of one run can overlap, so part of a gap may have come as windows. */
@@ -115,9 +82,13 @@ static bool take_locked(struct receiver *receiver, struct run **run, uint64_t af
     bool is_new = false;
 
     if (message->kind_case == IBS__V1__STREAM_MESSAGE__KIND_HOST) {
-        *run = find_run(receiver, message->host, after, &is_new);
-        if (*run && is_new)
+        runs_release(&receiver->runs, *run);
+        *run = runs_hold(&receiver->runs, message->host->run_id, &is_new);
+        if (*run && is_new) {
+            (*run)->last_sequence = after;
+            text_copy_printable((*run)->host_name, sizeof((*run)->host_name), message->host->name);
             emit(receiver, *run, message, frame, size);
+        }
     } else if (*run && message->kind_case == IBS__V1__STREAM_MESSAGE__KIND_GAP) {
         if (message->gap->last_sequence > (*run)->last_sequence) {
             emit_gap(receiver, *run, message);
@@ -146,11 +117,27 @@ bool receiver_take(struct receiver *receiver, struct run **run, uint64_t after,
     return is_good;
 }
 
+struct run *receiver_hold(struct receiver *receiver, struct run *run)
+{
+    pthread_mutex_lock(&receiver->lock);
+    if (run)
+        run->holders++;
+    pthread_mutex_unlock(&receiver->lock);
+    return run;
+}
+
+void receiver_release(struct receiver *receiver, struct run *run)
+{
+    pthread_mutex_lock(&receiver->lock);
+    runs_release(&receiver->runs, run);
+    pthread_mutex_unlock(&receiver->lock);
+}
+
 void receiver_free(struct receiver *receiver)
 {
-    int err = recorder_close(&receiver->recorder);
+    int err = output_file_close(&receiver->output);
 
     if (err && !receiver->failed)
-        fail(receiver, receiver->recorder.path, err);
-    tdestroy(receiver->runs, free);
+        fail(receiver, receiver->output_path, err);
+    runs_free(&receiver->runs);
 }

@@ -2,21 +2,11 @@
 #pragma once
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdbool.h>
 
-#include "agent/watch/recorder.h"
+#include "agent/base/output_file.h"
+#include "agent/watch/runs.h"
 #include "ibs/v1/telemetry.pb-c.h"
-
-/* About 30 MB. Each start of an agent is a new run. */
-#define RECEIVER_MAX_RUNS 100000
-
-/* One run of one agent. It lasts as long as the receiver. */
-struct run {
-    char id[65];
-    char host_name[128];
-    atomic_uint_fast64_t last_sequence;
-};
 
 enum watch_form {
     FORM_NONE,
@@ -26,7 +16,7 @@ enum watch_form {
 
 struct receiver {
     enum watch_form form;
-    struct recorder recorder; /* its path is NULL for none */
+    const char *output_path; /* NULL for none */
     uint64_t window_limit;
     int stop_fd; /* we make it readable once the limit is reached or something fails */
     /* Both may be NULL. The first gets each frame, under the lock; the second replaces standard
@@ -36,16 +26,20 @@ struct receiver {
     void *context;
 
     pthread_mutex_t lock;
-    void *runs;
-    size_t run_count;
+    struct output_file output; /* the caller opens it */
+    struct runs runs;
     uint64_t window_count;
     bool failed;
 };
 
 /*
- * Takes a frame whose message has been unpacked. A host sets `*run`; the first sequence wanted of
- * a run that is new is `after` + 1. False if the stream breaks the protocol.
+ * Takes a frame whose message has been unpacked. A host replaces `*run`, which lasts until it is
+ * released; the first sequence wanted of a run that is new is `after` + 1. False if the stream
+ * breaks the protocol.
  */
 bool receiver_take(struct receiver *receiver, struct run **run, uint64_t after,
                    const Ibs__V1__StreamMessage *message, const uint8_t *frame, size_t size);
+/* Holds a run that is held already once more. Both take NULL. */
+struct run *receiver_hold(struct receiver *receiver, struct run *run);
+void receiver_release(struct receiver *receiver, struct run *run);
 void receiver_free(struct receiver *receiver);

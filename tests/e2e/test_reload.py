@@ -153,3 +153,17 @@ def test_check_config_tells_whether_a_reload_would_do(tmp_path):
                for text in ("window: 3s", "web: {listen: ':1'}")]
     assert [result.returncode for result in results] == [0, 1]
     assert "web.listen" in results[1].stderr
+
+
+@pytest.mark.parametrize("text", ["", "\n", "# Managed by a tool.\n", "\ufeff", "---\n"])
+def test_an_emptied_file_is_a_failed_reload_and_braces_are_the_defaults(start, text):
+    agent = start(config="labels: {rack: a}\nmetrics: {exclude: [ibs_host_info]}")
+    agent.config.write_text(text)
+    agent.process.send_signal(signal.SIGHUP)
+    wait_for(lambda: "write {} for the defaults" in agent.log)
+    metrics = agent.metrics()
+    assert metrics.sum("ibs_config_last_reload_successful", rack="a") == 0
+    assert "ibs_host_info" not in metrics.text
+    agent.config.write_text("{}")
+    wait_for(lambda: "ibs_host_info" in agent.metrics().text)
+    assert "rack" not in agent.metrics().text

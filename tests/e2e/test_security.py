@@ -2,6 +2,7 @@ import base64
 import concurrent.futures
 import http.client
 import json
+import os
 import socket
 import ssl
 import subprocess
@@ -11,7 +12,7 @@ import pytest
 
 from tests.support.agent import BINARY, ROOT, background, run, tool, wait_for
 from tests.support.http2 import WATCH
-from tests.support.pki import Pki, hashed
+from tests.support.pki import ALICE, Pki, hashed, with_password
 from tests.support.prometheus import free_port, prometheus
 
 GRPC = "--grpc.listen-address=127.0.0.1:0"
@@ -246,3 +247,29 @@ def test_passwords_from_a_pipe_are_read_once(start, tmp_path):
 def test_credentials_that_cannot_work_are_refused(command, flag, cause):
     result = run(command, flag, f"https://127.0.0.1:{free_port()}", input="A: b")
     assert result.returncode == 2 and cause in result.stderr
+
+
+def test_a_loopback_listener_answers_only_to_its_own_names(start, tmp_path):
+    agent = start("--host.name=db-7", config="web: {allowed_hosts: [Metrics.example]}")
+    for host in ("localhost:19742", "LOCALHOST.", "127.0.0.1", "[::1]:80", "10.0.0.7:19742", "db-7",
+                 socket.gethostname(), "metrics.example:443"):
+        assert agent.request("/v1/status", Host=host).status == 200, host
+    for host in ("other-site.example", "localhost.example:19742", "127.0.0.1.example", "db-7.a"):
+        for path in ("/", "/metrics", "/v1/status", "/v1/stream", "/v1/top"):
+            refusal = agent.request(path, Host=host)
+            assert refusal.status == 403 and b"web.allowed_hosts" in refusal.read()
+        assert agent.request("/-/healthy", Host=host).status == 200
+    for other in (start(listen=["0.0.0.0:0"]), start(with_password(tmp_path), headers=ALICE)):
+        assert other.request("/metrics", Host="other-site.example").status == 200
+
+
+@pytest.mark.parametrize("closing", ["2>&-", "<&- >&- 2>&-"])
+def test_a_closed_standard_stream_becomes_no_socket(tmp_path, closing):
+    port = free_port()
+    with background("sh", "-c", f'exec "$@" {closing}', "-", BINARY,
+                    f"--control.socket={tmp_path}/control",
+                    f"--web.listen-address=127.0.0.1:{port}") as agent:
+        wait_for(lambda: run("watch", "--history", f"http://127.0.0.1:{port}").returncode == 0)
+        assert os.readlink(f"/proc/{agent.pid}/fd/2") == "/dev/null"
+        agent.terminate()
+        assert agent.wait(20) == 0

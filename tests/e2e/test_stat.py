@@ -58,6 +58,7 @@ def test_the_command_keeps_its_streams_limits_privileges_and_status(tmp_path):
     assert (result.returncode, result.stdout, result.stderr) == (7, alone.stdout, "oops\n")
     text = (tmp_path / "out").read_text()
     assert "exit status 7" in text and "  page-faults\n" in text and "xxx" not in text
+    assert (tmp_path / "out.old").read_text() == "x" * 9999
 
 
 def test_a_command_that_cannot_run_leaves_earlier_results_alone(tmp_path):

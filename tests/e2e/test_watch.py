@@ -1,6 +1,7 @@
 import contextlib
 import json
 import pathlib
+import select
 import signal
 import socket
 import subprocess
@@ -9,7 +10,9 @@ import pytest
 from google.protobuf import json_format
 
 from tests.support.agent import BINARY, DEMO, background, run, wait_for
+from tests.support.http2 import PUBLISH, Http2, frame
 from tests.support.metrics import Metrics
+from tests.support.pki import ALICE, ALICE_IN_URL, with_password
 from tests.support.prometheus import free_port
 from tests.support.relay import CuttingRelay
 from tests.support.stream import add_up, messages, schema, windows_of
@@ -81,7 +84,7 @@ def test_json_is_the_protobuf_mapping_and_count_spans_agents(start, tmp_path):
     result = run("watch", "--format=json", "--count=12", f"--output={tmp_path}/file", *urls)
     _, *frames = saved(tmp_path / "file")
     assert [json.loads(line) for line in result.stdout.splitlines()] == [
-        json_format.MessageToDict(frame) for frame in frames]
+        json_format.MessageToDict(one) for one in frames]
     assert len(windows_of(frames)) == 12
     assert len({window.run_id for window in windows_of(frames)}) == 2
     assert "several hosts" in report(tmp_path / "file")[1]
@@ -137,8 +140,7 @@ def test_a_stream_of_version_1_reads_whole_once_and_up_to_any_cut(tmp_path):
 
 
 def write_stream(path, *frames):
-    payloads = [frame.SerializeToString() for frame in frames]
-    path.write_bytes(b"".join(len(p).to_bytes(5, "big") + p for p in payloads))
+    path.write_bytes(b"".join(frame(one.SerializeToString()) for one in frames))
     return path
 
 
@@ -197,13 +199,12 @@ def test_a_stream_that_always_breaks_after_the_host_is_no_progress(start):
     host = next(messages(agent.request("/v1/stream"))).SerializeToString()
     with socket.create_server(("127.0.0.1", 0)) as server, background(
             BINARY, "watch", "--history", f"http://127.0.0.1:{server.getsockname()[1]}") as watch:
-        frame = len(host).to_bytes(5, "big") + host
         server.settimeout(0.1)
         connections = 0
         for _ in range(300):
             with contextlib.suppress(TimeoutError), server.accept()[0] as client:
                 client.recv(4096)
-                client.sendall(b"HTTP/1.0 200 OK\r\n\r\n" + frame)
+                client.sendall(b"HTTP/1.0 200 OK\r\n\r\n" + frame(host))
                 connections += 1
             if watch.poll() is not None:
                 break
@@ -253,11 +254,81 @@ def test_a_recording_behind_a_link_is_kept_and_a_folder_is_refused_at_once(start
     assert "Is a directory" in run("watch", "--listen=127.0.0.1:0", f"--output={tmp_path}").stderr
 
 
+def test_no_earlier_recording_is_ever_destroyed(start, tmp_path):
+    url, file = start().url, tmp_path / "saved/perf.data"
+    file.parent.mkdir()
+    file.write_text("by mistake")
+    file.chmod(0o600)
+    contents = []
+    for name in ("perf.data.old", "perf.data.old.1", "perf.data.old.2"):
+        contents.append(file.read_bytes())
+        assert f"is now {file.parent / name}\n" in \
+            run("watch", "--count=1", f"--output={file}", url).stderr
+    assert [path.read_bytes() for path in sorted(file.parent.glob("*.old*"))] == contents
+    assert file.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_second_writer_of_one_file_is_refused(start, tmp_path):
+    url, file = start().url, tmp_path / "file"
+    (tmp_path / "link").symlink_to(file)
+    with background(BINARY, "watch", f"--output={file}", url, stderr=subprocess.PIPE) as first:
+        wait_for(lambda: file.exists() and file.stat().st_size)
+        for second in (["watch", "--count=1", f"--output={file}", url],
+                       ["watch", "--count=1", f"--output={tmp_path}/link", url],
+                       ["stat", f"--output={file}", "true"]):
+            result = run(*second)
+            assert result.returncode == 1 and "another program is writing" in result.stderr
+        first.terminate()
+        said = first.communicate(timeout=20)[1].decode()
+    assert f"saved {len(windows_of(saved(file)))} windows" in said
+    assert not list(tmp_path.glob("*.old*"))
+
+
+def test_a_receiver_forgets_its_oldest_finished_runs():
+    address = f"127.0.0.1:{free_port()}"
+
+    def host(run_id):
+        return schema().StreamMessage(host={"run_id": run_id})
+
+    def publish(*stream):
+        """Returns the last sequence that the receiver had of the first run."""
+        with Http2(address) as client:
+            client.request(b"".join(frame(one.SerializeToString()) for one in stream), PUBLISH)
+            assert client.read_to_the_end().headers["grpc-status"] == "0"
+            return schema().PublishResponse.FromString(client.data[5:]).last_sequence
+
+    def with_window(run_id):
+        return host(run_id), schema().StreamMessage(window={"run_id": run_id, "sequence": 1})
+
+    with background(BINARY, "watch", f"--listen={address}", "--output=/dev/null",
+                    stderr=subprocess.PIPE) as watch:
+        watch.stderr.readline()
+        publish(*with_window("oldest"), *with_window("recent"))
+        publish(*(host(str(n)) for n in range(99_990)))
+        assert publish(host("recent")) == 1
+        publish(*(host(f"later{n}") for n in range(100)), *with_window("new"))
+        assert [publish(host(name)) for name in ("new", "recent", "oldest")] == [1, 1, 0]
+
+
+def test_a_password_reaches_neither_a_proxy_nor_the_process_list(start, tmp_path):
+    agent = start(with_password(tmp_path), headers=ALICE)
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        env = {"http_proxy": f"http://127.0.0.1:{proxy.getsockname()[1]}"}
+        for host in ("127.0.0.1", "localhost", "0.0.0.0"):
+            with background(BINARY, "watch", f"http:{ALICE_IN_URL}{host}:{agent.port}", env=env,
+                            stdout=subprocess.PIPE) as watch:
+                assert select.select([proxy, watch.stdout], [], [], 20)[0] == [watch.stdout]
+                assert "alice" not in pathlib.Path(f"/proc/{watch.pid}/cmdline").read_text()
+        with background(BINARY, "watch", "http://agent.invalid:19742", env=env):
+            proxy.settimeout(20)
+            with proxy.accept()[0] as client:
+                assert client.recv(4096).startswith(b"GET http://agent.invalid:19742/")
+
+
 def test_hosts_of_two_kinds_in_one_file_are_not_described_as_the_last(tmp_path):
     host = saved(SAVED)[1]
     host.host.name, host.host.cpu_family, host.host.cpu_model = "other", 0x17, 0x31
-    frame = host.SerializeToString()
-    (tmp_path / "two").write_bytes(SAVED.read_bytes() + len(frame).to_bytes(5, "big") + frame)
+    (tmp_path / "two").write_bytes(SAVED.read_bytes() + frame(host.SerializeToString()))
     result = run("report", tmp_path / "two")
     assert "one kind of CPU" in result.stderr
     assert "from several hosts" in result.stdout and "zen" not in result.stdout.splitlines()[0]

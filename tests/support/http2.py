@@ -9,6 +9,8 @@ import h2.connection
 import h2.events
 
 WATCH = "/ibs.v1.TelemetryService/Watch"
+PUBLISH = "/ibs.v1.CollectorService/Publish"
+PIECE = 16384
 
 
 def frame(payload=b"", flags=0):
@@ -28,7 +30,10 @@ class Http2(contextlib.AbstractContextManager):
                    "content-type": "application/grpc", **headers}
         stream = self.h2.get_next_available_stream_id()
         self.h2.send_headers(stream, list(headers.items()))
-        self.h2.send_data(stream, body, end_stream=True)
+        for at in range(0, len(body) or 1, PIECE):
+            piece = body[at:at + PIECE]
+            self.read_until(lambda: self.h2.local_flow_control_window(stream) >= len(piece))
+            self.h2.send_data(stream, piece, end_stream=at + PIECE >= len(body))
         self.socket.sendall(self.h2.data_to_send())
         return self
 
