@@ -128,7 +128,7 @@ int attribution_start(struct attribution **out, const struct attribution_plan *p
     attributor->directory = (struct directory){plan->roots, .grace_ns = grace_for(config)};
     if (plan->roots) {
         attributor->symbolizer.procfs = plan->roots->procfs;
-        attributor->symbolizer.open = opener_open_code;
+        attributor->symbolizer.open = code_opener_open;
         attributor->symbolizer.context = plan->code_opener;
     }
 

@@ -4,7 +4,7 @@
 #include "agent/attribution/ranks.h"
 #include "agent/core/edition.h"
 #include "agent/core/loop.h"
-#include "agent/opener/opener.h"
+#include "agent/opener/code_opener.h"
 
 struct attribution;
 
@@ -12,7 +12,7 @@ struct attribution_plan {
     const struct config *config; /* the first */
     struct editions *editions;
     const struct roots *roots; /* NULL for a replay */
-    struct opener *code_opener;
+    struct code_opener *code_opener;
     struct ranks *ranks;
 };
 

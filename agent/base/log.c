@@ -2,7 +2,11 @@
 
 #include "agent/base/clock.h"
 #include "agent/base/json.h"
+#include "agent/base/log_queue.h"
 #include "agent/base/text.h"
+
+/* Longer values are cut, so that a line always fits in the queue. */
+#define LONGEST_VALUE 2048
 
 static const char *const level_names[] = {"debug", "info", "warn", "error"};
 
@@ -19,7 +23,11 @@ void log_configure(const char *level_name, const char *format_name)
 
 static void add_field(struct buffer *line, const char *key, const char *value)
 {
-    json_t *string = json_text(value);
+    char cut[LONGEST_VALUE];
+
+    snprintf(cut, sizeof(cut), "%s", value);
+
+    json_t *string = json_text(cut);
     char *quoted = json_dumps(string, JSON_ENCODE_ANY);
 
     if (!quoted)
@@ -28,7 +36,7 @@ static void add_field(struct buffer *line, const char *key, const char *value)
         buffer_printf(line, "%s\"%s\":%s", line->size ? "," : "{", key, quoted);
     else
         buffer_printf(line, "%s%s=%s", line->size ? " " : "", key,
-                      strpbrk(quoted, " =\\") ? quoted : value);
+                      strpbrk(quoted, " =\\") ? quoted : cut);
     free(quoted);
     json_decref(string);
 }
@@ -37,7 +45,7 @@ void log_write(enum log_level level, const char *const *fields)
 {
     struct buffer line = {0};
     const char *message = fields[1];
-    char now[CLOCK_TEXT_SIZE];
+    char now[CLOCK_TEXT_SIZE], bare[256];
 
     if (level < threshold)
         return;
@@ -47,10 +55,11 @@ void log_write(enum log_level level, const char *const *fields)
         if (fields[1] && *fields[1])
             add_field(&line, fields[0], fields[1]);
     buffer_add_text(&line, as_json ? "}\n" : "\n");
-    fputs(buffer_text(&line), stderr);
     /* The message is our own text, so it needs no escaping. */
     if (line.failed)
-        fprintf(stderr, as_json ? "{\"level\":\"%s\",\"msg\":\"%s\"}\n" : "level=%s msg=\"%s\"\n",
-                level_names[level], message);
+        snprintf(bare, sizeof(bare),
+                 as_json ? "{\"level\":\"%s\",\"msg\":\"%.200s\"}\n" : "level=%s msg=\"%.200s\"\n",
+                 level_names[level], message);
+    log_queue_add(line.failed ? bare : buffer_text(&line));
     buffer_free(&line);
 }

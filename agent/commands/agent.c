@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "agent/base/log.h"
+#include "agent/base/log_queue.h"
 #include "agent/base/signals.h"
 #include "agent/base/systemd.h"
 #include "agent/base/text.h"
@@ -127,7 +128,7 @@ static void do_chores(struct agent *agent)
     guard_refresh(agent->outlook.guard);
     if (file_watch_has_news(&agent->reloader.file))
         reload(&agent->reloader);
-    if (outlook_is_healthy(&agent->outlook))
+    if (!outlook_problem(&agent->outlook))
         systemd_notify("WATCHDOG=1");
 }
 
@@ -154,6 +155,7 @@ static int serve(struct agent *agent)
 
         struct instant now = clock_now();
 
+        agent->outlook.counters.main_thread_seen_ns = now.monotonic_ns;
         if (is_live)
             live_work(&agent->live, waits + 2, now);
         if (now.monotonic_ns >= chores_due_ns) {
@@ -219,10 +221,14 @@ static int run_agent(const struct options *options)
 
     if (status == EXIT_SUCCESS) {
         agent.signals = signals_take(true);
-        status = agent.signals < 0 ? fail("cannot start", -errno) : run(&agent);
+
+        int err = agent.signals < 0 ? -errno : log_queue_start();
+
+        status = err ? fail("cannot start", err) : run(&agent);
         close(agent.signals);
     }
     setup_end(&agent.setup);
+    log_queue_flush();
     return status;
 }
 

@@ -16,7 +16,7 @@ static int shed_privileges(struct setup *setup, const struct options *options, b
     if (options->replay)
         return privileges_drop_all();
 
-    int err = is_agent ? opener_start_code(&setup->code_opener, &options->roots) : 0;
+    int err = is_agent ? code_opener_start(&setup->code_opener, &options->roots) : 0;
 
     return err ? err : opener_start(&setup->opener, &setup->platform, false);
 }
@@ -37,7 +37,7 @@ int setup_begin(struct setup *setup, const struct options *options, bool is_agen
 
     *setup = (struct setup){.platform.roots = options->roots,
                             .opener.socket = -1,
-                            .code_opener.socket = -1,
+                            .code_opener = CODE_OPENER_STOPPED,
                             .replay_fd = -1};
     if (options->replay) {
         setup->replay_fd = open(options->replay, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -63,7 +63,7 @@ int setup_begin(struct setup *setup, const struct options *options, bool is_agen
     }
     setup->platform.raw_registers = setup->config.raw_registers;
     if (!setup->config.detail.enabled)
-        opener_stop(&setup->code_opener);
+        code_opener_stop(&setup->code_opener);
     buffer_free(&bytes);
     buffer_free(&problem);
     return status;
@@ -74,6 +74,6 @@ void setup_end(struct setup *setup)
     config_free(&setup->config);
     if (setup->replay_fd >= 0)
         close(setup->replay_fd);
-    opener_stop(&setup->code_opener);
+    code_opener_stop(&setup->code_opener);
     opener_stop(&setup->opener);
 }

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "agent/commands/command.h"
-#include "agent/opener/opener.h"
+#include "agent/opener/code_opener.h"
 
 struct setup {
     struct platform platform;
     struct opener opener;
-    struct opener code_opener; /* only with detail */
-    int replay_fd;             /* with --replay, which needs no opener; else -1 */
+    struct code_opener code_opener; /* only with detail */
+    int replay_fd;                  /* with --replay, which needs no opener; else -1 */
     struct config config;
     struct config_host host;
 };

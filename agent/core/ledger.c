@@ -153,7 +153,9 @@ static void spool_samples(struct account *account, const struct sample *samples,
 
 static void take_note(void *context, const struct note *note)
 {
-    spool_add_note(&((struct account *)context)->ledger->spool, note);
+    struct ledger *ledger = ((struct account *)context)->ledger;
+
+    ledger->sideband_dropped += !spool_add_note(&ledger->spool, note);
 }
 
 static void take_samples(void *context, const struct sample *samples, size_t count)

@@ -31,6 +31,7 @@ struct ledger {
     struct meters meters;
     struct groups groups; /* set it up before the first account */
     struct spool spool;
+    uint64_t sideband_dropped;
     struct status status;
     uint64_t sequence; /* of the last closed window */
     struct window_time last_window;

@@ -73,13 +73,16 @@ static void explain_stray_nmis(struct live *live)
 
 static void post_counts(struct live *live, struct instant now)
 {
-    struct meters *meters = &loop_lock(live->loop)->meters;
+    struct ledger *ledger = loop_lock(live->loop);
+    struct meters *meters = &ledger->meters;
     struct meter_sink sink = meters_sink(meters);
 
     meters->counted_ns += live->counted_ns ? (uint64_t)(now.monotonic_ns - live->counted_ns) : 0;
     live->counted_ns = now.monotonic_ns;
     meters_forget_levels(meters);
     roster_report(&live->roster, &sink);
+    ledger->sideband_dropped += live->profilers.records_lost;
+    live->profilers.records_lost = 0;
     loop_unlock(live->loop);
 }
 
@@ -100,12 +103,22 @@ static void post_cpus(struct live *live)
     loop_unlock(live->loop);
 }
 
+static struct collector_status symbols_status(const struct live *live, struct instant now)
+{
+    if (!live->code_opener)
+        return (struct collector_status){
+            "none", health_make(HEALTH_OFF, "disabled", "", "attribution.detail.enabled is off")};
+    return (struct collector_status){"procfs",
+                                     code_opener_health(live->code_opener, now.monotonic_ns)};
+}
+
 static void sweep(struct live *live, struct instant now)
 {
     struct status status = {0};
 
     status.collectors[COLLECTOR_TOPOLOGY] =
         live_topology_status(live->platform, refresh_topology(live));
+    status.collectors[COLLECTOR_SYMBOLS] = symbols_status(live, now);
     roster_sweep(&live->roster, live->topology, now, &status);
     post_counts(live, now);
     post_cpus(live);
@@ -244,7 +257,9 @@ int live_start(struct live *live, const struct attribution_plan *plan,
 {
     const struct config *config = plan->config;
 
-    *live = (struct live){.platform = platform, .topology = topology_new(NULL)};
+    *live = (struct live){.platform = platform,
+                          .topology = topology_new(NULL),
+                          .code_opener = config->detail.enabled ? plan->code_opener : NULL};
 
     int err = leases_open(&live->leases, config->control_socket);
 

@@ -16,6 +16,7 @@ struct live {
     struct roster roster;
     struct loop *loop;
     struct attribution *attribution;
+    const struct code_opener *code_opener; /* NULL without detail */
     struct status status;
     int64_t counted_ns; /* when the counters were last read */
     int64_t sweep_due_ns;

@@ -31,13 +31,14 @@ int meters_add(struct meters *meters, const struct meter_key *key,
 
     if (!meter && key->kind != METER_FREQUENCY && !count->running_ns)
         return 0;
-    if (!meter && meters->count == METER_LIMIT)
-        return -EFBIG;
     if (!meter) {
-        struct meter *items = reallocarray(meters->items, meters->count + 1, sizeof(*items));
+        bool is_full = meters->count == METER_LIMIT;
+        struct meter *items =
+            is_full ? NULL : reallocarray(meters->items, meters->count + 1, sizeof(*items));
 
+        meters->dropped += !items;
         if (!items)
-            return -ENOMEM;
+            return is_full ? -EFBIG : -ENOMEM;
         meters->items = items;
         meter = &items[meters->count++];
         *meter = (struct meter){.key = *key, .level = NAN};
@@ -50,7 +51,6 @@ int meters_add(struct meters *meters, const struct meter_key *key,
     return 0;
 }
 
-/* Without the memory for a new meter, its series merely starts later. */
 static void take(void *meters, const struct meter_key *key, const struct meter_reading *reading)
 {
     meters_add(meters, key, reading);
@@ -75,7 +75,8 @@ void meters_close_window(struct meters *meters)
 
 bool meters_copy(struct meters *copy, const struct meters *meters)
 {
-    *copy = (struct meters){.items = calloc(meters->count + 1, sizeof(*copy->items))};
+    *copy = (struct meters){.items = calloc(meters->count + 1, sizeof(*copy->items)),
+                            .dropped = meters->dropped};
     for (; copy->items && copy->count < meters->count; copy->count++)
         copy->items[copy->count] = meters->items[copy->count];
     return copy->items != NULL;

@@ -20,6 +20,7 @@ struct meters {
     struct meter *items;
     size_t count;
     uint64_t counted_ns; /* the time that the open window's readings cover */
+    uint64_t dropped;    /* readings that there was no room for */
     size_t next;         /* readings come in the same order each time, so look here first */
 };
 

@@ -14,6 +14,7 @@ struct agent_counters {
     atomic_uint_fast64_t stream_windows_sent;
     atomic_uint_fast64_t stream_windows_missed;
     atomic_uint_fast64_t connections_evicted;
+    atomic_int_fast64_t main_thread_seen_ns; /* 0 while it starts */
 };
 
 enum export_result {
@@ -51,5 +52,8 @@ struct outlook {
     struct agent_counters counters;
 };
 
-/* A machine without IBS is healthy: a restart would not change it. Windows that stop are not. */
-bool outlook_is_healthy(struct outlook *outlook);
+/*
+ * What a restart would mend, as a line of text, or NULL if the agent is healthy. A machine without
+ * IBS is healthy.
+ */
+const char *outlook_problem(struct outlook *outlook);

@@ -61,6 +61,7 @@ struct snapshot *snapshot_take(const struct ledger *ledger)
     snapshot->status = ledger->status;
     snapshot->sequence = ledger->sequence;
     snapshot->last_window = ledger->last_window;
+    snapshot->sideband_dropped = ledger->sideband_dropped;
     snapshot->sampler_count = ledger->account_count;
 
     bool copied = meters_copy(&snapshot->meters, &ledger->meters) && copy_groups(snapshot, ledger);

@@ -27,6 +27,7 @@ struct snapshot {
     struct group_totals *groups; /* those that are exported */
     size_t group_count;
     uint64_t groups_displaced;
+    uint64_t sideband_dropped;
     size_t sampler_count;
     struct sampler_totals samplers[];
 };

@@ -8,6 +8,7 @@ const char *collector_name(enum collector collector)
         [COLLECTOR_IBS] = "ibs",           [COLLECTOR_SAMPLERS] = "samplers",
         [COLLECTOR_COUNTERS] = "counters", [COLLECTOR_UNCORE] = "uncore",
         [COLLECTOR_TOPOLOGY] = "topology", [COLLECTOR_REPLAY] = "replay",
+        [COLLECTOR_SYMBOLS] = "symbols",
     };
 
     return names[collector];

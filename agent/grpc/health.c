@@ -34,8 +34,7 @@ static void on_check(struct call *call, const uint8_t *frame, size_t size)
         call_finish(call, GRPC_NOT_FOUND, "no such service");
         return;
     }
-    send_status(call,
-                !outlook || outlook_is_healthy(outlook) ? STATUS(SERVING) : STATUS(NOT_SERVING));
+    send_status(call, outlook && outlook_problem(outlook) ? STATUS(NOT_SERVING) : STATUS(SERVING));
     call_finish(call, GRPC_OK, "");
 }
 

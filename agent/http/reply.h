@@ -19,6 +19,9 @@ enum MHD_Result reply_with(const struct exchange *exchange, unsigned status,
                            struct MHD_Response *response, const char *const *headers);
 enum MHD_Result reply_with_body(const struct exchange *exchange, unsigned status,
                                 struct buffer *body, const char *const *headers);
+/* The same, but the caller queues it, perhaps many times, and destroys it. NULL without memory. */
+struct MHD_Response *reply_prepare(const struct exchange *exchange, struct buffer *body,
+                                   const char *const *headers);
 /* `text` must be static. */
 enum MHD_Result reply_with_text(const struct exchange *exchange, unsigned status, const char *text);
 

@@ -1,35 +1,10 @@
 #include "agent/http/routes.h"
 
-#include "agent/base/gzip.h"
-#include "agent/http/negotiate.h"
 #include "agent/http/page.h"
+#include "agent/http/parameters.h"
 #include "agent/http/reply.h"
 #include "agent/http/status_json.h"
 #include "agent/http/top.h"
-
-static const char *header(const struct http_request *request, const char *name)
-{
-    return MHD_lookup_connection_value(request->exchange->connection, MHD_HEADER_KIND, name);
-}
-
-static enum MHD_Result serve_metrics(const struct http_request *request,
-                                     const struct snapshot *snapshot)
-{
-    enum metrics_format format = negotiate_format(header(request, "Accept"));
-    bool gzip = negotiate_gzip(header(request, "Accept-Encoding"));
-    struct agent_figures figures;
-    struct metrics_input input =
-        metrics_input_of(request->outlook, request->config, snapshot, &figures);
-    struct buffer body = {0};
-
-    metrics_encode(&input, format, &body);
-    if (gzip)
-        gzip_in_place(&body);
-    return reply_with_body(request->exchange, MHD_HTTP_OK, &body,
-                           HEADERS("Content-Type", negotiate_content_type(format), "Vary",
-                                   "Accept, Accept-Encoding", gzip ? "Content-Encoding" : NULL,
-                                   "gzip"));
-}
 
 static enum MHD_Result serve_status(const struct http_request *request,
                                     const struct snapshot *snapshot)
@@ -45,16 +20,17 @@ static enum MHD_Result serve_stream(const struct http_request *request,
                                     const struct snapshot *snapshot)
 {
     (void)snapshot;
-    return http_streams_serve(request->streams, request->exchange);
+    return http_streams_serve(request->streams, request->exchange, &request->state->is_stream);
 }
 
 static enum MHD_Result serve_healthy(const struct http_request *request,
                                      const struct snapshot *snapshot)
 {
+    const char *problem = outlook_problem(request->outlook);
+
     (void)snapshot;
-    if (!outlook_is_healthy(request->outlook))
-        return reply_with_text(request->exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
-                               "windows have stopped closing\n");
+    if (problem)
+        return reply_with_text(request->exchange, MHD_HTTP_SERVICE_UNAVAILABLE, problem);
     return reply_with_text(request->exchange, MHD_HTTP_OK, "healthy\n");
 }
 
@@ -71,11 +47,15 @@ static const struct route {
     const char *path;
     enum MHD_Result (*serve)(const struct http_request *request, const struct snapshot *snapshot);
     bool is_probe;
+    const char *const *parameters; /* NULL if it has none, and so ignores any */
 } routes[] = {
-    {"/metrics", serve_metrics, false},    {"/-/healthy", serve_healthy, true},
-    {"/-/ready", serve_ready, true},       {"/v1/status", serve_status, false},
-    {"/v1/stream", serve_stream, false},   {"/v1/top", serve_top, false},
-    {"/v1/profile", serve_profile, false},
+    {"/metrics", .serve = serve_metrics},
+    {"/-/healthy", serve_healthy, .is_probe = true},
+    {"/-/ready", serve_ready, .is_probe = true},
+    {"/v1/status", .serve = serve_status},
+    {"/v1/stream", serve_stream, .parameters = PARAMETERS("run_id", "after")},
+    {"/v1/top", serve_top, .parameters = PARAMETERS(RANKING_PARAMETERS)},
+    {"/v1/profile", serve_profile, .parameters = PARAMETERS(RANKING_PARAMETERS, "seconds")},
 };
 
 static const struct route *find_route(const char *path)
@@ -99,6 +79,13 @@ enum MHD_Result routes_serve(const struct http_request *request)
 
     if (!route)
         return serve_page(request);
+
+    struct buffer misuse = {0};
+
+    if (route->parameters &&
+        !parameters_check(request->exchange->connection, route->parameters, &misuse))
+        return reply_with_body(request->exchange, MHD_HTTP_BAD_REQUEST, &misuse,
+                               HEADERS("Content-Type", "text/plain; charset=utf-8"));
 
     struct snapshot *snapshot = board_snapshot(&request->outlook->board);
 

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <gnutls/abstract.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdlib.h>
 
 #include "agent/http/host_check.h"
@@ -14,11 +16,15 @@
 #define IDLE_SECONDS 150U
 /* For a request's headers and the response's. */
 #define CONNECTION_BYTES ((size_t)16 * 1024)
+/* What a client that never reads can hold of the kernel's memory. */
+#define UNSENT_BYTES (32 * 1024)
 
 struct http_server {
     struct outlook *outlook;
     struct parking parking;
     struct http_streams streams;
+    struct scrapes scrapes;
+    struct worker worker;
     struct clients clients;
     size_t daemon_count;
     struct MHD_Daemon *daemons[];
@@ -26,8 +32,7 @@ struct http_server {
 
 struct visitor {
     struct client client;
-    struct parked parked;
-    struct capture capture;
+    struct request_state state;
     struct web_settings *settings; /* those of its TLS session */
 };
 
@@ -52,6 +57,7 @@ static struct visitor *welcome(struct http_server *server, struct MHD_Connection
     }
     if (!is_safe)
         shutdown(fd, SHUT_RDWR);
+    setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){UNSENT_BYTES}, sizeof(int));
     if (visitor && clients_add(&server->clients, &visitor->client, fd))
         server->outlook->counters.connections_evicted++;
     return visitor;
@@ -82,9 +88,10 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     (void)code;
     if (!visitor)
         return;
-    if (visitor->capture.id)
-        ranks_end_capture(server->outlook->ranks, visitor->capture.id);
-    visitor->capture.id = 0;
+    if (visitor->state.capture.id)
+        ranks_end_capture(server->outlook->ranks, visitor->state.capture.id);
+    buffer_free(&visitor->state.job.body);
+    visitor->state = (struct request_state){0};
     clients_mark(&server->clients, &visitor->client, CLIENT_IDLE);
 }
 
@@ -99,10 +106,31 @@ static enum admission admit(struct http_server *server, struct MHD_Connection *c
     enum admission admission = guard_admit(server->outlook->guard, authorization);
 
     if (admission == UNDECIDED &&
-        !parking_park(&server->parking, &visitor_of(connection)->parked, connection, FOR_VERDICT))
+        !parking_park(&server->parking, &visitor_of(connection)->state.parked, connection,
+                      FOR_VERDICT))
         admission = OVERLOADED;
     pthread_mutex_unlock(&server->parking.lock);
     return admission;
+}
+
+static enum MHD_Result serve(struct http_server *server, const struct exchange *exchange,
+                             const char *path)
+{
+    struct visitor *visitor = visitor_of(exchange->connection);
+
+    clients_mark(&server->clients, &visitor->client, CLIENT_BUSY);
+
+    enum MHD_Result result = routes_serve(
+        &(struct http_request){server->outlook, &server->streams, &server->scrapes, &server->worker,
+                               clients_are_crowded(&server->clients), exchange, path,
+                               visitor->settings, &visitor->state, NULL});
+
+    if (!visitor->state.is_stream &&
+        !MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_SUSPENDED)
+             ->suspended)
+        server->outlook->counters.connections_evicted +=
+            clients_mark_reading(&server->clients, &visitor->client, clock_now().monotonic_ns);
+    return result;
 }
 
 static enum MHD_Result answer(struct http_server *server, const struct exchange *exchange,
@@ -126,10 +154,7 @@ static enum MHD_Result answer(struct http_server *server, const struct exchange 
         return reply_with_text(exchange, MHD_HTTP_FORBIDDEN,
                                "the Host header names another host; if a proxy of yours sent it, "
                                "add the name to web.allowed_hosts\n");
-    clients_mark(&server->clients, &visitor->client, CLIENT_BUSY);
-    return routes_serve(&(struct http_request){server->outlook, &server->streams, exchange, path,
-                                               visitor->settings, &visitor->parked,
-                                               &visitor->capture, NULL});
+    return serve(server, exchange, path);
 }
 
 static bool has_body(struct MHD_Connection *connection)
@@ -211,6 +236,7 @@ int http_server_start(struct http_server **out, struct outlook *outlook,
     if (!server)
         return -ENOMEM;
     server->outlook = outlook;
+    server->scrapes = (struct scrapes){.lock = PTHREAD_MUTEX_INITIALIZER};
     clients_init(&server->clients, limits.connections);
     server->streams = (struct http_streams){outlook, &server->parking, limits.streams,
                                             PTHREAD_COND_INITIALIZER, 0};
@@ -218,6 +244,8 @@ int http_server_start(struct http_server **out, struct outlook *outlook,
     int err = parking_open(&server->parking, board_listen(&outlook->board),
                            guard_listener(outlook->guard, GUARD_FOR_HTTP));
 
+    if (!err)
+        err = worker_open(&server->worker, outlook);
     for (size_t i = 0; !err && i < listeners->count; i++) {
         errno = ENOMEM;
         server->daemons[i] = start_daemon(server, listeners->fds[i]);
@@ -240,9 +268,11 @@ void http_server_stop(struct http_server *server)
     if (!server)
         return;
     parking_close(&server->parking);
+    worker_close(&server->worker);
     http_streams_finish(&server->streams);
     for (size_t i = 0; i < server->daemon_count; i++)
         MHD_stop_daemon(server->daemons[i]);
+    scrapes_free(&server->scrapes);
     clients_free(&server->clients);
     free(server);
 }

@@ -94,7 +94,8 @@ static enum MHD_Result refuse(const struct exchange *exchange, int err)
                                          : "out of memory\n");
 }
 
-enum MHD_Result http_streams_serve(struct http_streams *streams, const struct exchange *exchange)
+enum MHD_Result http_streams_serve(struct http_streams *streams, const struct exchange *exchange,
+                                   bool *is_open)
 {
     struct MHD_Connection *connection = exchange->connection;
     struct stream_request request;
@@ -111,6 +112,7 @@ enum MHD_Result http_streams_serve(struct http_streams *streams, const struct ex
         free(stream);
         return refuse(exchange, err);
     }
+    *is_open = true;
     stream->streams = streams;
     stream->connection = connection;
     setsockopt(MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,

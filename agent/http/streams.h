@@ -13,7 +13,8 @@ struct http_streams {
     unsigned open_count;
 };
 
-enum MHD_Result http_streams_serve(struct http_streams *streams, const struct exchange *exchange);
+enum MHD_Result http_streams_serve(struct http_streams *streams, const struct exchange *exchange,
+                                   bool *is_open);
 
 /* Once the board has ended, gives the clients a moment to read the last window. */
 void http_streams_finish(struct http_streams *streams);

@@ -95,12 +95,40 @@ static const char *why_no_detail(const struct http_request *request)
                  "password or a client certificate with --web.config.file\n";
 }
 
+/* The first time hands the job to the worker, and the second replies. */
+static enum MHD_Result reply_through_worker(const struct http_request *request, struct job wanted,
+                                            const char *content_type)
+{
+    struct job *job = &request->state->job;
+
+    if (job->is_done)
+        return reply_with_body(request->exchange, MHD_HTTP_OK, &job->body,
+                               HEADERS("Content-Type", content_type, "Cache-Control", "no-store"));
+    *job = wanted;
+    job->connection = request->exchange->connection;
+    return worker_take(request->worker, job)
+               ? MHD_YES
+               : reply_with_text(request->exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
+                                 "too many rankings are waiting; try again later\n");
+}
+
+static void write_top(struct outlook *outlook, const struct rank_query *query, struct buffer *body)
+{
+    json_add_to(body, json_put(ranks_json(outlook->ranks, query), "replay",
+                               json_boolean(outlook->is_replay)));
+}
+
+static void write_profile(struct outlook *outlook, const struct rank_query *query,
+                          struct buffer *body)
+{
+    ranks_write_pprof(outlook->ranks, query, body);
+}
+
 enum MHD_Result serve_top(const struct http_request *request, const struct snapshot *snapshot)
 {
     struct rank_query query;
     const char *misuse = parse_query(request, &query);
     const char *refusal = query.by == BY_CGROUP ? NULL : why_no_detail(request);
-    struct buffer body = {0};
 
     (void)snapshot;
     if (!misuse && query.by == BY_CGROUP && query.pid)
@@ -111,11 +139,8 @@ enum MHD_Result serve_top(const struct http_request *request, const struct snaps
         refusal = "cgroups are not counted; set attribution.cgroups.enabled\n";
     if (refusal)
         return reply_with_text(request->exchange, MHD_HTTP_FORBIDDEN, refusal);
-    json_add_to(&body, json_put(ranks_json(request->outlook->ranks, &query), "replay",
-                                json_boolean(request->outlook->is_replay)));
-    return reply_with_body(
-        request->exchange, MHD_HTTP_OK, &body,
-        HEADERS("Content-Type", "application/json", "Cache-Control", "no-store"));
+    return reply_through_worker(request, (struct job){write_top, .query = query},
+                                "application/json");
 }
 
 /* The daemon asks again after each window. */
@@ -128,7 +153,7 @@ static enum MHD_Result wait_for_capture(const struct http_request *request)
     pthread_mutex_lock(&parking->lock);
 
     bool is_parked =
-        parking_park(parking, request->parked, request->exchange->connection, FOR_WINDOW);
+        parking_park(parking, &request->state->parked, request->exchange->connection, FOR_WINDOW);
 
     pthread_mutex_unlock(&parking->lock);
     return is_parked
@@ -139,12 +164,11 @@ static enum MHD_Result wait_for_capture(const struct http_request *request)
 enum MHD_Result serve_profile(const struct http_request *request, const struct snapshot *snapshot)
 {
     const char *refusal = why_no_detail(request);
-    struct capture *capture = request->capture;
+    struct capture *capture = &request->state->capture;
     struct ranks *ranks = request->outlook->ranks;
     struct instant now = clock_now();
     struct rank_query query;
     const char *misuse = parse_query(request, &query);
-    struct buffer body = {0};
     uint64_t seconds = 0;
 
     (void)snapshot;
@@ -173,8 +197,6 @@ enum MHD_Result serve_profile(const struct http_request *request, const struct s
         query.start_wall_ns = capture->start_wall_ns;
         query.end_wall_ns = capture->start_wall_ns + (int64_t)seconds * NS_PER_SECOND;
     }
-    ranks_write_pprof(ranks, &query, &body);
-    return reply_with_body(
-        request->exchange, MHD_HTTP_OK, &body,
-        HEADERS("Content-Type", "application/octet-stream", "Cache-Control", "no-store"));
+    return reply_through_worker(request, (struct job){write_profile, .query = query},
+                                "application/octet-stream");
 }

@@ -1,5 +1,6 @@
 #include "agent/metrics/metrics.h"
 
+#include "agent/base/log_queue.h"
 #include "agent/metrics/formats.h"
 #include "agent/web/guard.h"
 
@@ -19,6 +20,9 @@ struct metrics_input metrics_input_of(struct outlook *outlook, const struct conf
         .stream_windows_sent = (double)counters->stream_windows_sent,
         .stream_windows_missed = (double)counters->stream_windows_missed,
         .connections_evicted = (double)counters->connections_evicted,
+        .log_lines_dropped = (double)log_queue_dropped(),
+        .sideband_dropped = (double)snapshot->sideband_dropped,
+        .readings_dropped = (double)snapshot->meters.dropped,
         .passwords_refused = guard_refusals(outlook->guard),
         .web_config_current = guard_is_current(outlook->guard),
         .destinations = outlook->destinations,

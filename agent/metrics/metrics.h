@@ -16,6 +16,9 @@ struct agent_figures {
     double stream_windows_sent;
     double stream_windows_missed;
     double connections_evicted;
+    double log_lines_dropped;
+    double sideband_dropped;
+    double readings_dropped;
     double passwords_refused;
     double web_config_current;
     double start_seconds;

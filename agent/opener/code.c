@@ -6,14 +6,21 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <linux/magic.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/opener/filter.h"
+#include "agent/opener/opener.h"
 #include "agent/opener/passing.h"
 #include "collectors/symbols/symbolizer.h"
+
+/* One that hangs in the kernel may not die, and those must not pile up. */
+#define MAX_CODE_OPENERS 8
 
 static int open_to_read(const char *path)
 {
@@ -67,7 +74,7 @@ static int open_code(const char *procfs, const struct code_request *request)
     }
 }
 
-int opener_serve_code(int socket, const struct opener_policy *policy)
+static int serve_code(int socket, const struct opener_policy *policy)
 {
     for (;;) {
         struct code_request request;
@@ -78,4 +85,27 @@ int opener_serve_code(int socket, const struct opener_policy *policy)
         if (!passing_answer(socket, open_code(policy->roots.procfs, &request)))
             return EXIT_FAILURE;
     }
+}
+
+int opener_supply_code_openers(int socket, const struct opener_policy *policy)
+{
+    const struct opener_role role = {"ibs_code_opener", NULL, filter_code_opener, serve_code};
+    struct opener child = {0};
+    unsigned alive = 0;
+    char request;
+
+    while (TEMP_FAILURE_RETRY(read(socket, &request, 1)) == 1) {
+        if (child.pid > 0)
+            kill(child.pid, SIGKILL);
+        child.pid = 0;
+        while (waitpid(-1, NULL, WNOHANG) > 0)
+            alive--;
+
+        int err = alive < MAX_CODE_OPENERS ? opener_fork(&child, &role, policy) : -EAGAIN;
+
+        alive += !err;
+        if (!passing_answer(socket, err ? err : child.socket))
+            return EXIT_FAILURE;
+    }
+    return EXIT_SUCCESS;
 }

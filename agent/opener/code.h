@@ -3,5 +3,8 @@
 
 #include "agent/opener/serve.h"
 
-/* As opener_serve(), for each struct code_request. */
-int opener_serve_code(int socket, const struct opener_policy *policy);
+/*
+ * For each message, kills the code opener that it made last, and answers with the socket of a new
+ * one, which serves each struct code_request. Returns as opener_serve() does.
+ */
+int opener_supply_code_openers(int socket, const struct opener_policy *policy);

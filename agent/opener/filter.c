@@ -43,6 +43,14 @@ static const struct allowance for_all[] = {
 
 static const struct allowance for_opener[] = {{"perf_event_open", ANYHOW}};
 
+static const struct allowance for_code_parent[] = {
+    {"socketpair dup2 dup3 close_range kill wait4 rt_sigaction set_robust_list seccomp", ANYHOW},
+    {"clone", 0, ~(uint32_t)(CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID | CSIGNAL), 0},
+    {"prctl", 0, EQUAL_TO(PR_SET_NAME)},
+    {"prctl", 0, EQUAL_TO(PR_SET_PDEATHSIG)},
+    {"prctl", 0, EQUAL_TO(PR_SET_NO_NEW_PRIVS)},
+};
+
 static const struct allowance for_agent[] = {
     {"write writev readv fcntl dup stat lstat statfs getdents64 readlink readlinkat getcwd "
      "pipe pipe2 eventfd2 signalfd4 timerfd_create timerfd_settime pidfd_open "
@@ -124,4 +132,9 @@ int filter_opener(void)
 int filter_code_opener(void)
 {
     return load(NULL, 0);
+}
+
+int filter_code_parent(void)
+{
+    return load(for_code_parent, ARRAY_LENGTH(for_code_parent));
 }

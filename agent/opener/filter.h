@@ -10,3 +10,5 @@ int filter_agent(void);
 /* They can only read files and pass descriptors, and the first can open perf events. */
 int filter_opener(void);
 int filter_code_opener(void);
+/* It can also fork, and confine and kill what it forks. */
+int filter_code_parent(void);

@@ -11,52 +11,26 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "agent/opener/code.h"
 #include "agent/opener/filter.h"
 #include "agent/opener/passing.h"
 #include "agent/opener/privileges.h"
-#include "agent/opener/serve.h"
 
-#define PATIENCE_STEPS 10
-#define PATIENCE_STEP_MS 1000
-
-/* In short steps, so that time in which we were stopped too does not count against it. */
-static bool answers_in_time(int socket)
-{
-    for (int step = 0; step < PATIENCE_STEPS; step++)
-        if (poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, PATIENCE_STEP_MS) > 0)
-            return true;
-    return false;
-}
-
-static int receive_descriptor(int socket)
-{
-    int32_t error;
-    int fd;
-
-    if (passing_receive(socket, &error, sizeof(error), &fd) != sizeof(error))
-        return -EPIPE;
-    if (error)
-        return -error;
-    /* With our table full, the kernel delivers the message without its descriptor. */
-    return fd < 0 ? -EMFILE : fd;
-}
+#define PATIENCE_SECONDS 10
+#define PATIENCE_AT_STOP_MS 5000
 
 static int exchange(const struct opener *opener, const void *request, size_t size, int leader)
 {
     if (!passing_send(opener->socket, request, size, leader))
         return -errno;
-    if (answers_in_time(opener->socket))
-        return receive_descriptor(opener->socket);
+
+    int fd = passing_await(opener->socket, PATIENCE_SECONDS);
+
+    if (fd != -ETIMEDOUT)
+        return fd;
     /* One that hangs in the kernel may not die, so its socket has to tell. */
     kill(opener->pid, SIGKILL);
     shutdown(opener->socket, SHUT_RDWR);
     return -EPIPE;
-}
-
-int opener_open_code(void *opener, const struct code_request *request)
-{
-    return exchange(opener, request, sizeof(*request), NO_LEADER);
 }
 
 static int ask(const struct opener *opener, const struct opener_request *request, int leader)
@@ -84,14 +58,7 @@ static int open_device(void *opener, uint32_t cpu, enum ibs_unit unit)
         NO_LEADER);
 }
 
-struct role {
-    const char *name;
-    int (*keep_privileges)(void);
-    int (*filter)(void);
-    int (*serve)(int socket, const struct opener_policy *policy);
-};
-
-static _Noreturn void become_opener(int socket, const struct role *role,
+static _Noreturn void become_opener(int socket, const struct opener_role *role,
                                     const struct opener_policy *policy)
 {
     /* These often go to the whole process group, and the main process decides when we end. */
@@ -100,7 +67,7 @@ static _Noreturn void become_opener(int socket, const struct role *role,
     signal(SIGHUP, SIG_IGN);
     signal(SIGQUIT, SIG_IGN);
     prctl(PR_SET_NAME, role->name);
-    if (dup2(socket, STDIN_FILENO) < 0 || role->keep_privileges())
+    if (dup2(socket, STDIN_FILENO) < 0 || (role->keep_privileges && role->keep_privileges()))
         _exit(EXIT_FAILURE);
     syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -108,8 +75,8 @@ static _Noreturn void become_opener(int socket, const struct role *role,
     _exit(role->serve(STDIN_FILENO, policy));
 }
 
-static int fork_opener(struct opener *opener, const struct role *role,
-                       const struct opener_policy *policy)
+int opener_fork(struct opener *opener, const struct opener_role *role,
+                const struct opener_policy *policy)
 {
     int pair[2];
 
@@ -126,15 +93,9 @@ static int fork_opener(struct opener *opener, const struct role *role,
     int err = opener->pid < 0 ? -errno : 0;
 
     close(pair[1]);
+    if (err)
+        opener_stop(opener);
     return err;
-}
-
-int opener_start_code(struct opener *opener, const struct roots *roots)
-{
-    return fork_opener(opener,
-                       &(struct role){"ibs_code_opener", privileges_keep_code, filter_code_opener,
-                                      opener_serve_code},
-                       &(struct opener_policy){*roots, false});
 }
 
 int opener_start(struct opener *opener, struct platform *platform, bool allows_tasks)
@@ -144,8 +105,9 @@ int opener_start(struct opener *opener, struct platform *platform, bool allows_t
     privileges_raise_limit(RLIMIT_MEMLOCK);
     platform->privileges = privileges_read();
 
-    int err = fork_opener(
-        opener, &(struct role){"ibs_opener", privileges_keep_perf, filter_opener, opener_serve},
+    int err = opener_fork(
+        opener,
+        &(struct opener_role){"ibs_opener", privileges_keep_perf, filter_opener, opener_serve},
         &(struct opener_policy){platform->roots, allows_tasks});
 
     if (!err)
@@ -170,8 +132,8 @@ void opener_stop(struct opener *opener)
         /* It holds no state, and a stopped opener would keep us waiting for ever. */
         kill(opener->pid, SIGKILL);
         /* Nor is one that hangs in the kernel waited for. */
-        for (int waited_ms = 0; waited_ms < PATIENCE_STEPS * PATIENCE_STEP_MS / 2 &&
-                                waitpid(opener->pid, NULL, WNOHANG) == 0;
+        for (int waited_ms = 0;
+             waited_ms < PATIENCE_AT_STOP_MS && waitpid(opener->pid, NULL, WNOHANG) == 0;
              waited_ms++)
             poll(NULL, 0, 1);
     }

@@ -6,8 +6,8 @@
 
 #include <sys/types.h>
 
+#include "agent/opener/serve.h"
 #include "collectors/platform.h"
-#include "collectors/symbols/symbolizer.h"
 
 /* Descriptors that events may not take, so that scans and scrapes always have some. */
 #define OPENER_SPARE_DESCRIPTORS 32
@@ -23,11 +23,16 @@ struct opener {
  * `platform`, whose roots must be set. Call it before any thread. Returns 0 or a negative errno.
  */
 int opener_start(struct opener *opener, struct platform *platform, bool allows_tasks);
-/*
- * The same for the files that name code, before the above. It stands apart because those can hang.
- */
-int opener_start_code(struct opener *opener, const struct roots *roots);
-/* For `open` in struct symbolizer. */
-int opener_open_code(void *opener, const struct code_request *request);
+
+struct opener_role {
+    const char *name;
+    int (*keep_privileges)(void); /* NULL keeps those of the caller */
+    int (*filter)(void);
+    int (*serve)(int socket, const struct opener_policy *policy);
+};
+
+/* Only forks one, which ends with its parent. Returns 0 or a negative errno. */
+int opener_fork(struct opener *opener, const struct opener_role *role,
+                const struct opener_policy *policy);
 
 void opener_stop(struct opener *opener);

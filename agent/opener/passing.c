@@ -1,6 +1,7 @@
 #include "agent/opener/passing.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -53,4 +54,28 @@ bool passing_answer(int socket, int fd)
     if (fd >= 0)
         close(fd);
     return sent;
+}
+
+/* In short steps, so that time in which we were stopped too does not count against it. */
+static bool answers_in_time(int socket, int seconds)
+{
+    while (seconds--)
+        if (poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, 1000) > 0)
+            return true;
+    return false;
+}
+
+int passing_await(int socket, int seconds)
+{
+    int32_t error;
+    int fd;
+
+    if (!answers_in_time(socket, seconds))
+        return -ETIMEDOUT;
+    if (passing_receive(socket, &error, sizeof(error), &fd) != sizeof(error))
+        return -EPIPE;
+    if (error)
+        return -error;
+    /* With our table full, the kernel delivers the message without its descriptor. */
+    return fd < 0 ? -EMFILE : fd;
 }

@@ -28,6 +28,17 @@ struct privileges privileges_read(void)
     return privileges;
 }
 
+bool privileges_reach_code(void)
+{
+    cap_t set = cap_get_proc();
+    bool reaches = holds(set, CAP_SYS_PTRACE) && holds(set, CAP_DAC_READ_SEARCH) &&
+                   holds(set, CAP_SYSLOG) &&
+                   (holds(set, CAP_CHECKPOINT_RESTORE) || holds(set, CAP_SYS_ADMIN));
+
+    cap_free(set);
+    return reaches;
+}
+
 static int keep_only(const cap_value_t *kept, size_t count)
 {
     cap_t before = cap_get_proc(), after = cap_init();

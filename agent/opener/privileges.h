@@ -7,6 +7,8 @@
 #include "collectors/platform.h"
 
 struct privileges privileges_read(void);
+/* Whether we hold all that privileges_keep_code() would keep. */
+bool privileges_reach_code(void);
 
 /* Each returns 0 or a negative errno, and cannot be undone. Call them before any thread. */
 int privileges_drop_all(void);

@@ -114,8 +114,11 @@ static void take_no_samples(void *context, const struct sample *samples, size_t 
 
 static void take_coverage(void *context, uint32_t cpu, const struct coverage *coverage)
 {
+    struct profilers *profilers = context;
+
     (void)cpu;
-    ((struct profilers *)context)->needs_scan |= coverage->lost || coverage->invalid;
+    profilers->records_lost += coverage->lost;
+    profilers->needs_scan |= coverage->lost || coverage->invalid;
 }
 
 static void take_note(void *context, const struct note *note)

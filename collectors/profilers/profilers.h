@@ -45,6 +45,7 @@ struct profilers {
     struct candidate candidates[MAX_CANDIDATES];
     size_t candidate_count;
     struct allowance allowance;
+    uint64_t records_lost; /* since the caller last cleared it */
     bool needs_scan;
     int64_t next_scan_ns;
     bool is_unsettled; /* a candidate was caught in the middle of its exec: refresh again soon */

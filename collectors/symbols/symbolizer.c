@@ -1,5 +1,6 @@
 #include "collectors/symbols/symbolizer.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -12,6 +13,8 @@
 #define READS_PER_BATCH 256
 #define MAPS_STAY_NS (60 * NS_PER_SECOND)
 #define MAPS_RETRY_NS (2 * NS_PER_SECOND)
+/* So that a file system which hangs leaves this thread time for its other work. */
+#define REST_AFTER_TIMEOUT_NS (20 * NS_PER_SECOND)
 #define THREAD_STAYS_NS (10 * NS_PER_SECOND)
 /* Modules and BPF programs come and go, and so do processes. */
 #define KNOWLEDGE_STAYS_NS (600 * NS_PER_SECOND)
@@ -46,7 +49,7 @@ void symbolizer_begin(struct symbolizer *symbolizer, int64_t now_ns)
     bool is_full = processes_are_full(&symbolizer->processes) || shelf_is_full(&symbolizer->shelf);
 
     symbolizer->now_ns = now_ns;
-    symbolizer->reads_left = READS_PER_BATCH;
+    symbolizer->reads_left = now_ns < symbolizer->reads_resume_ns ? 0 : READS_PER_BATCH;
     if (symbolizer->procfs &&
         now_ns - symbolizer->cleared_ns > (is_full ? SHORTEST_KNOWLEDGE_NS : KNOWLEDGE_STAYS_NS)) {
         symbolizer_clear(symbolizer);
@@ -111,7 +114,14 @@ static int open_file(struct symbolizer *symbolizer, struct code_request request)
     if (!symbolizer->open)
         return -1;
     symbolizer->reads_left -= symbolizer->reads_left > 0;
-    return symbolizer->open(symbolizer->context, &request);
+
+    int fd = symbolizer->open(symbolizer->context, &request);
+
+    if (fd == -ETIMEDOUT) {
+        symbolizer->reads_left = 0;
+        symbolizer->reads_resume_ns = symbolizer->now_ns + REST_AFTER_TIMEOUT_NS;
+    }
+    return fd;
 }
 
 /* NULL if it cannot be read. */
@@ -192,10 +202,10 @@ static bool is_vcpu(struct symbolizer *symbolizer, const struct sample *sample)
 
 static const char *kernel_symbol(struct symbolizer *symbolizer, uint64_t address)
 {
-    if (!symbolizer->kernel_read_ns) {
+    if (!symbolizer->kernel_read_ns && symbolizer->now_ns >= symbolizer->reads_resume_ns) {
         int fd = open_file(symbolizer, (struct code_request){.file = CODE_KERNEL_SYMBOLS});
 
-        symbolizer->kernel_read_ns = symbolizer->now_ns;
+        symbolizer->kernel_read_ns = fd == -ETIMEDOUT ? 0 : symbolizer->now_ns;
         if (fd >= 0) {
             symbol_table_read_kernel(&symbolizer->kernel, fd);
             close(fd);

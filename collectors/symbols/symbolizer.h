@@ -26,7 +26,10 @@ struct whereabouts {
 };
 
 struct symbolizer {
-    /* Set these in a zeroed struct. `open` returns a descriptor or a negative errno. */
+    /*
+     * Set these in a zeroed struct. `open` returns a descriptor or a negative errno, and after
+     * -ETIMEDOUT is left alone for a while.
+     */
     int (*open)(void *context, const struct code_request *request);
     void *context;
     const char *procfs; /* NULL for a recording, whose notes tell instead */
@@ -34,7 +37,7 @@ struct symbolizer {
     struct processes processes;
     struct shelf shelf;
     struct symbol_table kernel;
-    int64_t now_ns, cleared_ns, kernel_read_ns;
+    int64_t now_ns, cleared_ns, kernel_read_ns, reads_resume_ns;
     unsigned reads_left;
     struct {
         int32_t tid;

@@ -126,3 +126,15 @@ def test_a_scrape_gets_past_silent_connections(start):
         metrics = agent.metrics()
     assert metrics.sum("ibs_connections_evicted_total") >= 100
     assert metrics.state("topology") == ("running", "ok")
+
+
+@pytest.mark.parametrize("query, words", [
+    ("top?pod_name=x", "pod_name: no such parameter; this route takes by, start"),
+    ("top?cgroup=/a&cgroup=/b", "cgroup: give it only once"), ("top?seconds=1", "seconds: no such"),
+    ("profile?pod", "pod: no such"), ("stream?afer=5", "takes run_id, after"),
+    ("top?%1b[2J=1", "\\x1b[2J: no such")])
+def test_a_parameter_that_would_be_ignored_is_refused(start, query, words):
+    agent = start()
+    response = agent.request(f"/v1/{query}")
+    assert response.status == 400 and words in response.read().decode()
+    assert agent.request("/v1/top?&limit=1&").status == agent.request("/metrics?a=b").status == 200

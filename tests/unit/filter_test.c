@@ -51,6 +51,7 @@ TEST(each_process_can_do_only_its_own_work)
     assert_int_equal(abilities_under(filter_agent), READS | CONNECTS);
     assert_int_equal(abilities_under(filter_opener), READS | OPENS_EVENTS);
     assert_int_equal(abilities_under(filter_code_opener), READS);
+    assert_int_equal(abilities_under(filter_code_parent), READS);
 }
 
 RUN_TESTS(CASE(each_process_can_do_only_its_own_work))

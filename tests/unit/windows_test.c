@@ -262,6 +262,23 @@ TEST(windows_end_on_wall_clock_multiples_and_a_step_realigns_the_next)
     assert_int_equal(schedule.deadline_ns, 10050 * NS_PER_MS);
 }
 
+TEST(readings_past_the_limit_are_counted)
+{
+    const struct meter_reading reading = {.count.running_ns = 1};
+    struct meters meters = {0}, copy;
+
+    for (int i = 0; i < METER_LIMIT + 3; i++) {
+        struct meter_key key = {.place = i};
+
+        meters_add(&meters, &key, &reading);
+    }
+    assert_int_equal(meters_add(&meters, &(struct meter_key){.place = 0}, &reading), 0);
+    assert_true(meters_copy(&copy, &meters));
+    assert_int_equal(copy.dropped, 3);
+    meters_free(&copy);
+    meters_free(&meters);
+}
+
 static void append(struct history *history, size_t size)
 {
     static const uint8_t zeros[4096];
@@ -299,4 +316,5 @@ RUN_TESTS(CASE(windows_add_up_to_the_totals_while_nodes_are_added),
           CASE(sparse_windows_are_joined_into_the_shortest_stretches_with_30_samples),
           CASE(a_peak_needs_30_samples_and_lasts_a_minute),
           CASE(windows_end_on_wall_clock_multiples_and_a_step_realigns_the_next),
+          CASE(readings_past_the_limit_are_counted),
           CASE(the_history_keeps_to_both_limits_and_always_has_the_newest))
