@@ -190,7 +190,7 @@ void roster_sweep(struct roster *roster, const struct topology *topology, struct
     bool has_devices =
         ibs_driver_has_devices(&roster->platform->roots, cpuset_next(&topology->online, 0));
     bool excludes_guests = perf_guests_own_counters(roster->platform->roots.sysfs);
-    bool has_ibs = false, holds_ibs = false, samples_on_core = false;
+    bool has_ibs = false, holds_exclusive = false, samples_on_core = false;
 
     /* After a suspend, even the boot CPU's events may look alive and deliver nothing. */
     if (now.suspended_ns - roster->suspended_ns >= LEAST_SUSPEND_NS ||
@@ -213,13 +213,13 @@ void roster_sweep(struct roster *roster, const struct topology *topology, struct
         entry->active = should_run(&roster->entries[i], has_ibs);
         sweep_entry(roster, entry, sweep);
         samples_on_core |= entry->is_on_core && sampler_holds(&entry->sampler);
-        if (entry->collector != COLLECTOR_IBS)
-            continue;
+        holds_exclusive |= is_exclusive(entry) && sampler_holds(&entry->sampler);
         has_ibs |=
-            entry->sampler.health.state == HEALTH_PAUSED || health_is_up(&entry->sampler.health);
-        holds_ibs |= sampler_holds(&entry->sampler);
+            entry->collector == COLLECTOR_IBS &&
+            (entry->sampler.health.state == HEALTH_PAUSED || health_is_up(&entry->sampler.health));
     }
-    if (roster->execs && (holds_ibs || samples_on_core || counters_hold_cores(&roster->counters)))
+    if (roster->execs &&
+        (holds_exclusive || samples_on_core || counters_hold_cores(&roster->counters)))
         sweep_execs(roster->execs, topology, &sweep);
     status->collectors[COLLECTOR_IBS] = sum_up(roster, COLLECTOR_IBS);
     status->collectors[COLLECTOR_SAMPLERS] = sum_up(roster, COLLECTOR_SAMPLERS);

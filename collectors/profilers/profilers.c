@@ -161,7 +161,6 @@ static struct claims weigh_claims(struct profilers *profilers, int64_t now_ns)
 
 struct claims profilers_refresh(struct profilers *profilers, int64_t now_ns)
 {
-
     /* All of them: polling our descriptor has already cleared each ring's sign of being ready. */
     sampler_visit_taps(&profilers->execs, drain);
     if (profilers->needs_scan && now_ns >= profilers->next_scan_ns) {

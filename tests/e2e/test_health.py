@@ -22,7 +22,7 @@ from tests.support.prometheus import free_port
 
 PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT = 17, 0x4206, 0x4207
 WAIT_FOR_THREADS = 0x40000000
-DETAIL = """collectors: {ibs: {backend: off}, samplers: ['cpu-clock/period=1000000/'], yield_to: []}
+DETAIL = """collectors: {ibs: {backend: off, yield_to: []}, samplers: ['cpu-clock/period=1000000/']}
 attribution: {detail: {enabled: true}}
 """
 

@@ -83,7 +83,7 @@ def open_without_reading(agent):
     client = socket.socket()
     client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)
     client.connect(("127.0.0.1", agent.port))
-    client.sendall(b"GET /v1/stream?after=0 HTTP/1.1\r\nHost: a\r\n\r\n")
+    client.sendall(b"GET /v1/stream?after=0 HTTP/1.1\r\nHost: localhost\r\n\r\n")
     return client
 
 

@@ -19,7 +19,7 @@ labels: {round: "%d"}
 attribution: {detail: {retention: 1m}}
 collectors: {samplers: [cpu-clock/period=%d,name=clock/], counters: [%s]}
 """
-SCRAPE, STREAM = (f"GET {path} HTTP/1.1\r\nHost: a\r\n\r\n".encode()
+SCRAPE, STREAM = (f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()
                   for path in ("/metrics", "/v1/stream?after=0"))
 
 
