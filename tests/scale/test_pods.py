@@ -86,7 +86,8 @@ def test_a_live_service_gets_a_place_in_a_table_full_of_removed_groups(agent, cg
         return agent.metrics().by(SAMPLES, "cgroup")
 
     cgroups.visit([f"job{n}" for n in range(400)], 0.01, remove=True)
-    cgroups.start("quiet.service", "sh", "-c", "while sleep 0.5; do :; done")
+    cgroups.start("quiet.service", "/usr/bin/python3", "-c",
+                  "import time\nfor _ in range(200): sum(range(50000)); time.sleep(0.5)")
     agent.wait_for_windows(3)
     assert len(labels()) == 320 + 2 and f"{cgroups.root}/quiet.service" not in labels()
     wait_for(lambda: f"{cgroups.root}/quiet.service" in labels(), 25)
