@@ -1,5 +1,7 @@
 #include "tests/unit/test.h"
 
+#include "collectors/host/cpu_model.h"
+
 TEST(the_memory_map_agrees_with_asking_every_range)
 {
     uint64_t seed = 4;
@@ -40,6 +42,16 @@ TEST(the_encryption_bit_is_not_part_of_an_address)
     topology->memory.encryption_mask = BIT64(51);
     assert_int_equal(memory_map_node(&topology->memory, BIT64(51) | 2 * GIB), 2);
     topology_unref(topology);
+}
+
+TEST(memory_counts_as_encrypted_with_sev_alone)
+{
+    const char *folder = test_folder();
+
+    test_write("processor\t: 0\nflags\t\t: smep sev_es\n", "%s/cpuinfo", folder);
+    assert_true(cpu_model_read(folder).encrypts_memory);
+    test_write("processor\t: 0\nflags\t\t: smep\n", "%s/cpuinfo", folder);
+    assert_false(cpu_model_read(folder).encrypts_memory);
 }
 
 TEST(locality_follows_sockets)
@@ -85,6 +97,7 @@ TEST(cpu_lists_and_masks_parse_or_are_refused)
 }
 
 RUN_TESTS(CASE(the_memory_map_agrees_with_asking_every_range),
-          CASE(the_encryption_bit_is_not_part_of_an_address), CASE(locality_follows_sockets),
+          CASE(the_encryption_bit_is_not_part_of_an_address),
+          CASE(memory_counts_as_encrypted_with_sev_alone), CASE(locality_follows_sockets),
           CASE(an_offline_cpu_keeps_its_node_and_the_node_its_socket),
           CASE(cpu_lists_and_masks_parse_or_are_refused))
