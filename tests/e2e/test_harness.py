@@ -13,7 +13,7 @@ def test_an_agent_that_dies_after_the_last_request_fails_its_test(tmp_path):
         "    agent.process.kill()\n"
         "    agent.process.wait()\n")
     result = subprocess.run([sys.executable, "-m", "pytest", "-p", "tests.conftest", tmp_path,
-                             f"--basetemp={tmp_path}/inner"],
+                             f"--rootdir={tmp_path}", f"--basetemp={tmp_path}/inner"],
                             cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 1 and "1 passed, 1 error" in result.stdout
 
