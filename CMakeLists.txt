@@ -53,7 +53,7 @@ function(add_folder name)
 endfunction()
 
 add_subdirectory(proto)
-add_subdirectory(agent/page)
+add_subdirectory(agent/serve/page)
 add_folder(collectors PkgConfig::ELF ${CMAKE_DL_LIBS})
 add_folder(config collectors PkgConfig::YAML m)
 add_folder(agent config proto page PkgConfig::AGENT ${IBERTY} Threads::Threads)

@@ -7,7 +7,7 @@
 #include "agent/base/log.h"
 #include "agent/base/text.h"
 #include "agent/commands/command.h"
-#include "collectors/nearest.h"
+#include "collectors/base/nearest.h"
 
 static const struct command *find_command(const char *name)
 {

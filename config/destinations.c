@@ -1,7 +1,7 @@
 /* The entries of `push` and `otlp`. */
 #include <string.h>
 
-#include "collectors/basics.h"
+#include "collectors/base/macros.h"
 #include "config/keys.h"
 #include "config/types.h"
 #include "config/url.h"

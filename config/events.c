@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collectors/events/event.h"
+#include "collectors/perf/event.h"
 #include "config/types.h"
 
 static bool add_event(const struct key *key, const struct tree_node *item, const char **rest,

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "collectors/nearest.h"
+#include "collectors/base/nearest.h"
 #include "config/key.h"
 
 #define PATH_SIZE 128

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "collectors/perf/request.h"
-#include "collectors/sample.h"
+#include "collectors/api/perf_request.h"
+#include "collectors/api/sample.h"
 #include "config/address.h"
 #include "config/overrides.h"
 #include "config/types.h"

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "collectors/basics.h"
+#include "collectors/base/macros.h"
 #include "config/types.h"
 
 #define MAX_LABEL_BYTES 1024

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "collectors/basics.h"
+#include "collectors/base/macros.h"
 #include "config/keys.h"
 #include "config/types.h"
 

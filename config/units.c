@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collectors/basics.h"
+#include "collectors/base/macros.h"
 
 /* Up to here a double holds every whole number. */
 #define LARGEST 9007199254740992.0

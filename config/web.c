@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "collectors/basics.h"
+#include "collectors/base/macros.h"
 #include "config/types.h"
 
 #define BCRYPT_LENGTH 60

@@ -1,6 +1,6 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-add_library(test_support STATIC unit/support.c unit/memory_tap.c)
+add_library(test_support STATIC unit/support.c unit/memory_reader.c)
 target_link_libraries(test_support PUBLIC agent)
 
 # Further arguments go to add_test().
@@ -14,7 +14,7 @@ function(add_unit_test source)
 endfunction()
 
 add_custom_target(unit_tests)
-file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
+file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS unit/*_test.c)
 foreach(source ${unit_tests})
   add_unit_test(${source})
 endforeach()

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "agent/commands/command.h"
-#include "agent/metrics/family.h"
+#include "agent/render/metrics/family.h"
 #include "config/keys.h"
 #include "config/overrides.h"
 #include "config/types.h"

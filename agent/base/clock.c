@@ -6,7 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "collectors/basics.h"
+#include "collectors/base/macros.h"
 
 static int64_t read_ns(clockid_t clock)
 {

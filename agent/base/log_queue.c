@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "agent/base/clock.h"
-#include "collectors/basics.h"
+#include "collectors/base/macros.h"
 
 #define PATIENCE_NS (100 * NS_PER_MS)
 

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "collectors/basics.h"
-#include "collectors/host/library.h"
+#include "collectors/base/library.h"
+#include "collectors/base/macros.h"
 
 #define FIRST_SOCKET 3
 

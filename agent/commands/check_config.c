@@ -1,11 +1,11 @@
 #include <stdlib.h>
 
 #include "agent/base/text.h"
-#include "agent/commands/config_file.h"
-#include "agent/opener/privileges.h"
-#include "agent/otlp/target.h"
-#include "agent/push/push.h"
-#include "agent/web/settings.h"
+#include "agent/daemon/config_file.h"
+#include "agent/net/web_settings.h"
+#include "agent/privsep/privileges.h"
+#include "agent/serve/otlp/target.h"
+#include "agent/serve/push.h"
 
 struct file {
     const char *path;

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "agent/base/text.h"
-#include "collectors/nearest.h"
+#include "collectors/base/nearest.h"
 
 #define HELP_COLUMN 34
 

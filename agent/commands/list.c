@@ -1,5 +1,5 @@
 #include "agent/commands/command.h"
-#include "collectors/basics.h"
+#include "collectors/base/macros.h"
 
 const struct command *const commands[] = {
     &doctor_command, &selftest_command, &check_config_command, &events_command, &stat_command,

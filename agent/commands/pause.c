@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "agent/base/child.h"
+#include "agent/collect/control_protocol.h"
 #include "agent/commands/borrow.h"
-#include "agent/control/protocol.h"
-#include "collectors/basics.h"
+#include "collectors/base/macros.h"
 #include "config/units.h"
 
 #define DEFAULT_PAUSE_NS (NS_PER_SECOND * 15 * 60)

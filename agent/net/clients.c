@@ -3,7 +3,7 @@
 #include <stddef.h>
 #include <sys/socket.h>
 
-#include "collectors/basics.h"
+#include "collectors/base/macros.h"
 
 #define CROWD 16
 #define READING_IN_A_CROWD_NS (5 * NS_PER_SECOND)

@@ -1,8 +1,8 @@
 #define CURL_DISABLE_TYPECHECK
 #include "agent/net/fetch.h"
 
-#include "collectors/basics.h"
-#include "collectors/host/library.h"
+#include "collectors/base/library.h"
+#include "collectors/base/macros.h"
 #include "config/url.h"
 
 #define LIBRARY "libcurl.so.4"

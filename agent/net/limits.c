@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "agent/metrics/process.h"
+#include "agent/base/process_usage.h"
 
 /* For listening sockets, scans, and clients that are being evicted. */
 #define SPARE_DESCRIPTORS 20

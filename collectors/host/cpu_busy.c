@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "collectors/basics.h"
+#include "collectors/base/macros.h"
 #include "collectors/host/files.h"
 
 /* The first three columns are user, nice and system time. */

@@ -7,7 +7,7 @@
 #include <cpuid.h>
 #endif
 
-#include "collectors/basics.h"
+#include "collectors/base/macros.h"
 #include "collectors/host/files.h"
 
 static const struct zen_models {

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "collectors/api/sample.h"
 #include "collectors/host/cpu_model.h"
-#include "collectors/sample.h"
 
 /* What the capability word does not tell. */
 struct ibs_quirks {

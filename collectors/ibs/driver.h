@@ -1,9 +1,9 @@
 /* IBS through the AMD IBS Toolkit's character devices, /dev/cpu/N/ibs/op and fetch. */
 #pragma once
 
+#include "collectors/api/backend.h"
+#include "collectors/api/platform.h"
 #include "collectors/ibs/unit.h"
-#include "collectors/platform.h"
-#include "collectors/tap.h"
 
 struct driver_source {
     struct source base;

@@ -1,6 +1,6 @@
 #include "collectors/ibs/driver_records.h"
 
-#include "collectors/bytes.h"
+#include "collectors/base/bytes.h"
 #include "collectors/ibs/registers.h"
 
 /*

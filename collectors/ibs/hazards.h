@@ -1,8 +1,8 @@
 /* Faults of kernels and of silicon through which IBS can harm its host. */
 #pragma once
 
-#include "collectors/health.h"
-#include "collectors/platform.h"
+#include "collectors/api/platform.h"
+#include "collectors/base/health.h"
 
 /*
  * From Linux 6.14 to 7.0, the IBS handler checks permissions inside the NMI for each sample that

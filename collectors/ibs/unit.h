@@ -1,7 +1,7 @@
 /* How one of the two IBS units is set up, and what its samples can then tell. */
 #pragma once
 
-#include "collectors/health.h"
+#include "collectors/base/health.h"
 #include "collectors/ibs/decode.h"
 
 enum ibs_unit {

@@ -1,8 +1,8 @@
 /* Why perf_event said no, and what to do about it. One errno has many causes. */
 #pragma once
 
-#include "collectors/health.h"
-#include "collectors/platform.h"
+#include "collectors/api/platform.h"
+#include "collectors/base/health.h"
 
 /* Why kernel.perf_event_paranoid forbids per-CPU events to our opener, or HEALTH_OK. */
 struct health perf_explain_paranoid(const struct platform *platform);

@@ -1,6 +1,6 @@
 #include "collectors/perf/decode.h"
 
-#include "collectors/bytes.h"
+#include "collectors/base/bytes.h"
 #include "collectors/ibs/registers.h"
 #include "collectors/perf/data_source.h"
 

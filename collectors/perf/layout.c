@@ -1,6 +1,6 @@
 #include "collectors/perf/layout.h"
 
-#include "collectors/bytes.h"
+#include "collectors/base/bytes.h"
 
 /* Newer than some kernel headers that we build with. */
 #define BRANCH_COUNTERS (UINT64_C(1) << 19)

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "collectors/bytes.h"
+#include "collectors/base/bytes.h"
 
 #define RECORD_HEADER_SIZE sizeof(struct perf_event_header)
 /* From Linux 6.0, which is newer than some kernel headers that we build with. */

@@ -1,7 +1,7 @@
 /* Opens an event without getting in the way of KVM's guests. */
 #pragma once
 
-#include "collectors/platform.h"
+#include "collectors/api/platform.h"
 
 /*
  * Whether KVM hands the cores' counters over to its guests. It then refuses to create a VM while

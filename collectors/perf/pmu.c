@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collectors/basics.h"
+#include "collectors/base/macros.h"
 
 static int is_plain(const struct dirent *entry)
 {

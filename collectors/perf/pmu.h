@@ -1,9 +1,9 @@
 /* The kernel's performance monitoring units, as sysfs lists them. */
 #pragma once
 
+#include "collectors/api/perf_request.h"
 #include "collectors/host/cpuset.h"
 #include "collectors/host/files.h"
-#include "collectors/perf/request.h"
 
 #define PMU_FOLDER "%s/bus/event_source/devices/%s"
 

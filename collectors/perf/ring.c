@@ -1,6 +1,6 @@
 #include "collectors/perf/ring.h"
 
-#include "collectors/bytes.h"
+#include "collectors/base/bytes.h"
 #include "collectors/perf/layout.h"
 
 #define LARGEST_SAMPLE 256

@@ -2,7 +2,7 @@
 
 #include <stddef.h>
 
-#include "collectors/basics.h"
+#include "collectors/base/macros.h"
 
 #define MINUTE_NS (60 * NS_PER_SECOND)
 #define LIMIT_NS (15 * MINUTE_NS)

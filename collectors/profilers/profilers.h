@@ -6,10 +6,10 @@
  */
 #pragma once
 
-#include "collectors/perf/source.h"
+#include "collectors/api/sampler.h"
+#include "collectors/perf/backend.h"
 #include "collectors/profilers/allowance.h"
 #include "collectors/profilers/command_line.h"
-#include "collectors/sampler.h"
 
 /* A profiler that runs for ever must not blind us for ever. */
 #define PROFILER_PATIENCE_NS (NS_PER_SECOND * 15 * 60)

@@ -1,7 +1,7 @@
 /* What a process could profile. Anyone can give a program a profiler's name. */
 #pragma once
 
-#include "collectors/platform.h"
+#include "collectors/api/platform.h"
 #include "collectors/profilers/command_line.h"
 
 /* True if it has CAP_PERFMON or CAP_SYS_ADMIN in the initial user namespace. */

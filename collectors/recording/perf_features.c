@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "collectors/perf/notes.h"
+#include "collectors/perf/sideband.h"
 #include "collectors/recording/perf_file.h"
 
 static void take_build_ids(struct perf_file *file, struct unpack *from)

@@ -3,7 +3,7 @@
 
 #include "collectors/ibs/unit.h"
 #include "collectors/recording/perf_events.h"
-#include "collectors/recording/reading.h"
+#include "collectors/recording/reader.h"
 #include "collectors/recording/unpack.h"
 
 #define PERF_MAX_FEATURE_BYTES ((size_t)16 * 1024 * 1024)

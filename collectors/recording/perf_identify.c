@@ -1,8 +1,8 @@
 /* Works out what a recorded event is: its name, and how to decode its samples. */
 #include <inttypes.h>
 
-#include "collectors/events/generic.h"
 #include "collectors/ibs/registers.h"
+#include "collectors/perf/event_generic.h"
 #include "collectors/recording/perf_file.h"
 
 #define NOT_IBS IBS_UNIT_COUNT

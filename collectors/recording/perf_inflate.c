@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <zstd.h>
 
-#include "collectors/host/library.h"
+#include "collectors/base/library.h"
 
 #define LIBRARY "libzstd.so.1"
 #define BUFFER_BYTES ((size_t)256 * 1024)

@@ -1,7 +1,7 @@
 /* What each record of a perf.data file means. */
 #include <errno.h>
 
-#include "collectors/perf/notes.h"
+#include "collectors/perf/sideband.h"
 #include "collectors/recording/perf_file.h"
 
 /* perf's own records. */

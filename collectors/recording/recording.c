@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "collectors/recording/reading.h"
+#include "collectors/recording/reader.h"
 
 /* Enough to tell every format by. */
 #define SIGNATURE_SIZE 24

@@ -1,9 +1,9 @@
 /* Reads a perf.data file or stream, or an ibs_monitor trace, in constant memory. */
 #pragma once
 
+#include "collectors/api/sample.h"
 #include "collectors/host/cpu_model.h"
-#include "collectors/sample.h"
-#include "collectors/topology/topology.h"
+#include "collectors/host/topology.h"
 
 #define RECORDING_TEXT_SIZE 256
 #define RECORDING_MAX_WARNINGS 6

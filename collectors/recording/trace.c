@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "collectors/ibs/driver_records.h"
-#include "collectors/recording/reading.h"
+#include "collectors/recording/reader.h"
 
 /* The header quotes a command line, which may be as long as the kernel allows. */
 #define MAX_HEADER_BYTES ((uint64_t)8 * 1024 * 1024)

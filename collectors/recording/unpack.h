@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "collectors/bytes.h"
+#include "collectors/base/bytes.h"
 
 struct unpack {
     const uint8_t *at;

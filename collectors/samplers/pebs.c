@@ -1,6 +1,6 @@
 #include "collectors/samplers/pebs.h"
 
-#include "collectors/events/event.h"
+#include "collectors/perf/event.h"
 #include "collectors/perf/pmu.h"
 
 static bool parse_on(struct perf_request *request, const char *pmu, const char *terms,

@@ -1,7 +1,7 @@
 /* Intel's PEBS load-latency facility as a sampler of memory. */
 #pragma once
 
-#include "collectors/perf/source.h"
+#include "collectors/perf/backend.h"
 
 #define PEBS_NAME "mem-loads"
 /* It counts only the slow loads that the hardware follows, one at a time. */

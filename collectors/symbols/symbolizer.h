@@ -1,9 +1,9 @@
 /* Names the process and the function of a sample, on this machine or in a recording. One thread. */
 #pragma once
 
-#include "collectors/sample.h"
+#include "collectors/api/sample.h"
 #include "collectors/symbols/processes.h"
-#include "collectors/symbols/shelf.h"
+#include "collectors/symbols/symtab_cache.h"
 
 #define NAME_UNKNOWN "[unknown]"
 #define THREAD_CACHE_SIZE 1024

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "collectors/note.h"
+#include "collectors/api/sideband.h"
 
 /* The files are other people's. A larger table of symbols, or of their names, is left unread. */
 #define SYMBOLS_MAX_SECTION_BYTES ((size_t)48 * 1024 * 1024)

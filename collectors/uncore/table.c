@@ -1,6 +1,6 @@
 #include "collectors/uncore/table.h"
 
-#include "collectors/basics.h"
+#include "collectors/base/macros.h"
 
 /* clang-format off */
 const struct uncore_recipe uncore_recipes[] = {

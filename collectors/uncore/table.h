@@ -1,7 +1,7 @@
 /* The uncore events of each processor, as data. */
 #pragma once
 
-#include "collectors/counters/meter.h"
+#include "collectors/api/reading.h"
 
 enum uncore_part {
     ON_ZEN2_OR_3 = 1 << 0,

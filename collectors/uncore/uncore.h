@@ -1,7 +1,7 @@
 /* Which uncore events add up to the bytes that a socket moves to DRAM and over its links. */
 #pragma once
 
-#include "collectors/counters/counters.h"
+#include "collectors/perf/counters.h"
 
 struct uncore_event {
     enum meter_kind kind;

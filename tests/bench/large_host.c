@@ -9,9 +9,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "agent/attribution/thread.h"
 #include "agent/base/wake.h"
-#include "tests/unit/memory_tap.h"
+#include "agent/collect/attribution/thread.h"
+#include "tests/unit/memory_reader.h"
 
 #define NODES 16
 #define CPUS 768

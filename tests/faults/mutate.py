@@ -23,18 +23,18 @@ MUTATIONS = {
         ("quirks->milan_errata && !registers->linear", "false"),
         ("ctl &= ~FETCH_CTL_L1_MISS", "ctl &= ~0"),
     ],
-    "agent/core/tally.c": [
+    "agent/model/node_counts.c": [
         ("numa[NUMA_LOADS] += sample->period", "numa[NUMA_LOADS] += 1"),
         ("(count_t)sample->period * sample->latency_cycles",
          "sample->period * sample->latency_cycles"),
         ("row[CELL_LOST_SAMPLES] += coverage->lost", "row[CELL_LOST_SAMPLES] = coverage->lost"),
     ],
-    "agent/core/histogram.h": [("cycles > histogram_edges[below + 1]",
+    "agent/model/histogram.h": [("cycles > histogram_edges[below + 1]",
                                 "cycles >= histogram_edges[below + 1]")],
-    "agent/core/ledger.c": [("tally_clear(account->window);", "")],
-    "agent/core/schedule.c": [("schedule->wall_offset_ns = offset_ns;", "(void)0;")],
-    "agent/core/peaks.c": [("if (stretch.samples < PEAK_MIN_SAMPLES)", "if (false)")],
-    "agent/core/groups.c": [("group_counts_add(&book->totals, &pending->books[i].totals);", "")],
+    "agent/collect/aggregator.c": [("tally_clear(account->window);", "")],
+    "agent/collect/schedule.c": [("schedule->wall_offset_ns = offset_ns;", "(void)0;")],
+    "agent/model/peaks.c": [("if (stretch.samples < PEAK_MIN_SAMPLES)", "if (false)")],
+    "agent/collect/groups/groups.c": [("group_counts_add(&book->totals, &pending->books[i].totals);", "")],
 }
 
 

@@ -1,4 +1,4 @@
-#include "agent/http/negotiate.h"
+#include "agent/serve/http/negotiate.h"
 #include "tests/fuzz/target.h"
 
 static void take(const char *text)

@@ -1,6 +1,6 @@
 #include <jansson.h>
 
-#include "agent/attribution/namer.h"
+#include "agent/collect/attribution/group_namer.h"
 #include "tests/fuzz/target.h"
 
 static void take(const char *path)

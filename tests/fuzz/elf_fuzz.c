@@ -1,7 +1,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "agent/attribution/demangle.h"
+#include "agent/base/demangle.h"
 #include "collectors/symbols/table.h"
 #include "tests/fuzz/target.h"
 

@@ -1,4 +1,4 @@
-#include "collectors/events/event.h"
+#include "collectors/perf/event.h"
 #include "tests/fuzz/target.h"
 
 static void take(const char *text)

@@ -2,8 +2,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "agent/grpc/connection.h"
-#include "agent/grpc/dispatch.h"
+#include "agent/net/grpc/connection.h"
+#include "agent/net/grpc/dispatch.h"
 #include "tests/fuzz/target.h"
 #include "tests/unit/support.h"
 

@@ -1,7 +1,7 @@
 /* Whatever the opener allows must keep to the promises of docs/architecture.md. */
 #include <linux/perf_event.h>
 
-#include "agent/opener/serve.h"
+#include "agent/privsep/opener_process.h"
 #include "tests/fuzz/target.h"
 
 #define SECRETS                                                                                    \

@@ -1,6 +1,6 @@
 /* The parsers of all that a URL or a query can hold. libmicrohttpd splits the query itself. */
 #include "agent/base/clock.h"
-#include "agent/grpc/call.h"
+#include "agent/net/grpc/call.h"
 #include "config/units.h"
 #include "config/url.h"
 #include "tests/fuzz/target.h"

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "agent/base/text.h"
-#include "agent/metrics/metrics.h"
-#include "agent/report/report.h"
+#include "agent/commands/report/report.h"
+#include "agent/render/metrics/metrics.h"
 
 int fuzz_recording(const char *signature, const uint8_t *bytes, size_t size)
 {

@@ -1,6 +1,6 @@
 /* The first bytes choose the event and where the ring begins. The rest is its content. */
-#include "agent/core/board.h"
-#include "collectors/bytes.h"
+#include "agent/store/publisher.h"
+#include "collectors/base/bytes.h"
 #include "tests/fuzz/target.h"
 #include "tests/unit/support.h"
 

@@ -1,9 +1,9 @@
 /* What the unit tests and benchmarks share: seeded randomness, topologies and rings in memory. */
 #pragma once
 
+#include "collectors/host/topology.h"
 #include "collectors/ibs/registers.h"
-#include "collectors/perf/reader.h"
-#include "collectors/topology/topology.h"
+#include "collectors/perf/ring_reader.h"
 
 #define GIB (UINT64_C(1) << 30)
 

@@ -1,0 +1,44 @@
+#include "agent/base/deframer.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+
+#include "collectors/base/bytes.h"
+
+/* As far as the bytes so far tell. */
+static size_t frame_size(const struct buffer *partial)
+{
+    if (partial->size < FRAME_HEADER_SIZE)
+        return FRAME_HEADER_SIZE;
+    return FRAME_HEADER_SIZE + (size_t)ntohl(load_u32((const uint8_t *)partial->bytes + 1));
+}
+
+int deframer_feed(struct deframer *deframer, const uint8_t *bytes, size_t size, frame_taker *take,
+                  void *context)
+{
+    struct buffer *partial = &deframer->partial;
+    int err = 0;
+
+    while (size && !err) {
+        size_t missing = frame_size(partial) - partial->size;
+        size_t step = missing < size ? missing : size;
+
+        buffer_add(partial, bytes, step);
+        bytes += step;
+        size -= step;
+        if (partial->failed)
+            return -ENOMEM;
+        if (frame_size(partial) - FRAME_HEADER_SIZE > deframer->limit)
+            return -EMSGSIZE;
+        if (partial->size == frame_size(partial)) {
+            err = take(context, (const uint8_t *)partial->bytes, partial->size);
+            partial->size = 0;
+        }
+    }
+    return err;
+}
+
+void deframer_free(struct deframer *deframer)
+{
+    buffer_free(&deframer->partial);
+}

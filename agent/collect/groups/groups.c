@@ -1,0 +1,390 @@
+#include "agent/collect/groups/groups.h"
+
+#include <errno.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/collect/groups/group_costs.h"
+#include "agent/collect/groups/group_places.h"
+
+#define FORGET_ID_NS (30 * NS_PER_SECOND)
+#define LONGEST_WAIT_NS (120 * NS_PER_SECOND)
+#define PROCESS_STAYS_NS (3 * NS_PER_SECOND)
+
+static int by_label(const void *left, const void *right)
+{
+    return strcmp(((const struct group *)left)->name->label,
+                  ((const struct group *)right)->name->label);
+}
+
+static void free_group(struct groups *groups, struct group *group)
+{
+    if (group->name)
+        tdelete(group, &groups->named, by_label);
+    group_name_unref(group->name);
+    free(group->books);
+    free(group);
+}
+
+static struct group *add_group(struct groups *groups, struct group_name *name)
+{
+    struct group **list = reallocarray(groups->list, groups->count + 1, sizeof(struct group *));
+    struct group *group = list ? malloc(sizeof(*group)) : NULL;
+
+    if (list)
+        groups->list = list;
+    if (!group)
+        return NULL;
+    *group = (struct group){.name = name ? group_name_ref(name) : NULL,
+                            .met_ns = groups->now_ns,
+                            .active_ns = groups->now_ns,
+                            .created_wall_ns = groups->window_start_wall_ns};
+    if (name && !tsearch(group, &groups->named, by_label)) {
+        free_group(groups, group);
+        return NULL;
+    }
+    return list[groups->count++] = group;
+}
+
+/* NULL if there is no memory. */
+static struct group_book *book_of(struct group *group, size_t sampler)
+{
+    if (sampler >= group->book_count) {
+        struct group_book *books = reallocarray(group->books, sampler + 1, sizeof(*books));
+
+        if (!books)
+            return NULL;
+        memset(books + group->book_count, 0, (sampler + 1 - group->book_count) * sizeof(*books));
+        group->books = books;
+        group->book_count = sampler + 1;
+    }
+    return &group->books[sampler];
+}
+
+int groups_init(struct groups *groups, size_t limit, struct instant now)
+{
+    static const char *const labels[] = {
+        [GROUPS_OTHER] = GROUP_LABEL_OTHER, [GROUPS_UNKNOWN] = GROUP_LABEL_UNKNOWN};
+
+    *groups = (struct groups){.now_ns = now.monotonic_ns, .window_start_wall_ns = now.wall_ns};
+    for (size_t i = 0; i < ARRAY_LENGTH(labels); i++) {
+        struct group_name *name = group_name_new(&(struct group_name){.label = labels[i]});
+        struct group *group = name ? add_group(groups, name) : NULL;
+
+        group_name_unref(name);
+        if (!group)
+            return -ENOMEM;
+        group->is_exported = true;
+    }
+    groups->ids = calloc(GROUPS_MAX_IDS, sizeof(*groups->ids));
+    groups->handovers = calloc(GROUPS_MAX_IDS, sizeof(*groups->handovers));
+    groups->limit = groups->ids && groups->handovers ? limit : 0;
+    return groups->limit ? 0 : -ENOMEM;
+}
+
+bool groups_expect_sampler(struct groups *groups, size_t sampler)
+{
+    return book_of(groups->list[GROUPS_OTHER], sampler) != NULL;
+}
+
+void groups_free(struct groups *groups)
+{
+    while (groups->count)
+        free_group(groups, groups->list[--groups->count]);
+    free(groups->list);
+    free(groups->ids);
+    free(groups->handovers);
+    *groups = (struct groups){0};
+}
+
+/* Where the id is, or would go. */
+static size_t place_of(const struct groups *groups, uint64_t id)
+{
+    size_t low = 0;
+
+    for (size_t high = groups->id_count; low < high;) {
+        size_t middle = (low + high) / 2;
+
+        if (groups->ids[middle].id < id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static struct known_id *find_id(const struct groups *groups, uint64_t id)
+{
+    size_t at = place_of(groups, id);
+
+    return at < groups->id_count && groups->ids[at].id == id ? &groups->ids[at] : NULL;
+}
+
+/* `other` if there is no room for one more id. */
+static struct group *group_of(struct groups *groups, uint64_t id)
+{
+    struct known_id *known = find_id(groups, id);
+
+    if (!id)
+        return groups->list[GROUPS_UNKNOWN];
+    if (!known) {
+        struct group *group = groups->id_count < GROUPS_MAX_IDS ? add_group(groups, NULL) : NULL;
+        size_t at = place_of(groups, id);
+
+        if (!group)
+            return groups->list[GROUPS_OTHER];
+        group->pending_id = id;
+        group->users = 1;
+        known = &groups->ids[at];
+        memmove(known + 1, known, (groups->id_count++ - at) * sizeof(*known));
+        *known = (struct known_id){id, group, .named_ns = groups->now_ns};
+    }
+    known->seen_ns = groups->now_ns;
+    return known->group;
+}
+
+struct group *groups_find(const struct groups *groups, const struct group_name *name)
+{
+    struct group *const *found =
+        tfind(&(struct group){.name = (struct group_name *)name}, &groups->named, by_label);
+
+    return found ? *found : NULL;
+}
+
+/* A later description replaces an earlier one, since a pod's name may come late. */
+static struct group *group_named(struct groups *groups, struct group_name *name)
+{
+    struct group *group = groups_find(groups, name);
+
+    if (!group) {
+        group = add_group(groups, name);
+    } else if (!group_is_special(groups, group) &&
+               (name->pod_name[0] || !group->name->pod_name[0])) {
+        group_name_ref(name);
+        group_name_unref(group->name);
+        group->name = name;
+    }
+    return group ? group : groups->list[GROUPS_OTHER];
+}
+
+static struct group *counted_as(const struct groups *groups, struct group *group)
+{
+    return group->is_exported || !group->name ? group : groups->list[GROUPS_OTHER];
+}
+
+void groups_meet(struct groups *groups, const struct id_counts *counts)
+{
+    for (size_t i = 0; i < counts->count; i++)
+        group_of(groups, counts->ids[i]);
+}
+
+static void note_activity(const struct groups *groups, struct group *group)
+{
+    group->active_ns = groups->now_ns;
+    group->is_removed = false;
+}
+
+void groups_weigh(struct groups *groups, const struct id_counts *counts, size_t sampler,
+                  const struct sampler_info *info, const struct window_time *time)
+{
+    groups->now_ns = time->end_ns;
+    groups->window_start_wall_ns = time->start_wall_ns;
+
+    bool is_measure = counts->count && groups_measure_by(groups, sampler, info);
+
+    for (size_t i = 0; i < counts->count; i++) {
+        struct group *group = group_of(groups, counts->ids[i]);
+
+        if (is_measure)
+            group_cost_charge(&group->cost, &counts->rows[i], info);
+        note_activity(groups, group);
+    }
+}
+
+/* Without the memory for its own, it counts as `other`. */
+static struct group_book *book_for(const struct groups *groups, struct group *group, size_t sampler)
+{
+    struct group_book *book = book_of(group, sampler);
+
+    return book ? book : book_of(groups->list[GROUPS_OTHER], sampler);
+}
+
+static void add_to_window(const struct groups *groups, struct group *group, size_t sampler,
+                          const struct group_counts *counts)
+{
+    struct group_book *book =
+        counts->cells[GROUP_SAMPLES] ? book_for(groups, group, sampler) : NULL;
+
+    if (book)
+        group_counts_add(&book->window, counts);
+}
+
+void groups_gather(struct groups *groups, struct id_counts *counts, size_t sampler)
+{
+    for (size_t i = 0; i < counts->count; i++)
+        add_to_window(groups, counted_as(groups, group_of(groups, counts->ids[i])), sampler,
+                      &counts->rows[i]);
+    add_to_window(groups, groups->list[GROUPS_OTHER], sampler, &counts->overflow);
+    id_counts_clear(counts);
+}
+
+static void hand_over(struct groups *groups, struct group *pending, struct group *group)
+{
+    group_cost_add(&group->cost, &pending->cost);
+    pending->cost = (struct group_cost){0};
+    note_activity(groups, group);
+    if (!pending->book_count)
+        return;
+    if (!group->is_exported)
+        groups_place_now(groups, group, pending->created_wall_ns);
+    group = counted_as(groups, group);
+    for (size_t i = 0; i < pending->book_count; i++) {
+        struct group_book *book = book_for(groups, group, i);
+
+        if (book) {
+            group_counts_add(&book->window, &pending->books[i].window);
+            group_counts_add(&book->totals, &pending->books[i].totals);
+        }
+    }
+    group_drop_books(pending);
+    if (groups->handover_count < GROUPS_MAX_IDS) {
+        groups->handovers[groups->handover_count++] = (struct handover){pending->pending_id, group};
+        group->users++;
+        group->has_handover = true;
+    }
+}
+
+void groups_name(struct groups *groups, uint64_t id, struct group_name *name)
+{
+    struct known_id *known = find_id(groups, id);
+
+    /* A process that has ended keeps its last group. */
+    if (!known || (!name && known->group->name)) {
+        if (known)
+            known->named_ns = groups->now_ns;
+        return;
+    }
+
+    struct group *group = name ? group_named(groups, name) : groups->list[GROUPS_UNKNOWN];
+
+    if (!known->group->name)
+        hand_over(groups, known->group, group);
+    known->group->users--;
+    group->users++;
+    known->group = group;
+    known->named_ns = groups->now_ns;
+}
+
+bool groups_wants_name(const struct groups *groups, const struct known_id *known)
+{
+    const struct group_name *name = known->group->name;
+    bool may_change =
+        (known->id & CGROUP_OF_PROCESS) || (name && name->type == GROUP_POD && !name->pod_name[0]);
+
+    return !name || (may_change && known->seen_ns > known->named_ns &&
+                     groups->now_ns - known->named_ns >= PROCESS_STAYS_NS);
+}
+
+void groups_give_up(struct groups *groups)
+{
+    for (size_t i = 0; i < groups->id_count; i++)
+        groups_name(groups, groups->ids[i].id, NULL);
+}
+
+void groups_forget_names(struct groups *groups)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < groups->id_count; i++)
+        if (groups->ids[i].group->name)
+            groups->ids[i].group->users--;
+        else
+            groups->ids[kept++] = groups->ids[i];
+    groups->id_count = kept;
+}
+
+void groups_forget_ids(struct groups *groups)
+{
+    groups_give_up(groups);
+    groups_forget_names(groups);
+}
+
+struct group_name *groups_name_of(const struct groups *groups, uint64_t id)
+{
+    const struct known_id *known = find_id(groups, id);
+
+    return known && known->group->name ? known->group->name : groups->list[GROUPS_UNKNOWN]->name;
+}
+
+void groups_settle(struct groups *groups, uint64_t id, struct group_name *name)
+{
+    struct known_id *known = find_id(groups, id);
+
+    if (!known)
+        return;
+    groups_name(groups, id, name);
+    known->group->users--;
+    memmove(known, known + 1, (size_t)(groups->ids + --groups->id_count - known) * sizeof(*known));
+}
+
+void groups_add(struct groups *groups, struct group_name *name, uint64_t id, size_t sampler,
+                const struct group_counts *counts)
+{
+    struct group *group = name ? group_named(groups, name) : group_of(groups, id);
+
+    if (name && !group->is_exported)
+        groups_place_now(groups, group, 0);
+    add_to_window(groups, counted_as(groups, group), sampler, counts);
+}
+
+static void forget_ids(struct groups *groups)
+{
+    /* With the table nearly full, only what the last window saw stays. */
+    int64_t memory_ns = groups->id_count > GROUPS_MAX_IDS - ID_COUNTS_LIMIT ? 0 : FORGET_ID_NS;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < groups->id_count; i++) {
+        struct known_id *known = &groups->ids[i];
+
+        if (!known->group->name && groups->now_ns - known->named_ns > LONGEST_WAIT_NS)
+            groups_name(groups, known->id, NULL);
+    }
+    for (size_t i = 0; i < groups->id_count; i++) {
+        const struct known_id *known = &groups->ids[i];
+
+        if (known->group->name && groups->now_ns - known->seen_ns > memory_ns)
+            known->group->users--;
+        else
+            groups->ids[kept++] = *known;
+    }
+    groups->id_count = kept;
+}
+
+void groups_close_window(struct groups *groups, const struct window_time *time)
+{
+    size_t kept = 0;
+
+    while (groups->handover_count) {
+        struct group *group = groups->handovers[--groups->handover_count].group;
+
+        group->users--;
+        group->has_handover = false;
+    }
+    forget_ids(groups);
+    for (size_t i = 0; i < groups->count; i++) {
+        struct group *group = groups->list[i];
+
+        for (size_t sampler = 0; sampler < group->book_count; sampler++) {
+            group_counts_add(&group->books[sampler].totals, &group->books[sampler].window);
+            group->books[sampler].window = (struct group_counts){0};
+        }
+        if (group->users || group->is_exported)
+            groups->list[kept++] = group;
+        else
+            free_group(groups, group);
+    }
+    groups->count = kept;
+    groups_fade_costs(groups, time->duration_ns);
+    groups->window_start_wall_ns = time->start_wall_ns + time->duration_ns;
+}

@@ -1,0 +1,49 @@
+#include "agent/collect/replay/queue.h"
+
+#include <stdlib.h>
+
+static bool grow(struct queue *queue)
+{
+    size_t capacity = queue->capacity ? 2 * queue->capacity : 1024;
+    struct queued *heap =
+        capacity <= QUEUE_LIMIT ? reallocarray(queue->heap, capacity, sizeof(*heap)) : NULL;
+
+    if (heap) {
+        queue->heap = heap;
+        queue->capacity = capacity;
+    }
+    return heap != NULL;
+}
+
+bool queue_push(struct queue *queue, const struct queued *item)
+{
+    if (queue->count == queue->capacity && !grow(queue))
+        return false;
+
+    size_t at = queue->count++;
+
+    for (; at && queue->heap[(at - 1) / 2].time_ns > item->time_ns; at = (at - 1) / 2)
+        queue->heap[at] = queue->heap[(at - 1) / 2];
+    queue->heap[at] = *item;
+    return true;
+}
+
+void queue_pop(struct queue *queue)
+{
+    struct queued *heap = queue->heap, last = heap[--queue->count];
+    size_t at = 0;
+
+    for (size_t child; (child = 2 * at + 1) < queue->count; at = child) {
+        child += child + 1 < queue->count && heap[child + 1].time_ns < heap[child].time_ns;
+        if (last.time_ns <= heap[child].time_ns)
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = last;
+}
+
+void queue_free(struct queue *queue)
+{
+    free(queue->heap);
+    *queue = (struct queue){0};
+}

@@ -1,0 +1,143 @@
+#include "agent/collect/replay/replay.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "agent/base/log.h"
+#include "agent/base/wake.h"
+#include "agent/collect/recorded.h"
+#include "agent/collect/replay/player.h"
+
+/* A file with no times, or a very short one, must not repeat as fast as the CPU allows. */
+#define SHORTEST_PASS_NS NS_PER_SECOND
+
+static void set_health(struct replay *replay, struct health health)
+{
+    const struct collector_status off = {
+        "none", health_make(HEALTH_OFF, "replay", "", "a recording is served in its place")};
+    struct status status;
+
+    for (unsigned i = 0; i < COLLECTOR_COUNT; i++)
+        status.collectors[i] = off;
+    status.collectors[COLLECTOR_REPLAY] = (struct collector_status){"file", health};
+    loop_set_status(replay->loop, &status);
+}
+
+static const char *cause_of(const struct recording *recording, int err)
+{
+    return err == -EFBIG ? recorded_limit_message : recording->error;
+}
+
+static void *play(void *context)
+{
+    struct replay *replay = context;
+    struct recording recording;
+    int err = 0;
+
+    pthread_setname_np(pthread_self(), "replay");
+    for (bool is_first = true; !err && (is_first || replay->repeats); is_first = false) {
+        int64_t earliest_end_ns = clock_now().monotonic_ns + SHORTEST_PASS_NS;
+
+        err = player_play(&recording, replay->fd, replay->loop, replay->stop_fd, is_first);
+        for (size_t i = 0; is_first && !err && i < recording.warning_count; i++)
+            log_at(LOG_WARN, "replay", "file", replay->path, "warning", recording.warnings[i]);
+        if (!err && replay->repeats)
+            wake_wait(replay->stop_fd, earliest_end_ns);
+    }
+    if (!err) {
+        log_at(LOG_INFO, "the replay has ended; its totals stay", "file", replay->path);
+        set_health(replay, health_make(HEALTH_RUNNING, "finished", "", "the recording has ended"));
+    } else if (err != -ECANCELED) {
+        log_at(LOG_ERROR, "the replay has failed", "file", replay->path, "cause",
+               cause_of(&recording, err));
+        set_health(replay,
+                   health_make(HEALTH_FAILED, "unreadable", "", "%s", cause_of(&recording, err)));
+    }
+    return NULL;
+}
+
+static int take_topology(void *context, struct topology *topology)
+{
+    *(struct topology **)context = topology_ref(topology);
+    return -ECANCELED;
+}
+
+static bool goes_on(void *context, uint64_t bytes, uint64_t total)
+{
+    (void)context, (void)bytes, (void)total;
+    return true;
+}
+
+/* Reads as far as the first sample. Returns the file's topology, or NULL and why. */
+static struct topology *look_at(struct recording *recording, int fd, const char **why)
+{
+    struct topology *topology = NULL;
+
+    if (lseek(fd, 0, SEEK_SET) < 0) {
+        *why = "it is a pipe; save it to a file first";
+        return NULL;
+    }
+    recording_read(recording, fd,
+                   &(struct recording_host){
+                       .set_topology = take_topology, .progress = goes_on, .context = &topology});
+    *why = recording->error;
+    if (!topology || recording->format == RECORDING_PERF_DATA)
+        return topology;
+    *why = "only a perf.data file can be replayed; read this one with `ibs_exporter report`";
+    topology_unref(topology);
+    return NULL;
+}
+
+static int start_playing(struct replay *replay, struct board *board,
+                         const struct attribution_plan *plan, struct topology *topology)
+{
+    replay->stop_fd = eventfd(0, EFD_CLOEXEC);
+
+    int err = replay->stop_fd < 0
+                  ? -errno
+                  : loop_start(&replay->loop, board, (int64_t)plan->config->window_ns, topology);
+
+    if (!err)
+        err = attribution_start(&replay->attribution, plan, replay->loop, board);
+    if (err)
+        return err;
+    set_health(replay, HEALTH_OK);
+    err = -pthread_create(&replay->thread, NULL, play, replay);
+    replay->has_thread = !err;
+    return err;
+}
+
+bool replay_start(struct replay *replay, struct board *board, const struct attribution_plan *plan)
+{
+    struct recording recording = {0};
+    const char *why;
+    struct topology *topology = look_at(&recording, replay->fd, &why);
+
+    replay->cpu = recording.cpu;
+    if (topology) {
+        int err = start_playing(replay, board, plan, topology);
+
+        why = err ? strerror(-err) : NULL;
+        topology_unref(topology);
+    }
+    if (why)
+        log_at(LOG_ERROR, "cannot replay", "file", replay->path, "cause", why);
+    else
+        log_at(LOG_INFO, "replaying a recording: nothing on this machine is measured", "file",
+               replay->path);
+    return !why;
+}
+
+void replay_stop(struct replay *replay)
+{
+    if (replay->has_thread) {
+        eventfd_write(replay->stop_fd, 1);
+        pthread_join(replay->thread, NULL);
+    }
+    attribution_stop(replay->attribution);
+    loop_stop(replay->loop);
+    if (replay->stop_fd >= 0)
+        close(replay->stop_fd);
+}

@@ -1,0 +1,111 @@
+#include <stdlib.h>
+
+#include "agent/commands/events/survey.h"
+#include "agent/daemon/setup.h"
+
+static void print_encoding(const json_t *event)
+{
+    const json_t *part, *excluded;
+    size_t i, j;
+
+    json_array_foreach (json_object_get(event, "parts"), i, part) {
+        printf("      %s%stype %" JSON_INTEGER_FORMAT
+               ", config %s, config1 %s, config2 %s, CPUs %s",
+               json_text_at(part, "pmu"), *json_text_at(part, "pmu") ? ": " : "",
+               json_integer_value(json_object_get(part, "type")), json_text_at(part, "config"),
+               json_text_at(part, "config1"), json_text_at(part, "config2"),
+               json_text_at(part, "cpus"));
+        json_array_foreach (json_object_get(part, "exclude"), j, excluded)
+            printf("%s %s", j ? "" : ", without", json_string_value(excluded));
+        putchar('\n');
+    }
+}
+
+static void print_source(const json_t *source, bool with_encodings)
+{
+    const char *last_fix = "";
+    const json_t *item;
+    size_t i;
+
+    printf("%s (%s)", json_text_at(source, "source"), json_text_at(source, "kind"));
+    json_array_foreach (json_object_get(source, "terms"), i, item)
+        printf("%s %s", i ? "," : "; terms:", json_string_value(item));
+    putchar('\n');
+    json_array_foreach (json_object_get(source, "events"), i, item) {
+        const char *unit = json_text_at(item, "unit"), *measures = json_text_at(item, "measures");
+
+        printf("  %-40s %s%s%s%s%s%s\n", json_text_at(item, "event"),
+               json_is_true(json_object_get(item, "opens")) ? "opens" : "no: ",
+               json_text_at(item, "cause"), *unit ? "; in " : "", unit, *measures ? "; " : "",
+               measures);
+        if (with_encodings)
+            print_encoding(item);
+        if (*json_text_at(item, "fix") && strcmp(json_text_at(item, "reason"), "no_event") != 0)
+            last_fix = json_text_at(item, "fix");
+    }
+    if (*last_fix)
+        printf("  fix: %s\n", last_fix);
+}
+
+static int survey_listed(json_t **sources, const struct string_list *listed,
+                         const struct platform *platform)
+{
+    json_t *events = json_array();
+    int status = EXIT_SUCCESS;
+
+    for (size_t i = 0; status == EXIT_SUCCESS && i < listed->count; i++) {
+        struct event event;
+
+        event_parse(&event, listed->items[i], platform->roots.sysfs);
+        if (event.verdict == EVENT_WRONG)
+            status = command_fail(EXIT_USAGE, "\"%s\": %s", listed->items[i], event.problem);
+        events = json_push(events, survey_event(&event, platform));
+        event_free(&event);
+    }
+    *sources =
+        json_pack("[{ss ss so}]", "source", "arguments", "kind", "as typed", "events", events);
+    return status;
+}
+
+static int list_events(const struct options *options, const struct platform *platform)
+{
+    json_t *sources = options->operands.count ? NULL : survey_machine(platform), *source;
+    int status = options->operands.count ? survey_listed(&sources, &options->operands, platform)
+                                         : EXIT_SUCCESS;
+    size_t i;
+
+    if (status == EXIT_SUCCESS && !sources)
+        status = command_fail(EXIT_FAILURE, "out of memory");
+    if (status == EXIT_SUCCESS && options_format_is(options, "json"))
+        status = command_print_json(json_pack("{sO}", "sources", sources));
+    else if (status == EXIT_SUCCESS)
+        json_array_foreach (sources, i, source)
+            print_source(source, options->operands.count);
+    json_decref(sources);
+    return status;
+}
+
+static int run_events(const struct options *options)
+{
+    struct setup setup;
+    int status = setup_begin(&setup, options, false);
+
+    if (status == EXIT_SUCCESS)
+        status = list_events(options, &setup.platform);
+    setup_end(&setup);
+    return status;
+}
+
+/* clang-format off */
+const struct command events_command = {
+    .name = "events",
+    .operands = "[EVENT...]",
+    .max_operands = SIZE_MAX,
+    .summary = "List what this machine can count, or show how some events are encoded",
+    .flags = (const struct flag *const[]){
+        &(const struct flag){"format", FLAG_VALUE, OPTION(format), "text|json", "how to print (text)"},
+        &flag_sysfs, &flag_procfs, &flag_devfs,
+        NULL},
+    .run = run_events,
+};
+/* clang-format on */

@@ -1,0 +1,83 @@
+#include "agent/commands/stat/print.h"
+
+#include "agent/base/text.h"
+#include "agent/commands/report/report.h"
+#include "agent/render/readings_text.h"
+#include "agent/render/status_json.h"
+
+static double value_of(const struct counted_event *one)
+{
+    return (double)one->count.events * one->event.scale;
+}
+
+static double ratio_of(const struct counted_event *one)
+{
+    return (double)one->count.running_ns / (double)one->count.enabled_ns;
+}
+
+void stat_write_text(const struct measurement *measurement, const struct subject *subject,
+                     struct buffer *out)
+{
+    static const char *const words[] = {[COUNT_NOT_COUNTED] = "not counted",
+                                        [COUNT_UNSUPPORTED] = "not supported",
+                                        [COUNT_SCHEDULED] = "EBB scheduled",
+                                        [COUNT_NOT_SCHEDULED] = "EBB not scheduled"};
+    const struct health *sampling = &measurement->sampling;
+
+    buffer_add_text(out, "\n");
+    text_add_printable(out, subject->command ? subject->command : "process");
+    buffer_printf(out, " (pid %d): %.3f s", subject->pid, measurement->seconds);
+    if (subject->command)
+        buffer_printf(out, ", exit status %d", subject->exit_status);
+    buffer_add_text(out, "\n\n== counters ==\n");
+    for (size_t i = 0; i < measurement->counting.event_count; i++) {
+        const struct counted_event *one = &measurement->counting.events[i];
+
+        if (one->state == COUNT_COUNTED)
+            counts_write_row(out, one->event.name, value_of(one), one->event.unit, ratio_of(one));
+        else
+            counts_write_gap(out, one->event.name, words[one->state]);
+    }
+    report_write_samplers(measurement->snapshot, out);
+    if (sampling->state == HEALTH_RUNNING && !sampling->cause[0])
+        return;
+    if (sampling->state == HEALTH_RUNNING)
+        buffer_add_text(out, "\nThe samples tell less than usual: ");
+    else
+        buffer_printf(out, "\n%s: ",
+                      health_is_up(sampling) ? "Memory samples are missing" : "No memory samples");
+    text_add_printable(out, sampling->cause);
+    buffer_printf(out, "\n  fix: %s\n", sampling->fix);
+}
+
+static json_t *counter_json(const struct counted_event *one)
+{
+    bool has_count = one->state == COUNT_COUNTED,
+         is_scaled = one->event.scale < 1 || one->event.scale > 1;
+    json_t *value = json_null();
+
+    if (has_count)
+        value = is_scaled ? json_real(value_of(one)) : json_integer((json_int_t)one->count.events);
+    return json_pack("{ss ss so so so}", "event", one->event.name, "state",
+                     count_state_name(one->state), "value", value, "unit",
+                     json_text(one->event.unit), "running_ratio",
+                     has_count ? json_real(ratio_of(one)) : json_null());
+}
+
+void stat_write_json(const struct measurement *measurement, const struct subject *subject,
+                     struct buffer *out)
+{
+    json_t *counters = json_array();
+
+    for (size_t i = 0; i < measurement->counting.event_count; i++)
+        counters = json_push(counters, counter_json(&measurement->counting.events[i]));
+
+    json_t *all = json_pack(
+        "{so si so sf so so}", "command",
+        subject->command ? json_text(subject->command) : json_null(), "pid", subject->pid,
+        "exit_status", subject->command ? json_integer(subject->exit_status) : json_null(),
+        "seconds", measurement->seconds, "counters", counters, "sampling",
+        status_json_collector(&(struct collector_status){"perf", measurement->sampling}));
+
+    json_add_to(out, report_add_json(all, measurement->snapshot, &measurement->platform->cpu));
+}

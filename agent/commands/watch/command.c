@@ -1,0 +1,226 @@
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "agent/base/signals.h"
+#include "agent/commands/command.h"
+#include "agent/net/fetch.h"
+#include "agent/net/grpc/server.h"
+#include "agent/net/limits.h"
+#include "agent/privsep/privileges.h"
+#include "agent/serve/receiver/follower.h"
+#include "agent/serve/receiver/grpc_service.h"
+#include "config/units.h"
+
+#define MAX_URLS 1024 /* each has a thread */
+#define REFRESH_MS 1000
+#define EXIT_LIMIT_SECONDS 10
+
+struct watch {
+    const struct options *options;
+    struct receiver receiver;
+    int signals;
+    int done_fd;
+    struct guard *guard;
+};
+
+/*
+ * Until a signal, the receiver's limit, or the end of all `follower_count` followers if there are
+ * any.
+ */
+static void wait_for_the_end(struct watch *watch, size_t follower_count)
+{
+    for (eventfd_t ended = 0, count; !follower_count || ended < follower_count;) {
+        struct pollfd waits[] = {{.fd = watch->signals, .events = POLLIN},
+                                 {.fd = watch->receiver.stop_fd, .events = POLLIN},
+                                 {.fd = watch->done_fd, .events = POLLIN}};
+
+        poll(waits, ARRAY_LENGTH(waits), watch->guard ? REFRESH_MS : -1);
+        /* A thread may be stuck in a write that nobody reads. */
+        if (waits[0].revents)
+            alarm(EXIT_LIMIT_SECONDS);
+        if (waits[0].revents || waits[1].revents)
+            break;
+        if (waits[2].revents && eventfd_read(watch->done_fd, &count) == 0)
+            ended += count;
+        guard_refresh(watch->guard);
+    }
+    eventfd_write(watch->receiver.stop_fd, 1);
+}
+
+static int run_followers(struct watch *watch, struct follower *followers, size_t count)
+{
+    int status = EXIT_SUCCESS;
+    size_t started = 0;
+
+    while (started < count &&
+           pthread_create(&followers[started].thread, NULL, follower_run, &followers[started]) == 0)
+        started++;
+    if (started < count) {
+        status = command_fail(EXIT_FAILURE, "cannot start a thread for each URL");
+        eventfd_write(watch->receiver.stop_fd, 1);
+    }
+    wait_for_the_end(watch, count);
+    for (size_t i = 0; i < started; i++) {
+        pthread_join(followers[i].thread, NULL);
+        status = followers[i].failed ? EXIT_FAILURE : status;
+    }
+    return status;
+}
+
+static int follow(struct watch *watch)
+{
+    const struct options *options = watch->options;
+    struct follower *followers = calloc(options->operands.count, sizeof(*followers));
+    struct buffer problem = {0};
+    int status = followers ? EXIT_SUCCESS : command_fail(EXIT_FAILURE, "out of memory");
+
+    for (size_t i = 0; followers && status == EXIT_SUCCESS && i < options->operands.count; i++) {
+        followers[i] = (struct follower){.tls = &options->tls,
+                                         .headers_file = options->headers_file,
+                                         .history_only = options->history,
+                                         .receiver = &watch->receiver,
+                                         .done_fd = watch->done_fd};
+        if (!follower_aim(&followers[i], options->operands.items[i], &problem))
+            status = command_fail(EXIT_USAGE, "%s", buffer_text(&problem));
+        else if (!followers[i].url.is_grpc && !fetch_load_library(&problem))
+            status = command_fail(EXIT_FAILURE, "%s", buffer_text(&problem));
+    }
+    if (followers && status == EXIT_SUCCESS)
+        status = run_followers(watch, followers, options->operands.count);
+    buffer_free(&problem);
+    free(followers);
+    return status;
+}
+
+static int serve(struct watch *watch, struct listeners *listeners)
+{
+    atomic_uint_fast64_t evictions = 0;
+    struct grpc_server *server = NULL;
+    int err = grpc_server_start(
+        &server, &(struct grpc_server_plan){
+                     {COLLECTOR_SERVICE, &collector_publish_method, &watch->receiver, NULL},
+                     listeners,
+                     watch->guard,
+                     connection_limit_for_collector(),
+                     -1,
+                     &evictions});
+
+    if (err)
+        return command_fail(EXIT_FAILURE, "cannot start the server: %s", strerror(-err));
+    wait_for_the_end(watch, 0);
+    grpc_server_stop(server);
+    return EXIT_SUCCESS;
+}
+
+static int receive(struct watch *watch)
+{
+    const struct string_list *addresses = &watch->options->grpc_listen;
+    struct listeners listeners = {0};
+    struct buffer problem = {0};
+    struct address address;
+    int status = EXIT_FAILURE;
+
+    for (size_t i = 0; i < addresses->count; i++)
+        if (!address_parse(&address, addresses->items[i]))
+            return command_fail(EXIT_USAGE,
+                                "--listen: expected HOST:PORT, such as 127.0.0.1:19743");
+    if (!guard_start(&watch->guard, watch->options->web_config_file, &problem))
+        status = command_fail(EXIT_USAGE, "%s", buffer_text(&problem));
+    else if (listeners_open(&listeners, addresses, "grpc"))
+        status = serve(watch, &listeners);
+    listeners_close(&listeners);
+    guard_stop(watch->guard);
+    buffer_free(&problem);
+    return status;
+}
+
+static const char *find_misuse(const struct options *options, uint64_t *window_limit)
+{
+    bool listens = options->grpc_listen.count > 0;
+
+    if (listens == (options->operands.count > 0))
+        return "watch needs either URLs or --listen; see --help";
+    if (listens && (options->history || options->headers_file || options->tls.ca_file ||
+                    options->tls.cert_file))
+        return "--history, --headers-file and --tls flags are for URLs; --listen takes "
+               "--web.config.file";
+    if (!listens && options->web_config_file)
+        return "--web.config.file is for --listen; URLs take --tls flags and --headers-file";
+    if (options->count && (!quantity_count.parse(options->count, window_limit) || !*window_limit))
+        return "--count: expected a number of windows, from 1 up";
+    if (options->format && options->output && strcmp(options->output, "-") == 0)
+        return "--output=- and --format would both write to standard output";
+    return NULL;
+}
+
+static enum watch_form form_of(const struct options *options)
+{
+    if (options->format)
+        return strcmp(options->format, "json") == 0 ? FORM_JSON : FORM_TEXT;
+    return options->output ? FORM_NONE : FORM_TEXT;
+}
+
+static int run_watch(const struct options *options)
+{
+    struct watch watch = {
+        .options = options,
+        .receiver = {form_of(options), options->output, UINT64_MAX,
+                     .lock = PTHREAD_MUTEX_INITIALIZER},
+    };
+    struct receiver *receiver = &watch.receiver;
+    const char *misuse = find_misuse(options, &receiver->window_limit);
+    int status;
+
+    if (misuse)
+        return command_fail(EXIT_USAGE, "%s", misuse);
+
+    int err = options->output ? output_file_open(&receiver->output, options->output) : 0;
+
+    if (err)
+        return command_fail(EXIT_FAILURE, "%s: %s", options->output, output_file_problem(err));
+    /* People send it to reload certificates, which happens by itself. Otherwise nohup decides. */
+    if (options->web_config_file)
+        signal(SIGHUP, SIG_IGN);
+    privileges_raise_limit(RLIMIT_NOFILE); /* each agent takes a connection */
+    watch.signals = signals_take(false);
+    watch.done_fd = eventfd(0, EFD_CLOEXEC);
+    receiver->stop_fd = eventfd(0, EFD_CLOEXEC);
+    if (watch.signals < 0 || watch.done_fd < 0 || receiver->stop_fd < 0 || privileges_drop_all())
+        status = command_fail(EXIT_FAILURE, "cannot start: %s", strerror(errno));
+    else
+        status = options->operands.count ? follow(&watch) : receive(&watch);
+    receiver_free(receiver);
+    if (receiver->output.is_written && receiver->output.earlier[0])
+        command_fail(0, "the earlier file is now %s", receiver->output.earlier);
+    if (receiver->output.is_written && !receiver->failed)
+        command_fail(0, "saved %" PRIu64 " windows to %s", receiver->window_count, options->output);
+    return receiver->failed ? EXIT_FAILURE : status;
+}
+
+/* clang-format off */
+const struct command watch_command = {
+    .name = "watch",
+    .operands = "[URL...]",
+    .max_operands = MAX_URLS,
+    .summary = "Follow agents at http://, https://, grpc:// or grpcs:// URLs, or receive pushes",
+    .flags = (const struct flag *const[]){
+        &(const struct flag){"format", FLAG_VALUE, OPTION(format), "text|json",
+                             "how to print (text; nothing with --output)"},
+        &(const struct flag){"count", FLAG_VALUE, OPTION(count), "N", "end after N windows"},
+        &(const struct flag){"history", FLAG_SWITCH, OPTION(history), NULL,
+                             "get what the agents hold, then end"},
+        &(const struct flag){"output", FLAG_VALUE, OPTION(output), "FILE",
+                             "save the frames, for `report`"},
+        &(const struct flag){"listen", FLAG_LIST, OPTION(grpc_listen), "HOST:PORT",
+                             "receive pushes here; repeatable"},
+        &flag_web_config_file,
+        &flag_ca_file, &flag_cert_file, &flag_key_file, &flag_headers_file,
+        NULL},
+    .run = run_watch,
+};
+/* clang-format on */

@@ -1,9 +1,0 @@
-/* Encodes the open window for the stream. */
-#pragma once
-
-#include "agent/core/frame.h"
-#include "agent/core/ledger.h"
-
-/* As it would be if it closed at `time`. NULL if there is no memory. */
-struct frame *window_frame(const struct ledger *ledger, const struct window_time *time,
-                           const char *run_id);

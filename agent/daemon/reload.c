@@ -1,0 +1,68 @@
+#include "agent/daemon/reload.h"
+
+#include <stdlib.h>
+
+#include "agent/base/log.h"
+#include "agent/daemon/config_file.h"
+
+static struct edition *load(struct reloader *reloader, struct buffer *problem)
+{
+    const struct options *options = reloader->options;
+    struct buffer bytes = {0};
+    struct config config = {0};
+    struct edition *edition = NULL;
+
+    file_watch_note_read(&reloader->file);
+    if (options->config_file && !reloader->file.path)
+        buffer_add_text(problem, "--config.file was a pipe, which cannot be read again; restart");
+    else if (config_file_read(&bytes, options->config_file, problem) &&
+             config_file_parse(&config, &bytes, options->config_file, options, reloader->host,
+                               problem))
+        edition = edition_new(&config);
+    config_free(&config);
+    buffer_free(&bytes);
+    return edition;
+}
+
+/* The collectors come first, because only they can refuse. */
+static bool apply(struct reloader *reloader, struct edition *wanted, struct buffer *problem)
+{
+    const struct config *config = &wanted->config;
+
+    if (reloader->live && !live_reconfigure(reloader->live, config, problem))
+        return false;
+    loop_set_window(reloader->loop, (int64_t)config->window_ns);
+    board_set_history(&reloader->outlook->board, (int64_t)config->history_ns,
+                      config->history_bytes);
+    editions_publish(&reloader->outlook->editions, wanted);
+    return true;
+}
+
+static bool replace(struct reloader *reloader, const struct config *running, struct edition *wanted,
+                    struct buffer *problem)
+{
+    char *keys = config_changes(running, &wanted->config, false);
+    bool is_in_force = keys && config_file_may_follow(running, &wanted->config, problem) &&
+                       (!*keys || apply(reloader, wanted, problem));
+
+    if (is_in_force)
+        log_at(LOG_INFO, *keys ? "reloaded" : "the configuration is unchanged", "keys", keys);
+    free(keys);
+    return is_in_force;
+}
+
+void reload(struct reloader *reloader)
+{
+    struct buffer problem = {0};
+    struct edition *running = editions_current(&reloader->outlook->editions);
+    struct edition *wanted = load(reloader, &problem);
+    bool is_in_force = wanted && replace(reloader, &running->config, wanted, &problem);
+
+    reloader->outlook->counters.reload_failed = !is_in_force;
+    if (!is_in_force)
+        log_at(LOG_ERROR, "reload failed, and nothing has changed", "cause",
+               problem.size ? buffer_text(&problem) : "out of memory");
+    edition_unref(wanted);
+    edition_unref(running);
+    buffer_free(&problem);
+}

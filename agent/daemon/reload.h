@@ -1,0 +1,19 @@
+/* Puts a changed configuration file in force, wholly or not at all. For the main thread. */
+#pragma once
+
+#include "agent/base/file_watch.h"
+#include "agent/collect/supervisor.h"
+#include "agent/commands/command.h"
+#include "agent/serve/output_context.h"
+
+struct reloader {
+    const struct options *options;
+    const struct config_host *host;
+    struct file_watch file;
+    struct outlook *outlook;
+    struct loop *loop;
+    struct live *live; /* NULL in a replay */
+};
+
+/* The log and ibs_config_last_reload_successful say what came of it. */
+void reload(struct reloader *reloader);

@@ -1,0 +1,101 @@
+#include "agent/model/group_name.h"
+
+#include <isa-l/crc.h>
+#include <stdlib.h>
+
+#include "agent/base/text.h"
+
+#define TEXT_LIMIT 512
+#define TEXT_COUNT 7
+
+/* True for an escape that we might have written ourselves. systemd's \x2d is none. */
+static bool looks_escaped(const char *text)
+{
+    if (strncmp(text, "\\x", 2) != 0 || strspn(text + 2, "0123456789abcdef") < 2)
+        return false;
+
+    long byte = strtol((char[]){text[2], text[3], '\0'}, NULL, 16);
+
+    return byte < ' ' || byte > '~' || byte == '\\';
+}
+
+/* Two different names must not become one label, by escaping or by being cut. */
+static void add_distinct(struct buffer *out, const char *text, bool is_raw)
+{
+    struct buffer plain = {0};
+    char printable[TEXT_LIMIT];
+
+    for (const char *at = text; *at; at++)
+        if (is_raw && looks_escaped(at))
+            buffer_add_text(&plain, "\\x5c");
+        else
+            buffer_add(&plain, at, 1);
+    text_copy_printable(printable, sizeof(printable), buffer_text(&plain));
+    if (strlen(printable) < TEXT_LIMIT - 16) {
+        buffer_add_text(out, printable);
+    } else {
+        text_copy_printable(printable, TEXT_LIMIT - 32, buffer_text(&plain));
+        buffer_printf(out, "%s...%08x", printable,
+                      crc32_gzip_refl(0, (const uint8_t *)text, strlen(text)));
+    }
+    out->failed |= plain.failed;
+    buffer_free(&plain);
+}
+
+static struct group_name *copy(const struct group_name *draft, bool is_raw)
+{
+    const char *const texts[TEXT_COUNT] = {draft->label,         draft->pod_uid, draft->pod_name,
+                                           draft->pod_namespace, draft->vm,      draft->slurm_job,
+                                           draft->path};
+    struct buffer all = {0};
+    size_t at[TEXT_COUNT];
+
+    for (size_t i = 0; i < TEXT_COUNT; i++) {
+        at[i] = all.size;
+        if (texts[i] && i + 1 < TEXT_COUNT)
+            add_distinct(&all, texts[i], is_raw);
+        else if (texts[i])
+            buffer_add_text(&all, texts[i]);
+        buffer_add(&all, "", 1);
+    }
+
+    struct group_name *name = all.failed ? NULL : malloc(sizeof(*name) + all.size);
+
+    if (name) {
+        const char *start = memcpy(name + 1, all.bytes, all.size);
+
+        *name = (struct group_name){1,
+                                    draft->type,
+                                    start,
+                                    start + at[1],
+                                    start + at[2],
+                                    start + at[3],
+                                    start + at[4],
+                                    start + at[5],
+                                    start + at[6]};
+    }
+    buffer_free(&all);
+    return name;
+}
+
+struct group_name *group_name_new(const struct group_name *draft)
+{
+    return copy(draft, true);
+}
+
+struct group_name *group_name_restore(const struct group_name *draft)
+{
+    return copy(draft, false);
+}
+
+struct group_name *group_name_ref(struct group_name *name)
+{
+    atomic_fetch_add(&name->references, 1);
+    return name;
+}
+
+void group_name_unref(struct group_name *name)
+{
+    if (name && atomic_fetch_sub(&name->references, 1) == 1)
+        free(name);
+}

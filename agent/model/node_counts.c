@@ -1,0 +1,170 @@
+#include "agent/model/node_counts.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct tally *tally_new(uint16_t node_count)
+{
+    size_t row_length = numa_cell(node_count, 0);
+    struct tally *tally = calloc(1, sizeof(*tally) + node_count * row_length * sizeof(count_t));
+
+    if (tally) {
+        tally->node_count = node_count;
+        tally->row_length = row_length;
+    }
+    return tally;
+}
+
+bool tally_row_is_used(const count_t *row)
+{
+    /* Whatever else is counted comes with a sample. */
+    for (unsigned cell = 0; cell <= CELL_THROTTLED_NS; cell++)
+        if (row[cell])
+            return true;
+    return false;
+}
+
+/* Rows of nodes without CPUs are never touched, and so cost neither time nor memory. */
+void tally_clear(struct tally *tally)
+{
+    for (uint16_t node = 0; node < tally->node_count; node++)
+        if (tally_row_is_used(tally_row(tally, node)))
+            memset(tally_edit_row(tally, node), 0, tally->row_length * sizeof(count_t));
+}
+
+void tally_add(struct tally *sum, const struct tally *part)
+{
+    for (uint16_t node = 0; node < part->node_count; node++) {
+        const count_t *from = tally_row(part, node);
+        count_t *to = tally_edit_row(sum, node);
+        size_t length = tally_row_is_used(from) ? part->row_length : 0;
+
+        for (size_t cell = 0; cell < length; cell++)
+            to[cell] += from[cell];
+    }
+}
+
+static void count_translation(count_t *row, const struct sample *sample)
+{
+    row[CELL_PAGES + sample->page_size] += sample->period;
+    row[CELL_ADDRESS_WITHHELD] += sample->address_withheld * sample->period;
+    row[CELL_TLB_REFILL_CYCLES] += (count_t)sample->period * sample->tlb_refill_cycles;
+}
+
+static void count_event(count_t *row, const struct sample *sample)
+{
+    uint64_t period = sample->period;
+
+    row[CELL_SAMPLES]++;
+    row[CELL_EVENTS + sample->mode] += period;
+    row[CELL_RETIRE_CYCLES] += (count_t)period * sample->retire_cycles;
+    for (unsigned traits = sample->traits; traits; traits &= traits - 1)
+        row[CELL_TRAITS + __builtin_ctz(traits)] += period;
+    if (sample->fetch_result != FETCH_NONE) {
+        row[CELL_FETCHES + sample->fetch_result] += period;
+        count_translation(row, sample);
+        if (sample->has_latency)
+            histogram_add(row + CELL_FETCH_LATENCY, sample->latency_cycles, period);
+    }
+}
+
+static void count_memory_op(count_t *row, const struct sample *sample)
+{
+    row[memory_cell(CELL_MEMORY_OPS, sample->op, sample->source)] += sample->period;
+    row[memory_cell(CELL_MEMORY_SAMPLES, sample->op, sample->source)]++;
+    row[CELL_DTLB + sample->dtlb] += sample->period;
+    count_translation(row, sample);
+}
+
+static void count_load(struct tally *tally, const struct topology *topology,
+                       const struct sample *sample)
+{
+    uint16_t cpu_node = topology_cpu_node(topology, sample->cpu);
+    count_t *row = tally_edit_row(tally, cpu_node);
+
+    row[CELL_HITM + sample->source] += sample->hitm * sample->period;
+    if (sample->has_latency)
+        histogram_add(row + latency_cell(sample->source), sample->latency_cycles, sample->period);
+    if (sample_is_from_memory(sample)) {
+        uint16_t mem_node = memory_map_node(&topology->memory, sample->physical_address);
+        count_t *numa = row + numa_cell(mem_node, topology_locality(topology, cpu_node, mem_node));
+
+        numa[NUMA_LOADS] += sample->period;
+        numa[NUMA_CYCLES] += (count_t)sample->period * sample->latency_cycles;
+    }
+}
+
+static count_t *row_of(struct tally *tally, const struct topology *topology,
+                       const struct sample *sample)
+{
+    return tally_edit_row(tally, topology_cpu_node(topology, sample->cpu));
+}
+
+void tally_count(struct tally *tally, const struct topology *topology, const struct sample *samples,
+                 size_t count)
+{
+    struct sample_picks memory_ops, loads;
+
+    memory_ops.count = loads.count = 0;
+    for (const struct sample *sample = samples; sample < samples + count; sample++) {
+        count_event(row_of(tally, topology, sample), sample);
+        sample_pick_if(&memory_ops, sample, sample->op != OP_NONE);
+    }
+    for (size_t i = 0; i < memory_ops.count; i++) {
+        const struct sample *sample = memory_ops.samples[i];
+
+        count_memory_op(row_of(tally, topology, sample), sample);
+        sample_pick_if(&loads, sample,
+                       (sample->op == OP_LOAD) &
+                           (sample->hitm | sample->has_latency | sample_is_from_memory(sample)));
+    }
+    for (size_t i = 0; i < loads.count; i++)
+        count_load(tally, topology, loads.samples[i]);
+}
+
+void tally_cover(struct tally *tally, uint16_t node, const struct coverage *coverage)
+{
+    count_t *row = tally_edit_row(tally, node);
+
+    row[CELL_LOST_SAMPLES] += coverage->lost;
+    row[CELL_INVALID_SAMPLES] += coverage->invalid;
+    row[CELL_ENABLED_NS] += coverage->enabled_ns;
+    row[CELL_RUNNING_NS] += coverage->running_ns;
+    row[CELL_THROTTLED_NS] += coverage->throttled_ns;
+}
+
+/* Privileged tasks keep their addresses, and an op now and then has none anyway. */
+bool tally_lacks_addresses(const struct tally *tally)
+{
+    count_t withheld = 0, accesses = 0;
+
+    for (uint16_t node = 0; node < tally->node_count; node++) {
+        const count_t *row = tally_row(tally, node);
+
+        withheld += row[CELL_ADDRESS_WITHHELD];
+        accesses += row[CELL_FETCHES + FETCH_COMPLETED];
+        for (size_t cell = CELL_MEMORY_OPS; cell < CELL_MEMORY_SAMPLES; cell++)
+            accesses += row[cell];
+    }
+    return withheld > accesses / 4;
+}
+
+void tally_forget(struct tally *tally, uint32_t facts)
+{
+    static const struct {
+        enum address_fact fact;
+        size_t first, count;
+    } spans[] = {
+        {FACT_DTLB, CELL_DTLB, DTLB_COUNT},
+        {FACT_PAGE_SIZE, CELL_PAGES, PAGE_COUNT},
+        {FACT_TLB_REFILL, CELL_TLB_REFILL_CYCLES, 1},
+        {FACT_FETCH_RESULTS, CELL_TRAITS, TRAIT_COUNT},
+        {FACT_FETCH_RESULTS, CELL_FETCH_LATENCY, HISTOGRAM_CELLS},
+    };
+
+    for (uint16_t node = 0; node < tally->node_count; node++)
+        for (size_t i = 0; i < ARRAY_LENGTH(spans); i++)
+            if (facts & BIT(spans[i].fact))
+                memset(tally_edit_row(tally, node) + spans[i].first, 0,
+                       spans[i].count * sizeof(count_t));
+}

@@ -1,0 +1,94 @@
+/*
+ * One sampler's counts: a row of cells for each node whose CPUs it samples. A window and the
+ * totals have the same shape, so adding one to the other is one loop.
+ */
+#pragma once
+
+#include "agent/model/histogram.h"
+#include "collectors/api/sample.h"
+#include "collectors/host/topology.h"
+
+/* Cells hold sums of periods, unless they are named for samples, time or taps. */
+enum cell {
+    CELL_TAPS_OPENED,
+    CELL_SAMPLES,
+    CELL_LOST_SAMPLES,
+    CELL_INVALID_SAMPLES,
+    CELL_ENABLED_NS,
+    CELL_RUNNING_NS,
+    CELL_THROTTLED_NS,
+    CELL_TLB_REFILL_CYCLES,
+    CELL_RETIRE_CYCLES,
+    CELL_ADDRESS_WITHHELD,
+    CELL_EVENTS,                                                     /* [mode] */
+    CELL_TRAITS = CELL_EVENTS + MODE_COUNT,                          /* [trait] */
+    CELL_DTLB = CELL_TRAITS + TRAIT_COUNT,                           /* [dtlb_result] */
+    CELL_PAGES = CELL_DTLB + DTLB_COUNT,                             /* [page_size] */
+    CELL_FETCHES = CELL_PAGES + PAGE_COUNT,                          /* [fetch_result] */
+    CELL_MEMORY_OPS = CELL_FETCHES + FETCH_COUNT,                    /* [op][source] */
+    CELL_MEMORY_SAMPLES = CELL_MEMORY_OPS + OP_COUNT * SOURCE_COUNT, /* [op][source] */
+    CELL_HITM = CELL_MEMORY_SAMPLES + OP_COUNT * SOURCE_COUNT,       /* [source] */
+    CELL_FETCH_LATENCY = CELL_HITM + SOURCE_COUNT,                   /* a histogram */
+    CELL_LOAD_LATENCY = CELL_FETCH_LATENCY + HISTOGRAM_CELLS,        /* [source] histograms */
+    /*
+     * [mem_node][locality][NUMA_CELLS]. Locality is a dimension of its own so that no total falls
+     * when hotplug reveals a node's socket.
+     */
+    CELL_NUMA = CELL_LOAD_LATENCY + SOURCE_COUNT * HISTOGRAM_CELLS
+};
+
+enum {
+    NUMA_LOADS,
+    NUMA_CYCLES,
+    NUMA_CELLS
+};
+
+struct tally {
+    uint16_t node_count; /* as in the topology, NODE_UNKNOWN included */
+    size_t row_length;
+    count_t cells[];
+};
+
+/* All zero, or NULL. Release it with free(). */
+struct tally *tally_new(uint16_t node_count);
+void tally_clear(struct tally *tally);
+/* `sum` must have at least the nodes of `part`. */
+void tally_add(struct tally *sum, const struct tally *part);
+
+/* The topology must have no more nodes than the tally. */
+void tally_count(struct tally *tally, const struct topology *topology, const struct sample *samples,
+                 size_t count);
+void tally_cover(struct tally *tally, uint16_t node, const struct coverage *coverage);
+
+/* Whether so many samples lack their physical address that the kernel must be withholding it. */
+bool tally_lacks_addresses(const struct tally *tally);
+/* Clears the cells of these bits of enum address_fact. */
+void tally_forget(struct tally *tally, uint32_t facts);
+
+/* False if nothing at all has been counted for the node's CPUs. */
+bool tally_row_is_used(const count_t *row);
+
+static inline const count_t *tally_row(const struct tally *tally, uint16_t node)
+{
+    return tally->cells + node * tally->row_length;
+}
+
+static inline count_t *tally_edit_row(struct tally *tally, uint16_t node)
+{
+    return tally->cells + node * tally->row_length;
+}
+
+static inline size_t memory_cell(enum cell first, unsigned op, unsigned source)
+{
+    return first + (size_t)op * SOURCE_COUNT + source;
+}
+
+static inline size_t latency_cell(unsigned source)
+{
+    return CELL_LOAD_LATENCY + (size_t)source * HISTOGRAM_CELLS;
+}
+
+static inline size_t numa_cell(unsigned mem_node, unsigned locality)
+{
+    return CELL_NUMA + ((size_t)mem_node * LOCALITY_COUNT + locality) * NUMA_CELLS;
+}

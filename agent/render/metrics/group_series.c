@@ -1,0 +1,65 @@
+#include "agent/render/metrics/group_series.h"
+
+#include "agent/render/metrics/sampler_series.h"
+
+/* The places that this sampler can find loads in, on this host, as bits of enum served_by. */
+static uint32_t reach_of(const struct sampler_info *info, const struct topology *topology)
+{
+    uint32_t sources = info->sources & sources_of_host(topology), places = 0;
+
+    for (unsigned source = 0; source < SOURCE_COUNT; source++)
+        places |= sources & BIT(source) ? BIT(served_by_of(source)) : 0;
+    return places;
+}
+
+static void emit_sampler(struct walk *walk, const struct sampler_info *info, size_t sampler)
+{
+    const struct snapshot *snapshot = walk->input->snapshot;
+    const struct words *axis = walk->family->axes[0];
+    uint32_t reach = reach_of(info, snapshot->topology);
+
+    for (size_t i = 0; i < snapshot->group_count; i++) {
+        const struct group_totals *group = &snapshot->groups[i];
+        const count_t *cells = group->counts[sampler].cells;
+
+        walk->created_wall_ns = group->created_wall_ns;
+        if (!axis)
+            walk_cells(walk, LABELS(info->name, group->name->label), cells + walk->family->cell);
+        for (unsigned served = 0; axis && served < axis->count; served++)
+            if ((reach & BIT(served)) || cells[GROUP_LOADS + served])
+                walk_cells(walk, LABELS(info->name, group->name->label, axis->names[served]),
+                           cells + walk->family->cell + served);
+    }
+}
+
+void emit_group_cells(struct walk *walk)
+{
+    const struct snapshot *snapshot = walk->input->snapshot;
+    uint32_t needed = BIT(MEASURES_CGROUPS) | BIT(walk->family->needs);
+
+    for (size_t i = 0; i < snapshot->sampler_count; i++)
+        if ((snapshot->samplers[i].info.measures & needed) == needed)
+            emit_sampler(walk, &snapshot->samplers[i].info, i);
+}
+
+void emit_group_info(struct walk *walk)
+{
+    const struct snapshot *snapshot = walk->input->snapshot;
+
+    for (size_t i = 0; i < snapshot->group_count; i++) {
+        const struct group_name *name = snapshot->groups[i].name;
+
+        walk_number(walk,
+                    LABELS(name->label, group_type_name(name->type), name->pod_uid, name->pod_name,
+                           name->pod_namespace, name->vm, name->slurm_job),
+                    1);
+    }
+}
+
+void emit_groups_displaced(struct walk *walk)
+{
+    const struct snapshot *snapshot = walk->input->snapshot;
+
+    if (snapshot->group_count && walk->input->agent)
+        walk_number(walk, NULL, (double)snapshot->groups_displaced);
+}

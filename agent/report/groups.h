@@ -1,8 +1,0 @@
-/* The busiest groups of cgroups, as text. */
-#pragma once
-
-#include "agent/base/buffer.h"
-#include "agent/core/snapshot.h"
-
-/* Appends nothing if the sampler does not tell cgroups. */
-void groups_write(const struct snapshot *snapshot, size_t sampler, struct buffer *out);

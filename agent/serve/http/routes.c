@@ -1,0 +1,105 @@
+#include "agent/serve/http/routes.h"
+
+#include "agent/render/status_json.h"
+#include "agent/serve/http/page.h"
+#include "agent/serve/http/parameters.h"
+#include "agent/serve/http/rankings.h"
+#include "agent/serve/http/reply.h"
+
+static enum MHD_Result serve_status(const struct http_request *request,
+                                    const struct snapshot *snapshot)
+{
+    struct buffer body = {0};
+
+    json_add_to(&body, status_json(request->outlook, request->config, snapshot));
+    return reply_with_body(request->exchange, MHD_HTTP_OK, &body,
+                           HEADERS("Content-Type", "application/json"));
+}
+
+static enum MHD_Result serve_stream(const struct http_request *request,
+                                    const struct snapshot *snapshot)
+{
+    (void)snapshot;
+    return http_streams_serve(request->streams, request->exchange, &request->state->is_stream);
+}
+
+static enum MHD_Result serve_healthy(const struct http_request *request,
+                                     const struct snapshot *snapshot)
+{
+    const char *problem = outlook_problem(request->outlook);
+
+    (void)snapshot;
+    if (problem)
+        return reply_with_text(request->exchange, MHD_HTTP_SERVICE_UNAVAILABLE, problem);
+    return reply_with_text(request->exchange, MHD_HTTP_OK, "healthy\n");
+}
+
+static enum MHD_Result serve_ready(const struct http_request *request,
+                                   const struct snapshot *snapshot)
+{
+    (void)snapshot;
+    if (board_range(&request->outlook->board).ended)
+        return reply_with_text(request->exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "stopping\n");
+    return reply_with_text(request->exchange, MHD_HTTP_OK, "ready\n");
+}
+
+static const struct route {
+    const char *path;
+    enum MHD_Result (*serve)(const struct http_request *request, const struct snapshot *snapshot);
+    bool is_probe;
+    const char *const *parameters; /* NULL if it has none, and so ignores any */
+} routes[] = {
+    {"/metrics", .serve = serve_metrics},
+    {"/-/healthy", serve_healthy, .is_probe = true},
+    {"/-/ready", serve_ready, .is_probe = true},
+    {"/v1/status", .serve = serve_status},
+    {"/v1/stream", serve_stream, .parameters = PARAMETERS("run_id", "after")},
+    {"/v1/top", serve_top, .parameters = PARAMETERS(RANKING_PARAMETERS)},
+    {"/v1/profile", serve_profile, .parameters = PARAMETERS(RANKING_PARAMETERS, "seconds")},
+};
+
+static const struct route *find_route(const char *path)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(routes); i++)
+        if (strcmp(path, routes[i].path) == 0)
+            return &routes[i];
+    return NULL;
+}
+
+bool routes_is_probe(const char *path)
+{
+    const struct route *route = find_route(path);
+
+    return route && route->is_probe;
+}
+
+enum MHD_Result routes_serve(const struct http_request *request)
+{
+    const struct route *route = find_route(request->path);
+
+    if (!route)
+        return serve_page(request);
+
+    struct buffer misuse = {0};
+
+    if (route->parameters &&
+        !parameters_check(request->exchange->connection, route->parameters, &misuse))
+        return reply_with_body(request->exchange, MHD_HTTP_BAD_REQUEST, &misuse,
+                               HEADERS("Content-Type", "text/plain; charset=utf-8"));
+
+    struct snapshot *snapshot = board_snapshot(&request->outlook->board);
+
+    if (!snapshot)
+        return reply_with_text(request->exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "starting\n");
+
+    struct edition *edition = editions_current(&request->outlook->editions);
+    struct http_request configured = *request;
+
+    configured.config = &edition->config;
+
+    enum MHD_Result result = route->serve(&configured, snapshot);
+
+    edition_unref(edition);
+    snapshot_unref(snapshot);
+    return result;
+}

@@ -1,0 +1,32 @@
+/* What each path answers. No route changes what is measured. */
+#pragma once
+
+#include "agent/serve/http/scrapes.h"
+#include "agent/serve/http/streams.h"
+#include "agent/serve/http/worker.h"
+
+/* What lasts as long as a request, through each time that it is served. */
+struct request_state {
+    struct parked parked;
+    struct capture capture;
+    struct job job;
+    bool is_stream;
+};
+
+struct http_request {
+    struct outlook *outlook;
+    struct http_streams *streams;
+    struct scrapes *scrapes;
+    struct worker *worker;
+    bool is_crowded; /* many clients have not read their answers yet */
+    const struct exchange *exchange;
+    const char *path;
+    const struct web_settings *tls_settings; /* those that the session began under, or NULL */
+    struct request_state *state;
+    const struct config *config; /* routes_serve() sets it for the route */
+};
+
+enum MHD_Result routes_serve(const struct http_request *request);
+
+/* A probe needs no password. */
+bool routes_is_probe(const char *path);

@@ -1,0 +1,14 @@
+/* The HTTP server: a thread for each listening socket. It never touches the ledger. */
+#pragma once
+
+#include "agent/net/limits.h"
+#include "agent/net/listen.h"
+#include "agent/serve/output_context.h"
+
+struct http_server;
+
+/* Takes over the listeners' sockets. Returns 0 or a negative errno. */
+int http_server_start(struct http_server **out, struct outlook *outlook,
+                      struct listeners *listeners, struct connection_limits limits);
+/* End the board first, so that streams end cleanly. Takes NULL. */
+void http_server_stop(struct http_server *server);

@@ -1,0 +1,168 @@
+#include "agent/serve/push.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "agent/base/backoff.h"
+#include "agent/base/log.h"
+#include "agent/base/wake.h"
+#include "agent/net/grpc/client.h"
+#include "agent/net/grpc/methods.h"
+#include "agent/wire/host.h"
+#include "ibs/v1/telemetry.pb-c.h"
+
+#define FIRST_PAUSE_NS (100 * NS_PER_MS)
+#define LONGEST_PAUSE_NS (30 * NS_PER_SECOND)
+/* A connection that has lasted this long counts as progress too. */
+#define HEALTHY_NS (2 * NS_PER_SECOND)
+#define ANSWER_LIMIT_NS (10 * NS_PER_SECOND)
+/* Stock servers throw out a client that pings more often than every five minutes. */
+#define QUIET_LIMIT_NS (310 * NS_PER_SECOND)
+
+struct push {
+    struct outlook *outlook;
+    const struct destination_config *config;
+    struct destination *destination;
+    struct url url;
+    int stop_fd;
+    int news_fd;
+    pthread_t thread;
+
+    struct backoff backoff;
+    uint64_t collector_has;
+    int64_t answered_ns;
+    bool is_failing;
+};
+
+static void send_host(struct call *call)
+{
+    const struct push *push = call->context;
+    struct board_range range = board_range(&push->outlook->board);
+    struct frame *frame = host_frame(push->outlook, &range);
+
+    call_send_frame(call, frame);
+    frame_unref(frame);
+}
+
+static void resume_after(struct call *call, struct push *push, uint64_t sequence)
+{
+    if (cursor_open_after(&call->cursor, push->outlook, sequence)) {
+        call_finish(call, GRPC_OUT_OF_RANGE,
+                    "the collector claims a window that this run has not reached");
+        return;
+    }
+    /* Only progress counts, or a collector that answers and then fails would be flooded. */
+    if (sequence > push->collector_has)
+        push->backoff.next_ns = 0;
+    push->collector_has = sequence;
+    push->answered_ns = clock_now().monotonic_ns;
+    push->is_failing = false;
+    push->destination->connected = true;
+    log_at(LOG_INFO, "pushing", "endpoint", push->destination->endpoint);
+    call_send_cursor(call);
+}
+
+static void on_answer(struct call *call, const uint8_t *frame, size_t size)
+{
+    struct arena arena = {0};
+    const Ibs__V1__PublishResponse *answer =
+        call->has_cursor
+            ? NULL
+            : method_unpack(call, &arena, &ibs__v1__publish_response__descriptor, frame, size);
+
+    if (answer)
+        resume_after(call, call->context, answer->last_sequence);
+    arena_free(&arena);
+}
+
+/* The files are read anew each time, so that rotated credentials are picked up. */
+static void attempt(struct push *push, struct buffer *failure)
+{
+    struct headers headers = {0};
+    struct client_plan plan = {
+        .url = &push->url,
+        .tls = &push->config->tls,
+        .headers = &headers,
+        .path = PUBLISH_PATH,
+        .quiet_limit_ns = QUIET_LIMIT_NS,
+        .answer_limit_ns = ANSWER_LIMIT_NS,
+        .stop_fd = push->stop_fd,
+        .farewell_ns = NS_PER_SECOND,
+        .news_fd = push->news_fd,
+        .on_start = send_host,
+        .on_message = on_answer,
+        .context = push,
+    };
+
+    if (headers_add_file(&headers, push->config->headers_file, failure)) {
+        struct client_result result = client_run(&plan);
+
+        buffer_add_text(failure, result.failure);
+    }
+    if (push->destination->connected && !clock_ms_until(push->answered_ns + HEALTHY_NS))
+        push->backoff.next_ns = 0;
+    push->destination->connected = false;
+    headers_free(&headers);
+}
+
+static void *publish(void *context)
+{
+    struct push *push = context;
+
+    pthread_setname_np(pthread_self(), "push");
+    do {
+        struct buffer failure = {0};
+
+        attempt(push, &failure);
+        if (!board_range(&push->outlook->board).ended) {
+            push->destination->failures++;
+            log_at(push->is_failing ? LOG_DEBUG : LOG_WARN, "cannot push; trying again", "endpoint",
+                   push->destination->endpoint, "cause", buffer_text(&failure));
+            push->is_failing = true;
+        }
+        buffer_free(&failure);
+    } while (!wake_wait(push->stop_fd, clock_now().monotonic_ns + backoff_next_ns(&push->backoff)));
+    return NULL;
+}
+
+bool push_check(const struct destination_config *config, struct buffer *problem)
+{
+    struct headers headers = {0};
+    bool is_good = headers_add_file(&headers, config->headers_file, problem) &&
+                   link_check_tls(&config->tls, problem);
+
+    headers_free(&headers);
+    return is_good;
+}
+
+int push_start(struct push **out, struct outlook *outlook, const struct destination_config *config,
+               struct destination *destination, int stop_fd)
+{
+    struct push *push = malloc(sizeof(*push));
+
+    if (!push)
+        return -ENOMEM;
+    *push = (struct push){.outlook = outlook,
+                          .config = config,
+                          .destination = destination,
+                          .stop_fd = stop_fd,
+                          .news_fd = board_listen(&outlook->board),
+                          .backoff = {FIRST_PAUSE_NS, LONGEST_PAUSE_NS, 0}};
+    url_parse(&push->url, config->endpoint);
+
+    int err =
+        push->news_fd < 0 ? push->news_fd : -pthread_create(&push->thread, NULL, publish, push);
+
+    if (err)
+        free(push);
+    else
+        *out = push;
+    return err;
+}
+
+void push_join(struct push *push)
+{
+    if (push)
+        pthread_join(push->thread, NULL);
+    free(push);
+}

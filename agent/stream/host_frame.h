@@ -1,7 +1,0 @@
-/* The message that opens every stream. */
-#pragma once
-
-#include "agent/core/outlook.h"
-
-/* NULL if there is no memory. */
-struct frame *host_frame(struct outlook *outlook, const struct board_range *range);

@@ -1,0 +1,9 @@
+/* Encodes the open window for the stream. */
+#pragma once
+
+#include "agent/base/frame.h"
+#include "agent/collect/aggregator.h"
+
+/* As it would be if it closed at `time`. NULL if there is no memory. */
+struct frame *window_frame(const struct ledger *ledger, const struct window_time *time,
+                           const char *run_id);

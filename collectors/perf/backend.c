@@ -1,0 +1,333 @@
+#include "collectors/perf/backend.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "collectors/perf/access.h"
+#include "collectors/perf/open.h"
+#include "collectors/perf/pmu.h"
+
+/*
+ * We are woken at half full, and the other half is our time to answer: 200 ms of the fastest CPU
+ * at the default period. Two of the large rings still fit in the kernel's default allowance of
+ * locked memory, 516 kB for each CPU.
+ */
+#define RING_BYTES ((size_t)64 * 1024)
+#define LARGE_RING_BYTES ((size_t)128 * 1024)
+#define LARGE_RING_BELOW_PERIOD 1000000
+
+#define READ_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+
+struct reading {
+    uint64_t value, enabled_ns, running_ns, lost;
+};
+
+/* One for each task, or one for the CPU. All write to the ring of the first. */
+struct open_event {
+    int fd;
+    int leader; /* NO_LEADER if it has none */
+};
+
+struct perf_tap {
+    struct tap base;
+    size_t mapped_bytes;
+    struct perf_decoder decoder;
+    struct ring_reader reader; /* the drainer's */
+    uint64_t losses_reported;
+    struct reading last; /* the checker's */
+    int64_t checked_at_ns;
+    atomic_uint_fast64_t losses_seen; /* left by the checker for the drainer */
+    size_t event_count;
+    struct open_event events[];
+};
+
+static bool read_event(const struct perf_tap *tap, struct reading *reading)
+{
+    *reading = (struct reading){0};
+    for (size_t i = 0; i < tap->event_count; i++) {
+        struct reading one = {0};
+
+        if (read(tap->events[i].fd, &one, sizeof(one)) < (ssize_t)offsetof(struct reading, lost))
+            return false;
+        reading->enabled_ns += one.enabled_ns;
+        reading->running_ns += one.running_ns;
+        reading->lost += one.lost;
+    }
+    return true;
+}
+
+static uint64_t advance(uint64_t *last, uint64_t now)
+{
+    uint64_t change = now > *last ? now - *last : 0;
+
+    *last += change;
+    return change;
+}
+
+static void drain(struct tap *base, const struct sample_sink *sink)
+{
+    struct perf_tap *tap = (struct perf_tap *)base;
+    struct reading now;
+
+    if (ring_reader_drain(&tap->reader, sink))
+        atomic_store(&base->delivered, true);
+    /* Worth an interrupt: otherwise the window that lost samples would look whole. */
+    if (!tap->reader.was_full || !read_event(tap, &now))
+        now.lost = atomic_load(&tap->losses_seen);
+
+    uint64_t lost = advance(&tap->losses_reported, now.lost);
+
+    if (lost)
+        sink->coverage(sink->context, base->cpu, &(struct coverage){.lost = lost});
+}
+
+/* Adds what is new to `coverage`. False if the event's clock has not moved. */
+static bool take_reading(struct perf_tap *tap, struct coverage *coverage)
+{
+    struct reading now;
+
+    if (!read_event(tap, &now))
+        return false;
+
+    uint64_t enabled_ns = advance(&tap->last.enabled_ns, now.enabled_ns);
+
+    coverage->enabled_ns += enabled_ns;
+    coverage->running_ns += advance(&tap->last.running_ns, now.running_ns);
+    atomic_store(&tap->losses_seen, now.lost);
+    return enabled_ns > 0;
+}
+
+/*
+ * Taking a CPU offline kills its events for good, and the only sign is that their clocks stop.
+ * A clock that has fallen behind gets a second look, which finds the death one check sooner.
+ */
+static bool check(struct tap *base, int64_t now_ns, struct coverage *coverage)
+{
+    struct perf_tap *tap = (struct perf_tap *)base;
+    int64_t elapsed_ns = now_ns - tap->checked_at_ns;
+
+    tap->checked_at_ns = now_ns;
+    if (!take_reading(tap, coverage))
+        return false;
+    return (int64_t)coverage->enabled_ns > elapsed_ns / 10 * 9 || take_reading(tap, coverage);
+}
+
+static int command_all(const struct perf_tap *tap, unsigned long command)
+{
+    for (const struct open_event *event = tap->events; event < tap->events + tap->event_count;
+         event++)
+        if (ioctl(event->leader == NO_LEADER ? event->fd : event->leader, command, 0))
+            return -errno;
+    return 0;
+}
+
+static void stop(struct tap *base)
+{
+    command_all((struct perf_tap *)base, PERF_EVENT_IOC_DISABLE);
+}
+
+static void close_tap(struct tap *base)
+{
+    struct perf_tap *tap = (struct perf_tap *)base;
+
+    if (tap->reader.ring.control)
+        munmap(tap->reader.ring.control, tap->mapped_bytes);
+    for (size_t i = 0; i < tap->event_count; i++) {
+        close(tap->events[i].fd);
+        if (tap->events[i].leader != NO_LEADER)
+            close(tap->events[i].leader);
+    }
+    free(tap);
+}
+
+/* After a stray NMI the kernel leaves IBS unarmed, and stopping and starting the event arms it. */
+static void revive(struct tap *base)
+{
+    stop(base);
+    command_all((struct perf_tap *)base, PERF_EVENT_IOC_ENABLE);
+}
+
+static const struct tap_ops perf_tap_ops = {drain, check, stop, close_tap, revive};
+
+static struct sample_layout layout_of(const struct perf_request *request)
+{
+    return sample_layout_of(&(struct perf_event_attr){.sample_type = request->sample_type});
+}
+
+static struct perf_request aim(struct perf_request request, const struct perf_tap *tap,
+                               const struct task_list *tasks, size_t index)
+{
+    request.cpu = tap->base.cpu;
+    request.task = tasks->count ? tasks->ids[index] : 0;
+    request.flags |= tasks->flags;
+    return request;
+}
+
+static int open_event(struct perf_tap *tap, const struct perf_source *source,
+                      const struct core_kind *kind, size_t index)
+{
+    const struct platform *platform = source->platform;
+    struct perf_request request = aim(kind->request, tap, &source->tasks, index);
+    struct perf_request leading = aim(kind->leader, tap, &source->tasks, index);
+    int leader = NO_LEADER;
+
+    if (kind->has_leader && (leader = perf_open(platform, &leading, NO_LEADER)) < 0)
+        return leader;
+
+    int fd = perf_open(platform, &request, leader);
+
+    if (fd == -EINVAL) {
+        request.read_format &= ~READ_FORMAT_LOST;
+        tap->reader.counts_losses = true;
+        fd = perf_open(platform, &request, leader);
+    }
+    /* Before Linux 5.7, and without CONFIG_CGROUP_PERF, a sample's process has to tell. */
+    if (fd == -EINVAL && (request.sample_type & PERF_SAMPLE_CGROUP)) {
+        request.sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;
+        request.flags &= ~(uint32_t)RECORD_CGROUPS;
+        tap->decoder.layout = layout_of(&request);
+        fd = perf_open(platform, &request, leader);
+    }
+    if (fd >= 0)
+        tap->events[tap->event_count++] = (struct open_event){fd, leader};
+    else if (kind->has_leader)
+        close(leader);
+    return fd < 0 ? fd : 0;
+}
+
+static int open_events(struct perf_tap *tap, const struct perf_source *source)
+{
+    const struct core_kind *kind = source->kinds;
+    int err = 0;
+
+    while (!pmu_serves(source->platform->roots.sysfs, kind->request.pmu, tap->base.cpu))
+        if (++kind == source->kinds + source->kind_count)
+            return -ENOENT;
+    /* A task may have ended since it was listed. */
+    for (size_t i = 0; (!err || err == -ESRCH) && (!i || i < source->tasks.count); i++)
+        err = open_event(tap, source, kind, i);
+    if (tap->event_count)
+        tap->base.fd = tap->events[0].fd;
+    return err == -ESRCH && tap->event_count ? 0 : err;
+}
+
+static int map_ring(struct perf_tap *tap)
+{
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    uint8_t *pages =
+        mmap(NULL, tap->mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, tap->base.fd, 0);
+
+    if (pages == MAP_FAILED)
+        return -errno;
+    tap->reader.ring =
+        (struct ring){(void *)pages, pages + page_bytes, tap->mapped_bytes - page_bytes};
+    for (size_t i = 1; i < tap->event_count; i++)
+        if (ioctl(tap->events[i].fd, PERF_EVENT_IOC_SET_OUTPUT, tap->base.fd))
+            return -errno;
+    return 0;
+}
+
+static struct tap *open_tap(const struct source *base, uint32_t cpu, int64_t now_ns,
+                            struct health *why)
+{
+    const struct perf_source *source = (const struct perf_source *)base;
+    struct perf_tap *tap =
+        malloc(sizeof(*tap) + (source->tasks.count + 1) * sizeof(tap->events[0]));
+
+    if (!tap) {
+        *why = perf_explain_open(source->platform, base->info.name, cpu, ENOMEM);
+        return NULL;
+    }
+    *tap = (struct perf_tap){
+        .base = {.ops = &perf_tap_ops, .info = &base->info, .fd = -1, .cpu = cpu},
+        .mapped_bytes = base->locked_bytes,
+        .decoder = source->decoder,
+        .reader = {.decoder = &tap->decoder, .cpu = cpu},
+        .checked_at_ns = now_ns,
+    };
+
+    int err = open_events(tap, source);
+    bool was_open = !err;
+
+    /* Enabled last: a sample that finds no ring is dropped without being counted. */
+    if (!err)
+        err = map_ring(tap);
+    if (!err && !(source->tasks.flags & ENABLE_ON_EXEC))
+        err = command_all(tap, PERF_EVENT_IOC_ENABLE);
+    if (!err)
+        return &tap->base;
+    close_tap(&tap->base);
+    *why = was_open && err == -EPERM
+               ? perf_explain_locked_memory(source->platform, base->locked_bytes)
+               : perf_explain_open(source->platform, base->info.name, cpu, -err);
+    return NULL;
+}
+
+size_t perf_ring_bytes(uint64_t period)
+{
+    return period < LARGE_RING_BELOW_PERIOD ? LARGE_RING_BYTES : RING_BYTES;
+}
+
+void perf_source_init(struct perf_source *source, const struct sampler_info *info,
+                      const struct perf_request *request, size_t ring_bytes,
+                      const struct platform *platform)
+{
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+
+    if (ring_bytes < page_bytes)
+        ring_bytes = page_bytes;
+    *source = (struct perf_source){
+        .base = {.info = *info,
+                 .backend = "perf",
+                 .locked_bytes = page_bytes + ring_bytes,
+                 .obstacle = HEALTH_OK,
+                 .open = open_tap},
+        .platform = platform,
+        .kinds = {{.request = *request}},
+        .kind_count = 1,
+        .decoder = {.layout = layout_of(request), .period = request->period},
+    };
+    source->base.info.measures |= BIT(MEASURES_RUN_TIME) | BIT(MEASURES_THROTTLING);
+    source->kinds[0].request.read_format = READ_TIMES | READ_FORMAT_LOST;
+    if (!request->wakeup_bytes)
+        source->kinds[0].request.wakeup_bytes = (uint32_t)(ring_bytes / 2);
+}
+
+struct core_kind *perf_source_add_kind(struct perf_source *source, const struct perf_request *event)
+{
+    const struct perf_request first = source->kinds[0].request;
+    struct core_kind *kind = &source->kinds[source->kind_count++];
+
+    *kind = (struct core_kind){.request = *event};
+    kind->request.period = first.period;
+    kind->request.sample_type = first.sample_type;
+    kind->request.read_format = first.read_format;
+    kind->request.wakeup_bytes = first.wakeup_bytes;
+    return kind;
+}
+
+void perf_source_attribute(struct perf_source *source, bool with_cgroups, bool with_code)
+{
+    for (size_t i = 0; (with_cgroups || with_code) && i < source->kind_count; i++) {
+        struct perf_request *request = &source->kinds[i].request;
+
+        request->sample_type |= PERF_SAMPLE_TID;
+        /* IBS has it in its registers. */
+        if (with_code && !(request->sample_type & PERF_SAMPLE_RAW))
+            request->sample_type |= PERF_SAMPLE_IP;
+        /* A process may take one name on each of two CPUs, and only time tells the last. */
+        if (with_code) {
+            request->sample_type |= PERF_SAMPLE_TIME;
+            request->flags |= RECORD_EXECS;
+        }
+        if (with_cgroups) {
+            request->sample_type |= PERF_SAMPLE_CGROUP;
+            request->flags |= RECORD_CGROUPS;
+            source->base.info.measures |= BIT(MEASURES_CGROUPS);
+        }
+        source->decoder.layout = layout_of(request);
+    }
+}

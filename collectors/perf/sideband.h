@@ -1,0 +1,12 @@
+/* The records that name cgroups, threads and code. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "collectors/api/sideband.h"
+
+/* `record` includes its header, and the note points into it. False for any other record. */
+bool perf_decode_note(const uint8_t *record, size_t size, struct note *note);
+/* The same for an entry of a file's table of build ids, whose header has no reliable type. */
+bool perf_decode_build_id(const uint8_t *record, size_t size, struct note *note);
