@@ -9,19 +9,19 @@ void memory_sampler_init(struct memory_sampler *sampler, uint64_t ibs_period, ui
 {
     const struct ibs_settings settings = {.unit = IBS_OP, .period = ibs_period};
 
-    sampler->source = &sampler->perf.base;
+    sampler->backend = &sampler->perf.base;
     sampler->is_pebs = platform->cpu.vendor == VENDOR_INTEL;
     if (sampler->is_pebs) {
-        pebs_source(&sampler->perf, pebs_period, platform);
+        pebs_backend(&sampler->perf, pebs_period, platform);
         return;
     }
-    ibs_pmu_source(&sampler->perf, &settings, platform);
-    ibs_driver_source(&sampler->driver, &settings, platform);
+    ibs_perf_backend(&sampler->perf, &settings, platform);
+    ibs_driver_backend(&sampler->driver, &settings, platform);
 
-    struct source *source =
+    struct backend *backend =
         ibs_driver_has_devices(&platform->roots, cpu) ? &sampler->driver.base : &sampler->perf.base;
 
-    if (source->obstacle.state == HEALTH_RUNNING)
-        source->obstacle = ibs_nmi_obstacle(platform);
-    sampler->source = source;
+    if (backend->obstacle.state == HEALTH_RUNNING)
+        backend->obstacle = ibs_nmi_obstacle(platform);
+    sampler->backend = backend;
 }

@@ -5,9 +5,9 @@
 #include "collectors/perf/backend.h"
 
 struct memory_sampler {
-    const struct source *source; /* one of the two below; see its obstacle */
-    struct perf_source perf;
-    struct driver_source driver;
+    const struct backend *backend; /* one of the two below; see its obstacle */
+    struct perf_backend perf;
+    struct driver_backend driver;
     bool is_pebs;
 };
 

@@ -2,49 +2,49 @@
 
 #include <stdlib.h>
 
-struct edition *edition_new(struct config *config)
+struct config_ref *config_ref_new(struct config *config)
 {
-    struct edition *edition = malloc(sizeof(*edition));
+    struct config_ref *config_ref = malloc(sizeof(*config_ref));
 
-    if (edition) {
-        *edition = (struct edition){1, *config};
+    if (config_ref) {
+        *config_ref = (struct config_ref){1, *config};
         *config = (struct config){0};
     }
-    return edition;
+    return config_ref;
 }
 
-static struct edition *edition_ref(struct edition *edition)
+static struct config_ref *config_ref_ref(struct config_ref *config_ref)
 {
-    if (edition)
-        atomic_fetch_add(&edition->references, 1);
-    return edition;
+    if (config_ref)
+        atomic_fetch_add(&config_ref->references, 1);
+    return config_ref;
 }
 
-void edition_unref(struct edition *edition)
+void config_ref_unref(struct config_ref *config_ref)
 {
-    if (edition && atomic_fetch_sub(&edition->references, 1) == 1) {
-        config_free(&edition->config);
-        free(edition);
+    if (config_ref && atomic_fetch_sub(&config_ref->references, 1) == 1) {
+        config_free(&config_ref->config);
+        free(config_ref);
     }
 }
 
-struct edition *editions_current(struct editions *editions)
+struct config_ref *current_config_current(struct current_config *current_config)
 {
-    pthread_mutex_lock(&editions->lock);
+    pthread_mutex_lock(&current_config->lock);
 
-    struct edition *edition = edition_ref(editions->current);
+    struct config_ref *config_ref = config_ref_ref(current_config->current);
 
-    pthread_mutex_unlock(&editions->lock);
-    return edition;
+    pthread_mutex_unlock(&current_config->lock);
+    return config_ref;
 }
 
-void editions_publish(struct editions *editions, struct edition *edition)
+void current_config_publish(struct current_config *current_config, struct config_ref *config_ref)
 {
-    pthread_mutex_lock(&editions->lock);
+    pthread_mutex_lock(&current_config->lock);
 
-    struct edition *old = editions->current;
+    struct config_ref *old = current_config->current;
 
-    editions->current = edition_ref(edition);
-    pthread_mutex_unlock(&editions->lock);
-    edition_unref(old);
+    current_config->current = config_ref_ref(config_ref);
+    pthread_mutex_unlock(&current_config->lock);
+    config_ref_unref(old);
 }

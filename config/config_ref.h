@@ -6,22 +6,22 @@
 
 #include "config/config.h"
 
-struct edition {
+struct config_ref {
     atomic_uint references;
     struct config config;
 };
 
 /* Takes `config` over and zeroes it. NULL if there is no memory. */
-struct edition *edition_new(struct config *config);
-void edition_unref(struct edition *edition);
+struct config_ref *config_ref_new(struct config *config);
+void config_ref_unref(struct config_ref *config_ref);
 
 /* Holds the one in force. Safe from any thread. */
-struct editions {
+struct current_config {
     pthread_mutex_t lock;
-    struct edition *current;
+    struct config_ref *current;
 };
 
 /* A new reference. */
-struct edition *editions_current(struct editions *editions);
+struct config_ref *current_config_current(struct current_config *current_config);
 /* Takes its own reference. NULL only lets the last one go. */
-void editions_publish(struct editions *editions, struct edition *edition);
+void current_config_publish(struct current_config *current_config, struct config_ref *config_ref);

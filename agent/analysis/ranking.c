@@ -48,7 +48,7 @@ static bool is_under(const char *group, const char *top)
     return strncmp(group, top, length) == 0 && (!group[length] || group[length] == '/');
 }
 
-static bool is_wanted(const struct hit_key *key, const struct rank_query *query)
+static bool is_wanted(const struct topk_key *key, const struct rank_query *query)
 {
     /* A line belongs to nobody. */
     return !key->group || ((!query->pid || key->pid == query->pid) &&
@@ -56,20 +56,20 @@ static bool is_wanted(const struct hit_key *key, const struct rank_query *query)
                            (!query->cgroup || is_under(key->group, query->cgroup)));
 }
 
-static void add_table(struct ranking *ranking, const struct hitters *table,
+static void add_table(struct ranking *ranking, const struct topk *table,
                       const struct rank_query *query)
 {
     for (size_t i = 0; i < table->count; i++) {
-        const struct hit *from = &table->rows[i];
+        const struct topk_row *from = &table->rows[i];
         size_t slot_count = is_wanted(&from->key, query) ? from->parts.capacity : 0;
-        struct hit *to = NULL;
+        struct topk_row *to = NULL;
 
         for (size_t j = 0; j < slot_count; j++) {
-            const struct hit_part *part = &from->parts.slots[j];
+            const struct topk_part *part = &from->parts.slots[j];
 
             if (part->is_used && (query->cpu_node == ANY_NODE || part->cpu_node == query->cpu_node))
-                to = hitters_add(&ranking->rows, &from->key, part,
-                                 from->key.op ? part->ops : part->weight);
+                to = topk_add(&ranking->rows, &from->key, part,
+                              from->key.op ? part->ops : part->weight);
         }
         /* In the end every row gets every floor, which does not apply where it had a row. */
         if (to) {
@@ -107,14 +107,14 @@ void ranking_of(struct ranking *ranking, const struct ranks *ranks, const struct
         add_table(ranking, &period->tables[table], query);
     }
     for (size_t i = 0; i < ranking->rows.count; i++) {
-        struct hit *row = &ranking->rows.rows[i];
+        struct topk_row *row = &ranking->rows.rows[i];
 
         row->missed = row->missed + ranking->floor > 0 ? row->missed + ranking->floor : 0;
     }
-    hitters_seal(&ranking->rows, SIZE_MAX);
+    topk_seal(&ranking->rows, SIZE_MAX);
 }
 
 void ranking_free(struct ranking *ranking)
 {
-    hitters_free(&ranking->rows);
+    topk_free(&ranking->rows);
 }

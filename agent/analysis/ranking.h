@@ -37,9 +37,9 @@ struct ranking {
     const char *sampler; /* NULL if nothing was sampled */
     bool is_in_cycles, tells_hitm;
     int64_t start_wall_ns, end_wall_ns;
-    double total;        /* of all that was sampled, whatever the filters */
-    double floor;        /* the most that a missing row can weigh */
-    struct hitters rows; /* the heaviest first; `missed` is each one's error bound */
+    double total;     /* of all that was sampled, whatever the filters */
+    double floor;     /* the most that a missing row can weigh */
+    struct topk rows; /* the heaviest first; `missed` is each one's error bound */
 };
 
 void ranking_of(struct ranking *ranking, const struct ranks *ranks, const struct rank_query *query,

@@ -62,10 +62,10 @@ void summary_of(struct summary *summary, const struct sampler_totals *sampler)
 {
     memset(summary, 0, sizeof(*summary));
     summary->info = &sampler->info;
-    for (uint16_t node = 0; node < sampler->tally->node_count; node++) {
-        const count_t *row = tally_row(sampler->tally, node);
+    for (uint16_t node = 0; node < sampler->node_counts->node_count; node++) {
+        const count_t *row = node_counts_row(sampler->node_counts, node);
 
-        if (!tally_row_is_used(row))
+        if (!node_counts_row_is_used(row))
             continue;
         for (size_t cell = 0; cell < CELL_NUMA; cell++)
             summary->cells[cell] += row[cell];

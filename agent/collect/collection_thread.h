@@ -1,33 +1,33 @@
 /*
- * The collection thread. It drains taps into the ledger, and at each tick closes the window and
- * posts it on the board. It does nothing that can block: taps are opened, checked and closed by
- * the main thread.
+ * The collection thread. It drains readers into the aggregator, and at each tick closes the window
+ * and posts it on the publisher. It does nothing that can block: readers are opened, checked and
+ * closed by the main thread.
  */
 #pragma once
 
 #include "agent/store/publisher.h"
 
-struct loop;
+struct collection;
 
 /* Opens the first window and starts the thread. Returns 0 or a negative errno. */
-int loop_start(struct loop **out, struct board *board, int64_t window_ns,
-               struct topology *topology);
-/* Posts the last window, and frees the loop. Its taps must have been released. Takes NULL. */
-void loop_stop(struct loop *loop);
+int collection_start(struct collection **out, struct publisher *publisher, int64_t window_ns,
+                     struct topology *topology);
+/* Posts the last window, and frees the loop. Its readers must have been released. Takes NULL. */
+void collection_stop(struct collection *collection);
 
 /* With a new length, the open window ends at the next multiple of that. */
-void loop_set_window(struct loop *loop, int64_t window_ns);
+void collection_set_window(struct collection *collection, int64_t window_ns);
 
 /* Valid until the loop stops. */
-const struct tap_host *loop_tap_host(struct loop *loop);
+const struct reader_owner *collection_reader_owner(struct collection *collection);
 
-/* Lends the ledger, to any thread. Keep it briefly: the tick waits. */
-struct ledger *loop_lock(struct loop *loop);
-void loop_unlock(struct loop *loop);
+/* Lends the aggregator, to any thread. Keep it briefly: the tick waits. */
+struct aggregator *loop_lock(struct collection *collection);
+void loop_unlock(struct collection *collection);
 
-/* Drains every tap now, between two ticks. */
-void loop_drain(struct loop *loop);
+/* Drains every reader now, between two ticks. */
+void collection_drain(struct collection *collection);
 /* Shows totals that have changed between two windows. */
-void loop_post_totals(struct loop *loop);
+void loop_post_totals(struct collection *collection);
 /* A change shows at once, however long the window. The first call makes the first post. */
-void loop_set_status(struct loop *loop, const struct status *status);
+void collection_set_status(struct collection *collection, const struct status *status);

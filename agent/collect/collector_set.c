@@ -20,7 +20,7 @@ static void choose_cpus(struct cpuset *wanted, const struct cpu_choice *choice,
         cpuset_intersect(wanted, &choice->listed);
 }
 
-static bool should_run(struct roster_entry *const *entry, bool has_ibs)
+static bool should_run(struct collector_set_entry *const *entry, bool has_ibs)
 {
     switch ((*entry)->rule) {
     case RUN_WITHOUT_IBS:
@@ -33,24 +33,25 @@ static bool should_run(struct roster_entry *const *entry, bool has_ibs)
     return true;
 }
 
-static bool has_stand_in(const struct roster *roster, size_t index)
+static bool has_stand_in(const struct collector_set *set, size_t index)
 {
-    const struct roster_entry *next = index + 1 < roster->count ? roster->entries[index + 1] : NULL;
+    const struct collector_set_entry *next =
+        index + 1 < set->count ? set->entries[index + 1] : NULL;
 
     return next && next->rule == RUN_IF_PREVIOUS_UNSUPPORTED && next->active;
 }
 
 /* The first trouble speaks for the collector, which is partial if anything still measures. */
-static struct collector_status sum_up(const struct roster *roster, enum collector collector)
+static struct collector_status sum_up(const struct collector_set *set, enum collector collector)
 {
     struct collector_status status = {"none", {HEALTH_OFF, "disabled", "", ""}};
     bool any_up = false;
 
-    for (size_t i = 0; i < roster->count; i++) {
-        const struct roster_entry *entry = roster->entries[i];
+    for (size_t i = 0; i < set->count; i++) {
+        const struct collector_set_entry *entry = set->entries[i];
         const struct health *health = &entry->sampler.health;
 
-        if (entry->collector != collector || has_stand_in(roster, i))
+        if (entry->collector != collector || has_stand_in(set, i))
             continue;
         if (!entry->active && status.health.state == HEALTH_OFF)
             status.health = health_make(HEALTH_OFF, "not_needed", "", "IBS runs in its place");
@@ -58,7 +59,7 @@ static struct collector_status sum_up(const struct roster *roster, enum collecto
             continue;
         any_up |= health_is_up(health);
         if (status.health.state == HEALTH_OFF || status.health.state == HEALTH_RUNNING)
-            status = (struct collector_status){entry->sampler.source->backend, *health};
+            status = (struct collector_status){entry->sampler.backend->name, *health};
     }
     if (any_up && status.health.state != HEALTH_RUNNING)
         status.health.state = HEALTH_PARTIAL;
@@ -66,27 +67,27 @@ static struct collector_status sum_up(const struct roster *roster, enum collecto
 }
 
 /* The Toolkit's module silences perf's IBS merely by being loaded, which it may be at any time. */
-static void follow_module(struct roster_entry *entry, bool has_devices, struct instant now)
+static void follow_module(struct collector_set_entry *entry, bool has_devices, struct instant now)
 {
-    const struct source *source = has_devices ? &entry->driver.base : &entry->perf.base;
+    const struct backend *backend = has_devices ? &entry->driver.base : &entry->perf.base;
 
-    if (entry->sampler.source == source || (!has_devices && entry->sampler.cpus.attached &&
-                                            entry->sampler.source == &entry->driver.base))
+    if (entry->sampler.backend == backend || (!has_devices && entry->sampler.cpus.attached &&
+                                              entry->sampler.backend == &entry->driver.base))
         return;
     sampler_detach(&entry->sampler, now.monotonic_ns);
-    sampler_init(&entry->sampler, source, entry->sampler.host);
+    sampler_init(&entry->sampler, backend, entry->sampler.owner);
 }
 
-void roster_detach(struct roster *roster, struct instant now)
+void collector_set_detach(struct collector_set *set, struct instant now)
 {
-    for (size_t i = 0; i < roster->count; i++)
-        sampler_detach(&roster->entries[i]->sampler, now.monotonic_ns);
-    counters_detach(&roster->counters, now.monotonic_ns);
-    counters_detach(&roster->uncore, now.monotonic_ns);
+    for (size_t i = 0; i < set->count; i++)
+        sampler_detach(&set->entries[i]->sampler, now.monotonic_ns);
+    counters_detach(&set->counters, now.monotonic_ns);
+    counters_detach(&set->uncore, now.monotonic_ns);
 }
 
 /* Like IBS, the load-latency facility serves one event at a time. */
-static bool is_exclusive(const struct roster_entry *entry)
+static bool is_exclusive(const struct collector_set_entry *entry)
 {
     return entry->collector == COLLECTOR_IBS || entry->perf.decoder.payload == PAYLOAD_DATA_SOURCE;
 }
@@ -97,28 +98,30 @@ static const struct health *in_force(const struct health *pause)
 }
 
 /* NULL if it may run. */
-static const struct health *pause_of(const struct roster *roster, const struct roster_entry *entry)
+static const struct health *pause_of(const struct collector_set *set,
+                                     const struct collector_set_entry *entry)
 {
-    if (in_force(&roster->all_pause))
-        return &roster->all_pause;
-    if (is_exclusive(entry) && in_force(&roster->ibs_pause))
-        return &roster->ibs_pause;
-    return entry->is_on_core ? in_force(&roster->core_pause) : NULL;
+    if (in_force(&set->all_pause))
+        return &set->all_pause;
+    if (is_exclusive(entry) && in_force(&set->ibs_pause))
+        return &set->ibs_pause;
+    return entry->is_on_core ? in_force(&set->core_pause) : NULL;
 }
 
-static void sweep_entry(const struct roster *roster, struct roster_entry *entry, struct sweep sweep)
+static void sweep_entry(const struct collector_set *set, struct collector_set_entry *entry,
+                        struct sweep sweep)
 {
     struct sampler *sampler = &entry->sampler;
-    const struct health *pause = pause_of(roster, entry);
-    bool can_open = sampler->source->obstacle.state == HEALTH_RUNNING;
+    const struct health *pause = pause_of(set, entry);
+    bool can_open = sampler->backend->obstacle.state == HEALTH_RUNNING;
     /* Judged at each sweep, since the sysctls may be set at any time. */
     struct health hazard =
-        can_open && entry->collector == COLLECTOR_IBS && roster->config->backend == BACKEND_AUTO
-            ? ibs_nmi_obstacle(roster->platform)
+        can_open && entry->collector == COLLECTOR_IBS && set->config->backend == BACKEND_AUTO
+            ? ibs_nmi_obstacle(set->platform)
             : HEALTH_OK;
 
     /* A CPU that is busy with a guest is then rightly silent. */
-    if (entry->is_on_core && roster->excludes_guests)
+    if (entry->is_on_core && set->excludes_guests)
         sweep.busy = NULL;
     if (!entry->active)
         sampler_detach(sampler, sweep.now_ns);
@@ -130,13 +133,13 @@ static void sweep_entry(const struct roster *roster, struct roster_entry *entry,
         sampler_pause(sampler, &sweep, pause);
 }
 
-static struct collector_status sweep_counters(const struct roster *roster,
+static struct collector_status sweep_counters(const struct collector_set *set,
                                               struct counters *counters,
                                               const struct topology *topology,
                                               const struct sweep *sweep)
 {
-    counters_sweep(counters, sweep, topology, in_force(&roster->all_pause),
-                   in_force(&roster->core_pause));
+    counters_sweep(counters, sweep, topology, in_force(&set->all_pause),
+                   in_force(&set->core_pause));
     return (struct collector_status){counters->health.state == HEALTH_OFF ? "none" : "perf",
                                      counters->health};
 }
@@ -170,72 +173,69 @@ static bool start_over(struct counters *counters, struct instant now)
     return true;
 }
 
-static void choose_counters(struct roster *roster, struct instant now)
+static void choose_counters(struct collector_set *set, struct instant now)
 {
-    const struct event_choice *choice = &roster->config->counters;
+    const struct event_choice *choice = &set->config->counters;
 
-    if ((choice->automatic || choice->listed.count) && start_over(&roster->counters, now))
-        counters_choose(&roster->counters, choice->automatic ? NULL : choice->listed.items,
+    if ((choice->automatic || choice->listed.count) && start_over(&set->counters, now))
+        counters_choose(&set->counters, choice->automatic ? NULL : choice->listed.items,
                         choice->listed.count);
-    if (roster->config->uncore == UNCORE_AUTO && roster->sweeps % SWEEPS_PER_UNCORE_SEARCH == 0 &&
-        start_over(&roster->uncore, now))
-        uncore_choose(&roster->uncore);
+    if (set->config->uncore == UNCORE_AUTO && set->sweeps % SWEEPS_PER_UNCORE_SEARCH == 0 &&
+        start_over(&set->uncore, now))
+        uncore_choose(&set->uncore);
 }
 
-void roster_sweep(struct roster *roster, const struct topology *topology, struct instant now,
-                  struct status *status)
+void collector_set_sweep(struct collector_set *set, const struct topology *topology,
+                         struct instant now, struct status *status)
 {
     struct cpuset wanted;
     struct sweep sweep = {now.monotonic_ns, &wanted, cpuset_count(&topology->online), NULL};
     bool has_devices =
-        ibs_driver_has_devices(&roster->platform->roots, cpuset_next(&topology->online, 0));
-    bool excludes_guests = perf_guests_own_counters(roster->platform->roots.sysfs);
+        ibs_driver_has_devices(&set->platform->roots, cpuset_next(&topology->online, 0));
+    bool excludes_guests = perf_guests_own_counters(set->platform->roots.sysfs);
     bool has_ibs = false, holds_exclusive = false, samples_on_core = false;
 
     /* After a suspend, even the boot CPU's events may look alive and deliver nothing. */
-    if (now.suspended_ns - roster->suspended_ns >= LEAST_SUSPEND_NS ||
-        excludes_guests != roster->excludes_guests)
-        roster_detach(roster, now);
-    roster->excludes_guests = excludes_guests;
-    roster->suspended_ns = now.suspended_ns;
-    choose_counters(roster, now);
-    if (roster->sweeps++ % SWEEPS_PER_BUSY_READ == 0) {
-        cpu_busy_read(&roster->busy, roster->platform->roots.procfs, topology->cpu_end);
-        sweep.busy = &roster->busy;
+    if (now.suspended_ns - set->suspended_ns >= LEAST_SUSPEND_NS ||
+        excludes_guests != set->excludes_guests)
+        collector_set_detach(set, now);
+    set->excludes_guests = excludes_guests;
+    set->suspended_ns = now.suspended_ns;
+    choose_counters(set, now);
+    if (set->sweeps++ % SWEEPS_PER_BUSY_READ == 0) {
+        cpu_busy_read(&set->busy, set->platform->roots.procfs, topology->cpu_end);
+        sweep.busy = &set->busy;
     }
-    choose_cpus(&wanted, &roster->config->cpus, topology);
+    choose_cpus(&wanted, &set->config->cpus, topology);
 
-    for (size_t i = 0; i < roster->count; i++) {
-        struct roster_entry *entry = roster->entries[i];
+    for (size_t i = 0; i < set->count; i++) {
+        struct collector_set_entry *entry = set->entries[i];
 
-        if (entry->collector == COLLECTOR_IBS && roster->config->backend == BACKEND_AUTO)
+        if (entry->collector == COLLECTOR_IBS && set->config->backend == BACKEND_AUTO)
             follow_module(entry, has_devices, now);
-        entry->active = should_run(&roster->entries[i], has_ibs);
-        sweep_entry(roster, entry, sweep);
+        entry->active = should_run(&set->entries[i], has_ibs);
+        sweep_entry(set, entry, sweep);
         samples_on_core |= entry->is_on_core && sampler_holds(&entry->sampler);
         holds_exclusive |= is_exclusive(entry) && sampler_holds(&entry->sampler);
         has_ibs |=
             entry->collector == COLLECTOR_IBS &&
             (entry->sampler.health.state == HEALTH_PAUSED || health_is_up(&entry->sampler.health));
     }
-    if (roster->execs &&
-        (holds_exclusive || samples_on_core || counters_hold_cores(&roster->counters)))
-        sweep_execs(roster->execs, topology, &sweep);
-    status->collectors[COLLECTOR_IBS] = sum_up(roster, COLLECTOR_IBS);
-    status->collectors[COLLECTOR_SAMPLERS] = sum_up(roster, COLLECTOR_SAMPLERS);
+    if (set->execs && (holds_exclusive || samples_on_core || counters_hold_cores(&set->counters)))
+        sweep_execs(set->execs, topology, &sweep);
+    status->collectors[COLLECTOR_IBS] = sum_up(set, COLLECTOR_IBS);
+    status->collectors[COLLECTOR_SAMPLERS] = sum_up(set, COLLECTOR_SAMPLERS);
     /* Last, so that the samplers have the first claim on descriptors. */
-    status->collectors[COLLECTOR_UNCORE] =
-        sweep_counters(roster, &roster->uncore, topology, &sweep);
-    status->collectors[COLLECTOR_COUNTERS] =
-        sweep_counters(roster, &roster->counters, topology, &sweep);
+    status->collectors[COLLECTOR_UNCORE] = sweep_counters(set, &set->uncore, topology, &sweep);
+    status->collectors[COLLECTOR_COUNTERS] = sweep_counters(set, &set->counters, topology, &sweep);
     if (excludes_guests && samples_on_core)
         note_guests_excluded(&status->collectors[COLLECTOR_SAMPLERS].health);
-    if (excludes_guests && counters_hold_cores(&roster->counters))
+    if (excludes_guests && counters_hold_cores(&set->counters))
         note_guests_excluded(&status->collectors[COLLECTOR_COUNTERS].health);
 }
 
-void roster_report(struct roster *roster, const struct meter_sink *sink)
+void collector_set_report(struct collector_set *set, const struct reading_sink *sink)
 {
-    counters_report(&roster->counters, sink);
-    counters_report(&roster->uncore, sink);
+    counters_report(&set->counters, sink);
+    counters_report(&set->uncore, sink);
 }

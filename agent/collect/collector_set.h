@@ -13,28 +13,28 @@
 #include "collectors/perf/counters.h"
 #include "config/config.h"
 
-enum roster_rule {
+enum collector_set_rule {
     RUN_ALWAYS,
     RUN_WITHOUT_IBS,
     RUN_IF_PREVIOUS_UNSUPPORTED
 };
 
-struct roster_entry {
+struct collector_set_entry {
     enum collector collector;
-    enum roster_rule rule;
+    enum collector_set_rule rule;
     char *recipe; /* equal for two entries that would open the same */
     bool active;
     bool is_on_core; /* it takes one of the cores' hardware counters */
-    struct perf_source perf;
-    struct driver_source driver; /* only for IBS */
+    struct perf_backend perf;
+    struct driver_backend driver; /* only for IBS */
     struct sampler sampler;
 };
 
-struct roster {
+struct collector_set {
     const struct config *config;
     const struct platform *platform;
-    const struct tap_host *host;
-    struct roster_entry **entries;
+    const struct reader_owner *host;
+    struct collector_set_entry **entries;
     size_t count;
     struct counters counters;
     struct counters uncore;
@@ -50,21 +50,21 @@ struct roster {
     int64_t suspended_ns;
 };
 
-/* Opens nothing yet. The arguments must outlive the roster. Returns 0 or -ENOMEM. */
-int roster_init(struct roster *roster, const struct config *config, const struct platform *platform,
-                const struct tap_host *host);
+/* Opens nothing yet. The arguments must outlive the collector set. Returns 0 or -ENOMEM. */
+int collector_set_init(struct collector_set *set, const struct config *config,
+                       const struct platform *platform, const struct reader_owner *host);
 /*
  * Closes what `config` does not want as it is, and hands the last readings of such counters to
  * `sink`. The next sweep opens the rest. Returns 0, or -ENOMEM and changes nothing.
  */
-int roster_reconfigure(struct roster *roster, const struct config *config, struct instant now,
-                       const struct meter_sink *sink);
+int collector_set_reconfigure(struct collector_set *set, const struct config *config,
+                              struct instant now, const struct reading_sink *sink);
 /* Call it once a second. Fills in the status of the collectors that measure. */
-void roster_sweep(struct roster *roster, const struct topology *topology, struct instant now,
-                  struct status *status);
+void collector_set_sweep(struct collector_set *set, const struct topology *topology,
+                         struct instant now, struct status *status);
 /* Hands over what the counters have read since the last call. */
-void roster_report(struct roster *roster, const struct meter_sink *sink);
+void collector_set_report(struct collector_set *set, const struct reading_sink *sink);
 /* Closes every event, after a last reading. A later sweep starts afresh. */
-void roster_detach(struct roster *roster, struct instant now);
-/* Releases every tap to its host. Takes a zeroed roster. */
-void roster_free(struct roster *roster, struct instant now);
+void collector_set_detach(struct collector_set *set, struct instant now);
+/* Releases every reader to its host. Takes a zeroed collector set. */
+void collector_set_free(struct collector_set *set, struct instant now);

@@ -1,4 +1,4 @@
-/* What the roster holds for a configuration, and how it gets from one to the next. */
+/* What the collector set holds for a configuration, and how it gets from one to the next. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -13,10 +13,10 @@
 #define STAND_IN_COUNT 3
 
 /* NULL if there is no memory. */
-static struct roster_entry *add_entry(struct roster *plan, enum collector collector,
-                                      enum roster_rule rule, const char *recipe)
+static struct collector_set_entry *add_entry(struct collector_set *plan, enum collector collector,
+                                             enum collector_set_rule rule, const char *recipe)
 {
-    struct roster_entry *entry = calloc(1, sizeof(*entry));
+    struct collector_set_entry *entry = calloc(1, sizeof(*entry));
 
     if (!entry || !(entry->recipe = strdup(recipe))) {
         free(entry);
@@ -28,7 +28,8 @@ static struct roster_entry *add_entry(struct roster *plan, enum collector collec
     return plan->entries[plan->count++] = entry;
 }
 
-static bool add_ibs(struct roster *plan, enum ibs_unit unit, const struct unit_config *config)
+static bool add_ibs(struct collector_set *plan, enum ibs_unit unit,
+                    const struct unit_config *config)
 {
     const struct ibs_settings settings = {
         .unit = unit,
@@ -45,36 +46,36 @@ static bool add_ibs(struct roster *plan, enum ibs_unit unit, const struct unit_c
     snprintf(recipe, sizeof(recipe), "%u %u %" PRIu64 " %u %d %" PRIu64, backend, unit,
              config->period, config->count, config->l3_miss_only, config->min_load_latency);
 
-    struct roster_entry *entry = add_entry(plan, COLLECTOR_IBS, RUN_ALWAYS, recipe);
+    struct collector_set_entry *entry = add_entry(plan, COLLECTOR_IBS, RUN_ALWAYS, recipe);
 
     if (!entry)
         return false;
-    ibs_pmu_source(&entry->perf, &settings, plan->platform);
-    ibs_driver_source(&entry->driver, &settings, plan->platform);
+    ibs_perf_backend(&entry->perf, &settings, plan->platform);
+    ibs_driver_backend(&entry->driver, &settings, plan->platform);
     if (backend == BACKEND_DRIVER)
         sampler_init(&entry->sampler, &entry->driver.base, plan->host);
     return true;
 }
 
-static bool add_event(struct roster *plan, const char *name, enum roster_rule rule)
+static bool add_event(struct collector_set *plan, const char *name, enum collector_set_rule rule)
 {
-    struct roster_entry *entry = add_entry(plan, COLLECTOR_SAMPLERS, rule, name);
+    struct collector_set_entry *entry = add_entry(plan, COLLECTOR_SAMPLERS, rule, name);
 
     if (!entry)
         return false;
-    event_source(&entry->perf, name, plan->platform);
+    event_backend(&entry->perf, name, plan->platform);
     entry->is_on_core =
         pmu_counts_on_core(plan->platform->roots.sysfs, &entry->perf.kinds[0].request);
     return true;
 }
 
-static bool add_entries(struct roster *plan)
+static bool add_entries(struct collector_set *plan)
 {
     const struct config *config = plan->config;
     const struct string_list *listed = &config->samplers.listed;
 
-    plan->entries =
-        calloc(IBS_UNIT_COUNT + STAND_IN_COUNT + listed->count, sizeof(struct roster_entry *));
+    plan->entries = calloc(IBS_UNIT_COUNT + STAND_IN_COUNT + listed->count,
+                           sizeof(struct collector_set_entry *));
 
     bool is_whole = plan->entries && add_ibs(plan, IBS_OP, &config->op) &&
                     add_ibs(plan, IBS_FETCH, &config->fetch);
@@ -86,38 +87,38 @@ static bool add_entries(struct roster *plan)
     for (size_t i = 0; is_whole && i < listed->count; i++)
         is_whole = add_event(plan, listed->items[i], RUN_ALWAYS);
     for (size_t i = 0; i < plan->count; i++) {
-        perf_source_attribute(&plan->entries[i]->perf, config->cgroups.enabled,
-                              config->detail.enabled);
+        perf_backend_attribute(&plan->entries[i]->perf, config->cgroups.enabled,
+                               config->detail.enabled);
         plan->entries[i]->driver.base.info.measures |=
             config->cgroups.enabled ? BIT(MEASURES_CGROUPS) : 0;
     }
     return is_whole;
 }
 
-static void free_entries(struct roster *roster, struct instant now)
+static void free_entries(struct collector_set *set, struct instant now)
 {
-    while (roster->count) {
-        struct roster_entry *entry = roster->entries[--roster->count];
+    while (set->count) {
+        struct collector_set_entry *entry = set->entries[--set->count];
 
         sampler_detach(&entry->sampler, now.monotonic_ns);
         free(entry->recipe);
         free(entry);
     }
-    free(roster->entries);
+    free(set->entries);
 }
 
 /* An entry that is open already changes places with its new double. */
-static void keep_open_entries(struct roster *roster, struct roster *plan)
+static void keep_open_entries(struct collector_set *set, struct collector_set *plan)
 {
     for (size_t i = 0; i < plan->count; i++) {
-        for (size_t j = 0; j < roster->count; j++) {
-            struct roster_entry *wanted = plan->entries[i], *open = roster->entries[j];
+        for (size_t j = 0; j < set->count; j++) {
+            struct collector_set_entry *wanted = plan->entries[i], *open = set->entries[j];
 
             if (open->collector != wanted->collector || strcmp(open->recipe, wanted->recipe) != 0)
                 continue;
             open->rule = wanted->rule;
             plan->entries[i] = open;
-            roster->entries[j] = wanted;
+            set->entries[j] = wanted;
             break;
         }
     }
@@ -133,7 +134,7 @@ static bool is_same_choice(const struct event_choice *a, const struct event_choi
 }
 
 static void clear_counters(struct counters *counters, struct instant now,
-                           const struct meter_sink *sink)
+                           const struct reading_sink *sink)
 {
     counters_detach(counters, now.monotonic_ns);
     counters_report(counters, sink);
@@ -141,43 +142,43 @@ static void clear_counters(struct counters *counters, struct instant now,
     counters_init(counters, counters->platform);
 }
 
-int roster_init(struct roster *roster, const struct config *config, const struct platform *platform,
-                const struct tap_host *host)
+int collector_set_init(struct collector_set *set, const struct config *config,
+                       const struct platform *platform, const struct reader_owner *host)
 {
-    *roster = (struct roster){.config = config, .platform = platform, .host = host};
-    counters_init(&roster->counters, platform);
-    counters_init(&roster->uncore, platform);
-    return add_entries(roster) ? 0 : -ENOMEM;
+    *set = (struct collector_set){.config = config, .platform = platform, .host = host};
+    counters_init(&set->counters, platform);
+    counters_init(&set->uncore, platform);
+    return add_entries(set) ? 0 : -ENOMEM;
 }
 
-int roster_reconfigure(struct roster *roster, const struct config *config, struct instant now,
-                       const struct meter_sink *sink)
+int collector_set_reconfigure(struct collector_set *set, const struct config *config,
+                              struct instant now, const struct reading_sink *sink)
 {
-    struct roster plan = {.config = config, .platform = roster->platform, .host = roster->host};
+    struct collector_set plan = {.config = config, .platform = set->platform, .host = set->host};
 
     if (!add_entries(&plan)) {
         free_entries(&plan, now);
         return -ENOMEM;
     }
-    keep_open_entries(roster, &plan);
-    free_entries(roster, now);
-    roster->entries = plan.entries;
-    roster->count = plan.count;
-    if (!is_same_choice(&roster->config->counters, &config->counters))
-        clear_counters(&roster->counters, now, sink);
-    if (roster->config->uncore != config->uncore) {
-        clear_counters(&roster->uncore, now, sink);
-        roster->sweeps = 0; /* so that the next looks for it */
+    keep_open_entries(set, &plan);
+    free_entries(set, now);
+    set->entries = plan.entries;
+    set->count = plan.count;
+    if (!is_same_choice(&set->config->counters, &config->counters))
+        clear_counters(&set->counters, now, sink);
+    if (set->config->uncore != config->uncore) {
+        clear_counters(&set->uncore, now, sink);
+        set->sweeps = 0; /* so that the next looks for it */
     }
-    roster->config = config;
+    set->config = config;
     return 0;
 }
 
-void roster_free(struct roster *roster, struct instant now)
+void collector_set_free(struct collector_set *set, struct instant now)
 {
-    free_entries(roster, now);
-    counters_free(&roster->counters, now.monotonic_ns);
-    counters_free(&roster->uncore, now.monotonic_ns);
-    cpu_busy_free(&roster->busy);
-    *roster = (struct roster){0};
+    free_entries(set, now);
+    counters_free(&set->counters, now.monotonic_ns);
+    counters_free(&set->uncore, now.monotonic_ns);
+    cpu_busy_free(&set->busy);
+    *set = (struct collector_set){0};
 }

@@ -7,12 +7,13 @@
 #define RECORDED_MAX_TABLE_BYTES ((size_t)256 * 1024 * 1024)
 
 /*
- * As ledger_account(), with the name made printable. Returns 0, -ENOMEM, or -EFBIG past the limit.
+ * As aggregator_open_sampler(), with the name made printable. Returns 0, -ENOMEM, or -EFBIG past
+ * the limit.
  */
-int recorded_account(struct ledger *ledger, const struct sampler_info *info,
+int recorded_account(struct aggregator *aggregator, const struct sampler_info *info,
                      struct account **account);
-/* As ledger_set_topology(), within the same limit. */
-int recorded_set_topology(struct ledger *ledger, struct topology *topology);
+/* As aggregator_set_topology(), within the same limit. */
+int recorded_set_topology(struct aggregator *aggregator, struct topology *topology);
 
 /* Explains the -EFBIG. */
 extern const char recorded_limit_message[];

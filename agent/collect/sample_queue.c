@@ -3,64 +3,66 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool spool_reserve(struct spool *spool, size_t capacity)
+bool sample_queue_reserve(struct sample_queue *queue, size_t capacity)
 {
-    if (!spool->notes)
-        spool->notes = malloc(SPOOL_NOTE_BYTES);
-    if (!spool->recent)
-        spool->recent = calloc(BIT(SPOOL_RECENT_BITS), sizeof(*spool->recent));
-    if (!spool->notes || !spool->recent || capacity <= spool->capacity)
-        return spool->notes && spool->recent;
+    if (!queue->sideband)
+        queue->sideband = malloc(SAMPLE_QUEUE_SIDEBAND_BYTES);
+    if (!queue->recent)
+        queue->recent = calloc(BIT(SAMPLE_QUEUE_RECENT_BITS), sizeof(*queue->recent));
+    if (!queue->sideband || !queue->recent || capacity <= queue->capacity)
+        return queue->sideband && queue->recent;
 
-    struct spooled *entries = calloc(capacity, sizeof(*entries));
-    struct sample *samples = spool->has_detail ? calloc(capacity, sizeof(*samples)) : NULL;
+    struct queued_samples *entries = calloc(capacity, sizeof(*entries));
+    struct sample *samples = queue->has_detail ? calloc(capacity, sizeof(*samples)) : NULL;
 
-    if (!entries || (spool->has_detail && !samples)) {
+    if (!entries || (queue->has_detail && !samples)) {
         free(entries);
         free(samples);
         return false;
     }
-    free(spool->entries);
-    free(spool->samples);
-    spool->entries = entries;
-    spool->samples = samples;
-    spool->capacity = capacity;
+    free(queue->entries);
+    free(queue->samples);
+    queue->entries = entries;
+    queue->samples = samples;
+    queue->capacity = capacity;
     return true;
 }
 
-void spool_clear(struct spool *spool)
+void sample_queue_clear(struct sample_queue *queue)
 {
-    spool->count = spool->refused = spool->note_bytes = 0;
+    queue->count = queue->refused = queue->sideband_bytes = 0;
 }
 
-void spool_free(struct spool *spool)
+void sample_queue_free(struct sample_queue *queue)
 {
-    free(spool->samples);
-    free(spool->entries);
-    free(spool->recent);
-    free(spool->notes);
-    *spool = (struct spool){0};
+    free(queue->samples);
+    free(queue->entries);
+    free(queue->recent);
+    free(queue->sideband);
+    *queue = (struct sample_queue){0};
 }
 
-bool spool_add_note(struct spool *spool, const struct note *note)
+bool sample_queue_add_sideband(struct sample_queue *queue, const struct sideband *sideband)
 {
-    size_t text_size = strlen(note->text) + 1;
+    size_t text_size = strlen(sideband->text) + 1;
 
-    if (!spool->notes)
+    if (!queue->sideband)
         return true;
-    if (sizeof(*note) + text_size > SPOOL_NOTE_BYTES - spool->note_bytes)
+    if (sizeof(*sideband) + text_size > SAMPLE_QUEUE_SIDEBAND_BYTES - queue->sideband_bytes)
         return false;
-    memcpy(mempcpy(spool->notes + spool->note_bytes, note, sizeof(*note)), note->text, text_size);
-    spool->note_bytes += sizeof(*note) + text_size;
+    memcpy(mempcpy(queue->sideband + queue->sideband_bytes, sideband, sizeof(*sideband)),
+           sideband->text, text_size);
+    queue->sideband_bytes += sizeof(*sideband) + text_size;
     return true;
 }
 
-bool spool_next_note(const struct spool *spool, size_t *at, struct note *note)
+bool sample_queue_next_sideband(const struct sample_queue *queue, size_t *at,
+                                struct sideband *sideband)
 {
-    if (*at >= spool->note_bytes)
+    if (*at >= queue->sideband_bytes)
         return false;
-    memcpy(note, spool->notes + *at, sizeof(*note));
-    note->text = spool->notes + *at + sizeof(*note);
-    *at += sizeof(*note) + strlen(note->text) + 1;
+    memcpy(sideband, queue->sideband + *at, sizeof(*sideband));
+    sideband->text = queue->sideband + *at + sizeof(*sideband);
+    *at += sizeof(*sideband) + strlen(sideband->text) + 1;
     return true;
 }

@@ -10,11 +10,11 @@
 #include "agent/collect/leases.h"
 #include "collectors/profilers/profilers.h"
 
-struct live {
+struct supervisor {
     const struct platform *platform;
     struct topology *topology;
-    struct roster roster;
-    struct loop *loop;
+    struct collector_set collector_set;
+    struct collection *collection;
     struct attribution *attribution;
     const struct code_opener *code_opener; /* NULL without detail */
     struct status status;
@@ -28,28 +28,30 @@ struct live {
     struct leases leases;
 };
 
-/* Starts collecting onto the board. Returns 0 or a negative errno; stop it either way. */
-int live_start(struct live *live, const struct attribution_plan *plan,
-               const struct platform *platform, struct board *board);
+/* Starts collecting onto the publisher. Returns 0 or a negative errno; stop it either way. */
+int supervisor_start(struct supervisor *supervisor, const struct attribution_plan *plan,
+                     const struct platform *platform, struct publisher *publisher);
 
 /* Why the backend that the configuration names does not run, or NULL. */
-const struct health *live_failed_backend(const struct live *live);
+const struct health *supervisor_failed_backend(const struct supervisor *supervisor);
 /*
  * Reopens what has changed. `config` must live until the next such call. If that makes a named
  * backend fail, it goes back, says why and returns false.
  */
-bool live_reconfigure(struct live *live, const struct config *config, struct buffer *problem);
+bool supervisor_reconfigure(struct supervisor *supervisor, const struct config *config,
+                            struct buffer *problem);
 
-#define LIVE_WAITS 2
+#define SUPERVISOR_WAITS 2
 
-/* Fills in what to poll for, and returns when to call live_work() at the latest. */
-int64_t live_prepare_wait(const struct live *live, struct pollfd waits[LIVE_WAITS],
-                          struct instant now);
+/* Fills in what to poll for, and returns when to call supervisor_work() at the latest. */
+int64_t supervisor_prepare_wait(const struct supervisor *supervisor,
+                                struct pollfd waits[SUPERVISOR_WAITS], struct instant now);
 /* Lends the hardware or takes it back, and sweeps once a second. Logs each change of health. */
-void live_work(struct live *live, const struct pollfd waits[LIVE_WAITS], struct instant now);
+void supervisor_work(struct supervisor *supervisor, const struct pollfd waits[SUPERVISOR_WAITS],
+                     struct instant now);
 
 /* Closes the last window, with every sample in it. Takes a zeroed struct. */
-void live_stop(struct live *live);
+void supervisor_stop(struct supervisor *supervisor);
 
 /* The health of the topology collector after a scan that returned `err`. */
-struct collector_status live_topology_status(const struct platform *platform, int err);
+struct collector_status topology_status(const struct platform *platform, int err);

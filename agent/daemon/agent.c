@@ -24,8 +24,8 @@ struct agent {
     int signals;
     struct setup setup;
     struct buffer host_name;
-    struct outlook outlook;
-    struct live live;
+    struct output_context output_context;
+    struct supervisor supervisor;
     struct replay replay;
     struct outputs outputs;
     struct reloader reloader;
@@ -39,25 +39,25 @@ static int fail(const char *message, int err)
 
 static int describe_run(struct agent *agent)
 {
-    struct outlook *outlook = &agent->outlook;
+    struct output_context *output_context = &agent->output_context;
     uint64_t random[2];
 
     if (getrandom(random, sizeof(random), 0) != sizeof(random))
         return -errno;
-    snprintf(outlook->board.run_id, sizeof(outlook->board.run_id), "%016" PRIx64 "%016" PRIx64,
-             random[0], random[1]);
+    snprintf(output_context->publisher.run_id, sizeof(output_context->publisher.run_id),
+             "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
     text_add_printable(&agent->host_name, agent->setup.host.name);
-    outlook->host_name = buffer_text(&agent->host_name);
-    outlook->cpu = agent->setup.platform.cpu;
-    outlook->is_replay = agent->options->replay != NULL;
-    outlook->ranks = attribution_new_ranks(outlook->first_config);
-    outlook->start_wall_ns = clock_now().wall_ns;
+    output_context->host_name = buffer_text(&agent->host_name);
+    output_context->cpu = agent->setup.platform.cpu;
+    output_context->is_replay = agent->options->replay != NULL;
+    output_context->ranks = attribution_new_ranks(output_context->first_config);
+    output_context->start_wall_ns = clock_now().wall_ns;
     return agent->host_name.failed ? -ENOMEM : 0;
 }
 
 static bool named_backend_failed(const struct agent *agent)
 {
-    const struct health *ibs = live_failed_backend(&agent->live);
+    const struct health *ibs = supervisor_failed_backend(&agent->supervisor);
 
     if (!ibs)
         return false;
@@ -70,27 +70,28 @@ static bool named_backend_failed(const struct agent *agent)
 
 static bool start_collecting(struct agent *agent)
 {
-    struct outlook *outlook = &agent->outlook;
-    const struct config *config = outlook->first_config;
-    struct attribution_plan plan = {config, &outlook->editions,
-                                    outlook->is_replay ? NULL : &agent->setup.platform.roots,
-                                    &agent->setup.code_opener, outlook->ranks};
+    struct output_context *output_context = &agent->output_context;
+    const struct config *config = output_context->first_config;
+    struct attribution_plan plan = {config, &output_context->current_config,
+                                    output_context->is_replay ? NULL : &agent->setup.platform.roots,
+                                    &agent->setup.code_opener, output_context->ranks};
 
-    if (config->detail.enabled && !guard_authenticates(outlook->guard, NULL))
+    if (config->detail.enabled && !auth_authenticates(output_context->auth, NULL))
         log_at(LOG_WARN, "attribution.detail is on, but only authenticated clients may see it",
                "fix", "require a password or a client certificate with --web.config.file");
-    if (outlook->is_replay) {
-        bool started = replay_start(&agent->replay, &outlook->board, &plan);
+    if (output_context->is_replay) {
+        bool started = replay_start(&agent->replay, &output_context->publisher, &plan);
 
-        outlook->cpu = agent->replay.cpu;
-        agent->reloader.loop = agent->replay.loop;
+        output_context->cpu = agent->replay.cpu;
+        agent->reloader.collection = agent->replay.collection;
         return started;
     }
 
-    int err = live_start(&agent->live, &plan, &agent->setup.platform, &outlook->board);
+    int err = supervisor_start(&agent->supervisor, &plan, &agent->setup.platform,
+                               &output_context->publisher);
 
-    agent->reloader.live = &agent->live;
-    agent->reloader.loop = agent->live.loop;
+    agent->reloader.supervisor = &agent->supervisor;
+    agent->reloader.collection = agent->supervisor.collection;
     if (err)
         fail("cannot start collecting", err);
     return !err && !named_backend_failed(agent);
@@ -98,10 +99,10 @@ static bool start_collecting(struct agent *agent)
 
 static int start(struct agent *agent)
 {
-    log_at(LOG_INFO, "starting", "version", IBS_VERSION, "host", agent->outlook.host_name, "run_id",
-           agent->outlook.board.run_id);
+    log_at(LOG_INFO, "starting", "version", IBS_VERSION, "host", agent->output_context.host_name,
+           "run_id", agent->output_context.publisher.run_id);
 
-    int status = outputs_prepare(&agent->outputs, &agent->outlook, agent->options);
+    int status = outputs_prepare(&agent->outputs, &agent->output_context, agent->options);
 
     if (status != EXIT_SUCCESS)
         return status;
@@ -125,25 +126,26 @@ static bool take_signal(struct agent *agent)
 
 static void do_chores(struct agent *agent)
 {
-    guard_refresh(agent->outlook.guard);
+    auth_refresh(agent->output_context.auth);
     if (file_watch_has_news(&agent->reloader.file))
         reload(&agent->reloader);
-    if (!outlook_problem(&agent->outlook))
+    if (!output_context_problem(&agent->output_context))
         systemd_notify("WATCHDOG=1");
 }
 
 static int serve(struct agent *agent)
 {
-    bool is_live = !agent->outlook.is_replay;
+    bool is_live = !agent->output_context.is_replay;
     int64_t chores_due_ns = 0;
 
     systemd_notify("READY=1");
     for (;;) {
-        struct pollfd waits[2 + LIVE_WAITS] = {
+        struct pollfd waits[2 + SUPERVISOR_WAITS] = {
             {.fd = agent->signals, .events = POLLIN},
             {.fd = agent->setup.opener.socket, .events = POLLIN}};
-        int64_t due_ns =
-            is_live ? live_prepare_wait(&agent->live, waits + 2, clock_now()) : chores_due_ns;
+        int64_t due_ns = is_live
+                             ? supervisor_prepare_wait(&agent->supervisor, waits + 2, clock_now())
+                             : chores_due_ns;
 
         poll(waits, is_live ? ARRAY_LENGTH(waits) : 1, clock_ms_until(due_ns));
         if (waits[0].revents && !take_signal(agent))
@@ -155,9 +157,9 @@ static int serve(struct agent *agent)
 
         struct instant now = clock_now();
 
-        agent->outlook.counters.main_thread_seen_ns = now.monotonic_ns;
+        agent->output_context.counters.main_thread_seen_ns = now.monotonic_ns;
         if (is_live)
-            live_work(&agent->live, waits + 2, now);
+            supervisor_work(&agent->supervisor, waits + 2, now);
         if (now.monotonic_ns >= chores_due_ns) {
             do_chores(agent);
             chores_due_ns = now.monotonic_ns + NS_PER_SECOND;
@@ -167,15 +169,16 @@ static int serve(struct agent *agent)
 
 static int run(struct agent *agent)
 {
-    struct edition *first = edition_new(&agent->setup.config);
+    struct config_ref *first = config_ref_new(&agent->setup.config);
 
     if (!first)
         return fail("cannot start", -ENOMEM);
 
-    const struct config *config = agent->outlook.first_config = &first->config;
+    const struct config *config = agent->output_context.first_config = &first->config;
 
-    editions_publish(&agent->outlook.editions, first);
-    board_init(&agent->outlook.board, (int64_t)config->history_ns, config->history_bytes);
+    current_config_publish(&agent->output_context.current_config, first);
+    publisher_init(&agent->output_context.publisher, (int64_t)config->history_ns,
+                   config->history_bytes);
     agent->replay = (struct replay){agent->options->replay, agent->setup.replay_fd,
                                     agent->options->replay_loop, .stop_fd = -1};
 
@@ -185,24 +188,25 @@ static int run(struct agent *agent)
     if (status == EXIT_SUCCESS)
         status = serve(agent);
     systemd_notify("STOPPING=1");
-    live_stop(&agent->live);
+    supervisor_stop(&agent->supervisor);
     replay_stop(&agent->replay);
-    board_end(&agent->outlook.board);
+    publisher_end(&agent->output_context.publisher);
     if (!err)
         outputs_stop(&agent->outputs);
-    ranks_free(agent->outlook.ranks);
-    board_free(&agent->outlook.board);
+    ranks_free(agent->output_context.ranks);
+    publisher_free(&agent->output_context.publisher);
     buffer_free(&agent->host_name);
-    editions_publish(&agent->outlook.editions, NULL);
-    edition_unref(first);
+    current_config_publish(&agent->output_context.current_config, NULL);
+    config_ref_unref(first);
     return status;
 }
 
 static int run_agent(const struct options *options)
 {
-    struct agent agent = {.options = options,
-                          .outlook.editions.lock = PTHREAD_MUTEX_INITIALIZER,
-                          .reloader = {options, &agent.setup.host, .outlook = &agent.outlook}};
+    struct agent agent = {
+        .options = options,
+        .output_context.current_config.lock = PTHREAD_MUTEX_INITIALIZER,
+        .reloader = {options, &agent.setup.host, .output_context = &agent.output_context}};
 
     if (options->version) {
         puts("ibs_exporter " IBS_VERSION);

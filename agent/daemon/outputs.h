@@ -15,13 +15,13 @@ struct sender {
 };
 
 struct outputs {
-    struct outlook *outlook;
+    struct output_context *output_context;
     struct listeners web_listeners, grpc_listeners;
     bool has_bad_socket;
     struct http_server *http;
     struct telemetry telemetry;
     struct grpc_server *grpc;
-    struct sender *senders; /* one for each of the outlook's destinations */
+    struct sender *senders; /* one for each of the output context's destinations */
     int stop_fd;
 };
 
@@ -29,8 +29,8 @@ struct outputs {
  * Reads the files that outputs need, and binds their sockets. It comes before the hardware, so that
  * a second agent fails without disturbing the first. These two log, and return an exit status.
  */
-int outputs_prepare(struct outputs *outputs, struct outlook *outlook,
+int outputs_prepare(struct outputs *outputs, struct output_context *output_context,
                     const struct options *options);
 int outputs_start(struct outputs *outputs);
-/* End the board first. Call it after outputs_prepare(), whatever that returned. */
+/* End the publisher first. Call it after outputs_prepare(), whatever that returned. */
 void outputs_stop(struct outputs *outputs);

@@ -5,12 +5,12 @@
 #include "agent/base/log.h"
 #include "agent/daemon/config_file.h"
 
-static struct edition *load(struct reloader *reloader, struct buffer *problem)
+static struct config_ref *load(struct reloader *reloader, struct buffer *problem)
 {
     const struct options *options = reloader->options;
     struct buffer bytes = {0};
     struct config config = {0};
-    struct edition *edition = NULL;
+    struct config_ref *config_ref = NULL;
 
     file_watch_note_read(&reloader->file);
     if (options->config_file && !reloader->file.path)
@@ -18,28 +18,28 @@ static struct edition *load(struct reloader *reloader, struct buffer *problem)
     else if (config_file_read(&bytes, options->config_file, problem) &&
              config_file_parse(&config, &bytes, options->config_file, options, reloader->host,
                                problem))
-        edition = edition_new(&config);
+        config_ref = config_ref_new(&config);
     config_free(&config);
     buffer_free(&bytes);
-    return edition;
+    return config_ref;
 }
 
 /* The collectors come first, because only they can refuse. */
-static bool apply(struct reloader *reloader, struct edition *wanted, struct buffer *problem)
+static bool apply(struct reloader *reloader, struct config_ref *wanted, struct buffer *problem)
 {
     const struct config *config = &wanted->config;
 
-    if (reloader->live && !live_reconfigure(reloader->live, config, problem))
+    if (reloader->supervisor && !supervisor_reconfigure(reloader->supervisor, config, problem))
         return false;
-    loop_set_window(reloader->loop, (int64_t)config->window_ns);
-    board_set_history(&reloader->outlook->board, (int64_t)config->history_ns,
-                      config->history_bytes);
-    editions_publish(&reloader->outlook->editions, wanted);
+    collection_set_window(reloader->collection, (int64_t)config->window_ns);
+    publisher_set_history(&reloader->output_context->publisher, (int64_t)config->history_ns,
+                          config->history_bytes);
+    current_config_publish(&reloader->output_context->current_config, wanted);
     return true;
 }
 
-static bool replace(struct reloader *reloader, const struct config *running, struct edition *wanted,
-                    struct buffer *problem)
+static bool replace(struct reloader *reloader, const struct config *running,
+                    struct config_ref *wanted, struct buffer *problem)
 {
     char *keys = config_changes(running, &wanted->config, false);
     bool is_in_force = keys && config_file_may_follow(running, &wanted->config, problem) &&
@@ -54,15 +54,15 @@ static bool replace(struct reloader *reloader, const struct config *running, str
 void reload(struct reloader *reloader)
 {
     struct buffer problem = {0};
-    struct edition *running = editions_current(&reloader->outlook->editions);
-    struct edition *wanted = load(reloader, &problem);
+    struct config_ref *running = current_config_current(&reloader->output_context->current_config);
+    struct config_ref *wanted = load(reloader, &problem);
     bool is_in_force = wanted && replace(reloader, &running->config, wanted, &problem);
 
-    reloader->outlook->counters.reload_failed = !is_in_force;
+    reloader->output_context->counters.reload_failed = !is_in_force;
     if (!is_in_force)
         log_at(LOG_ERROR, "reload failed, and nothing has changed", "cause",
                problem.size ? buffer_text(&problem) : "out of memory");
-    edition_unref(wanted);
-    edition_unref(running);
+    config_ref_unref(wanted);
+    config_ref_unref(running);
     buffer_free(&problem);
 }

@@ -10,9 +10,9 @@ struct reloader {
     const struct options *options;
     const struct config_host *host;
     struct file_watch file;
-    struct outlook *outlook;
-    struct loop *loop;
-    struct live *live; /* NULL in a replay */
+    struct output_context *output_context;
+    struct collection *collection;
+    struct supervisor *supervisor; /* NULL in a replay */
 };
 
 /* The log and ibs_config_last_reload_successful say what came of it. */

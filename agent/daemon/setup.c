@@ -23,7 +23,7 @@ static int shed_privileges(struct setup *setup, const struct options *options, b
 
 static void confine(void)
 {
-    int err = filter_agent();
+    int err = seccomp_confine_agent();
 
     if (err)
         log_at(LOG_WARN, "running without a seccomp filter", "cause", strerror(-err), "fix",

@@ -3,19 +3,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct tally *tally_new(uint16_t node_count)
+struct node_counts *node_counts_new(uint16_t node_count)
 {
     size_t row_length = numa_cell(node_count, 0);
-    struct tally *tally = calloc(1, sizeof(*tally) + node_count * row_length * sizeof(count_t));
+    struct node_counts *counts =
+        calloc(1, sizeof(*counts) + node_count * row_length * sizeof(count_t));
 
-    if (tally) {
-        tally->node_count = node_count;
-        tally->row_length = row_length;
+    if (counts) {
+        counts->node_count = node_count;
+        counts->row_length = row_length;
     }
-    return tally;
+    return counts;
 }
 
-bool tally_row_is_used(const count_t *row)
+bool node_counts_row_is_used(const count_t *row)
 {
     /* Whatever else is counted comes with a sample. */
     for (unsigned cell = 0; cell <= CELL_THROTTLED_NS; cell++)
@@ -25,19 +26,19 @@ bool tally_row_is_used(const count_t *row)
 }
 
 /* Rows of nodes without CPUs are never touched, and so cost neither time nor memory. */
-void tally_clear(struct tally *tally)
+void node_counts_clear(struct node_counts *counts)
 {
-    for (uint16_t node = 0; node < tally->node_count; node++)
-        if (tally_row_is_used(tally_row(tally, node)))
-            memset(tally_edit_row(tally, node), 0, tally->row_length * sizeof(count_t));
+    for (uint16_t node = 0; node < counts->node_count; node++)
+        if (node_counts_row_is_used(node_counts_row(counts, node)))
+            memset(node_counts_edit_row(counts, node), 0, counts->row_length * sizeof(count_t));
 }
 
-void tally_add(struct tally *sum, const struct tally *part)
+void node_counts_add(struct node_counts *sum, const struct node_counts *part)
 {
     for (uint16_t node = 0; node < part->node_count; node++) {
-        const count_t *from = tally_row(part, node);
-        count_t *to = tally_edit_row(sum, node);
-        size_t length = tally_row_is_used(from) ? part->row_length : 0;
+        const count_t *from = node_counts_row(part, node);
+        count_t *to = node_counts_edit_row(sum, node);
+        size_t length = node_counts_row_is_used(from) ? part->row_length : 0;
 
         for (size_t cell = 0; cell < length; cell++)
             to[cell] += from[cell];
@@ -76,11 +77,11 @@ static void count_memory_op(count_t *row, const struct sample *sample)
     count_translation(row, sample);
 }
 
-static void count_load(struct tally *tally, const struct topology *topology,
+static void count_load(struct node_counts *counts, const struct topology *topology,
                        const struct sample *sample)
 {
     uint16_t cpu_node = topology_cpu_node(topology, sample->cpu);
-    count_t *row = tally_edit_row(tally, cpu_node);
+    count_t *row = node_counts_edit_row(counts, cpu_node);
 
     row[CELL_HITM + sample->source] += sample->hitm * sample->period;
     if (sample->has_latency)
@@ -94,37 +95,37 @@ static void count_load(struct tally *tally, const struct topology *topology,
     }
 }
 
-static count_t *row_of(struct tally *tally, const struct topology *topology,
+static count_t *row_of(struct node_counts *counts, const struct topology *topology,
                        const struct sample *sample)
 {
-    return tally_edit_row(tally, topology_cpu_node(topology, sample->cpu));
+    return node_counts_edit_row(counts, topology_cpu_node(topology, sample->cpu));
 }
 
-void tally_count(struct tally *tally, const struct topology *topology, const struct sample *samples,
-                 size_t count)
+void node_counts_count(struct node_counts *counts, const struct topology *topology,
+                       const struct sample *samples, size_t count)
 {
     struct sample_picks memory_ops, loads;
 
     memory_ops.count = loads.count = 0;
     for (const struct sample *sample = samples; sample < samples + count; sample++) {
-        count_event(row_of(tally, topology, sample), sample);
+        count_event(row_of(counts, topology, sample), sample);
         sample_pick_if(&memory_ops, sample, sample->op != OP_NONE);
     }
     for (size_t i = 0; i < memory_ops.count; i++) {
         const struct sample *sample = memory_ops.samples[i];
 
-        count_memory_op(row_of(tally, topology, sample), sample);
+        count_memory_op(row_of(counts, topology, sample), sample);
         sample_pick_if(&loads, sample,
                        (sample->op == OP_LOAD) &
                            (sample->hitm | sample->has_latency | sample_is_from_memory(sample)));
     }
     for (size_t i = 0; i < loads.count; i++)
-        count_load(tally, topology, loads.samples[i]);
+        count_load(counts, topology, loads.samples[i]);
 }
 
-void tally_cover(struct tally *tally, uint16_t node, const struct coverage *coverage)
+void node_counts_cover(struct node_counts *counts, uint16_t node, const struct coverage *coverage)
 {
-    count_t *row = tally_edit_row(tally, node);
+    count_t *row = node_counts_edit_row(counts, node);
 
     row[CELL_LOST_SAMPLES] += coverage->lost;
     row[CELL_INVALID_SAMPLES] += coverage->invalid;
@@ -134,12 +135,12 @@ void tally_cover(struct tally *tally, uint16_t node, const struct coverage *cove
 }
 
 /* Privileged tasks keep their addresses, and an op now and then has none anyway. */
-bool tally_lacks_addresses(const struct tally *tally)
+bool node_counts_lacks_addresses(const struct node_counts *counts)
 {
     count_t withheld = 0, accesses = 0;
 
-    for (uint16_t node = 0; node < tally->node_count; node++) {
-        const count_t *row = tally_row(tally, node);
+    for (uint16_t node = 0; node < counts->node_count; node++) {
+        const count_t *row = node_counts_row(counts, node);
 
         withheld += row[CELL_ADDRESS_WITHHELD];
         accesses += row[CELL_FETCHES + FETCH_COMPLETED];
@@ -149,7 +150,7 @@ bool tally_lacks_addresses(const struct tally *tally)
     return withheld > accesses / 4;
 }
 
-void tally_forget(struct tally *tally, uint32_t facts)
+void node_counts_forget(struct node_counts *counts, uint32_t facts)
 {
     static const struct {
         enum address_fact fact;
@@ -162,9 +163,9 @@ void tally_forget(struct tally *tally, uint32_t facts)
         {FACT_FETCH_RESULTS, CELL_FETCH_LATENCY, HISTOGRAM_CELLS},
     };
 
-    for (uint16_t node = 0; node < tally->node_count; node++)
+    for (uint16_t node = 0; node < counts->node_count; node++)
         for (size_t i = 0; i < ARRAY_LENGTH(spans); i++)
             if (facts & BIT(spans[i].fact))
-                memset(tally_edit_row(tally, node) + spans[i].first, 0,
+                memset(node_counts_edit_row(counts, node) + spans[i].first, 0,
                        spans[i].count * sizeof(count_t));
 }

@@ -8,9 +8,9 @@
 #include "collectors/api/sample.h"
 #include "collectors/host/topology.h"
 
-/* Cells hold sums of periods, unless they are named for samples, time or taps. */
+/* Cells hold sums of periods, unless they are named for samples, time or readers. */
 enum cell {
-    CELL_TAPS_OPENED,
+    CELL_READERS_OPENED,
     CELL_SAMPLES,
     CELL_LOST_SAMPLES,
     CELL_INVALID_SAMPLES,
@@ -43,39 +43,39 @@ enum {
     NUMA_CELLS
 };
 
-struct tally {
+struct node_counts {
     uint16_t node_count; /* as in the topology, NODE_UNKNOWN included */
     size_t row_length;
     count_t cells[];
 };
 
 /* All zero, or NULL. Release it with free(). */
-struct tally *tally_new(uint16_t node_count);
-void tally_clear(struct tally *tally);
+struct node_counts *node_counts_new(uint16_t node_count);
+void node_counts_clear(struct node_counts *counts);
 /* `sum` must have at least the nodes of `part`. */
-void tally_add(struct tally *sum, const struct tally *part);
+void node_counts_add(struct node_counts *sum, const struct node_counts *part);
 
-/* The topology must have no more nodes than the tally. */
-void tally_count(struct tally *tally, const struct topology *topology, const struct sample *samples,
-                 size_t count);
-void tally_cover(struct tally *tally, uint16_t node, const struct coverage *coverage);
+/* The topology must have no more nodes than the node counts. */
+void node_counts_count(struct node_counts *counts, const struct topology *topology,
+                       const struct sample *samples, size_t count);
+void node_counts_cover(struct node_counts *counts, uint16_t node, const struct coverage *coverage);
 
 /* Whether so many samples lack their physical address that the kernel must be withholding it. */
-bool tally_lacks_addresses(const struct tally *tally);
+bool node_counts_lacks_addresses(const struct node_counts *counts);
 /* Clears the cells of these bits of enum address_fact. */
-void tally_forget(struct tally *tally, uint32_t facts);
+void node_counts_forget(struct node_counts *counts, uint32_t facts);
 
 /* False if nothing at all has been counted for the node's CPUs. */
-bool tally_row_is_used(const count_t *row);
+bool node_counts_row_is_used(const count_t *row);
 
-static inline const count_t *tally_row(const struct tally *tally, uint16_t node)
+static inline const count_t *node_counts_row(const struct node_counts *counts, uint16_t node)
 {
-    return tally->cells + node * tally->row_length;
+    return counts->cells + node * counts->row_length;
 }
 
-static inline count_t *tally_edit_row(struct tally *tally, uint16_t node)
+static inline count_t *node_counts_edit_row(struct node_counts *counts, uint16_t node)
 {
-    return tally->cells + node * tally->row_length;
+    return counts->cells + node * counts->row_length;
 }
 
 static inline size_t memory_cell(enum cell first, unsigned op, unsigned source)

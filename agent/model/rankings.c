@@ -23,19 +23,19 @@ static bool is_contended(const struct period *period, const struct sample *sampl
 
 /* An access counts only once its line is known to be contended. Most stores share nothing. */
 static void add_access(struct period *period, const struct sample *sample,
-                       const struct hit_key *who, const struct hit_part *part)
+                       const struct topk_key *who, const struct topk_part *part)
 {
     uint64_t address = sample->physical_address ? sample->physical_address : sample->data_address;
-    struct hit_key line = {.line = address / CACHE_LINE_BYTES}, access = *who;
+    struct topk_key line = {.line = address / CACHE_LINE_BYTES}, access = *who;
 
     if (!address || sample->op == OP_NONE)
         return;
     if (!sample->physical_address)
         line.line = LINE_IS_VIRTUAL | (line.line ^ (uint64_t)sample->pid << LINE_PID_SHIFT);
 
-    struct hit *row = is_contended(period, sample)
-                          ? hitters_add(&period->tables[RANK_LINES], &line, part, part->weight)
-                          : hitters_find(&period->tables[RANK_LINES], &line);
+    struct topk_row *row = is_contended(period, sample)
+                               ? topk_add(&period->tables[RANK_LINES], &line, part, part->weight)
+                               : topk_find(&period->tables[RANK_LINES], &line);
 
     if (!row)
         return;
@@ -45,18 +45,22 @@ static void add_access(struct period *period, const struct sample *sample,
     access.offset = address % CACHE_LINE_BYTES;
     /* An atomic update is a load to the sampler, and a write to whoever shares the line. */
     access.op = sample->traits & BIT(TRAIT_LOCKED) ? OP_STORE : sample->op;
-    hitters_add(&period->tables[RANK_ACCESSES], &access, part, part->ops);
+    topk_add(&period->tables[RANK_ACCESSES], &access, part, part->ops);
 }
 
-void period_add(struct period *period, const struct spooled *spooled, const struct sample *sample,
-                const struct hit_key *who)
+void period_add(struct period *period, const struct queued_samples *queued_samples,
+                const struct sample *sample, const struct topk_key *who)
 {
-    const struct spool_key *key = &spooled->key;
-    const double weight = spooled->weight;
-    const struct hit_part part = {
-        key->cpu_node,       key->mem_node,   key->source, key->hitm, .samples = spooled->samples,
-        .ops = spooled->ops, .weight = weight};
-    const struct hit_key keys[] = {
+    const struct sample_queue_key *key = &queued_samples->key;
+    const double weight = queued_samples->weight;
+    const struct topk_part part = {key->cpu_node,
+                                   key->mem_node,
+                                   key->source,
+                                   key->hitm,
+                                   .samples = queued_samples->samples,
+                                   .ops = queued_samples->ops,
+                                   .weight = weight};
+    const struct topk_key keys[] = {
         [RANK_GROUPS] = {who->group, .title = who->title},
         [RANK_PROCESSES] = {who->group, who->title, who->process, .pid = who->pid},
         [RANK_SYMBOLS] = {who->group, who->title, .symbol = who->symbol, .object = who->object},
@@ -66,7 +70,7 @@ void period_add(struct period *period, const struct spooled *spooled, const stru
     period->total += weight;
     for (size_t table = 0; weight > 0 && table <= (sample ? RANK_CODE : RANK_GROUPS); table++)
         if (!period->capture || table == RANK_CODE)
-            hitters_add(&period->tables[table], &keys[table], &part, weight);
+            topk_add(&period->tables[table], &keys[table], &part, weight);
     if (sample && !period->capture)
         add_access(period, sample, who, &part);
 }
@@ -75,7 +79,7 @@ void period_seal(struct period *period, size_t row_limit)
 {
     period->is_sealed = true;
     for (size_t i = 0; i < RANK_TABLE_COUNT; i++)
-        hitters_seal(&period->tables[i], row_limit);
+        topk_seal(&period->tables[i], row_limit);
 }
 
 size_t period_longest_table(const struct period *period)
@@ -92,12 +96,12 @@ size_t period_bytes(const struct period *period)
     size_t bytes = sizeof(*period);
 
     for (size_t i = 0; i < RANK_TABLE_COUNT; i++)
-        bytes += hitters_bytes(&period->tables[i]);
+        bytes += topk_bytes(&period->tables[i]);
     return bytes;
 }
 
 void period_free(struct period *period)
 {
     for (size_t i = 0; i < RANK_TABLE_COUNT; i++)
-        hitters_free(&period->tables[i]);
+        topk_free(&period->tables[i]);
 }

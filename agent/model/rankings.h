@@ -26,13 +26,13 @@ struct period {
     bool is_sealed;
     double total;
     double lost; /* the weight that reached no table */
-    struct hitters tables[RANK_TABLE_COUNT];
+    struct topk tables[RANK_TABLE_COUNT];
 };
 
 void period_init(struct period *period, const struct sampler_info *info, size_t row_limit);
 /* `who` has its texts and its process. Without a `sample`, only the group is ranked. */
-void period_add(struct period *period, const struct spooled *spooled, const struct sample *sample,
-                const struct hit_key *who);
+void period_add(struct period *period, const struct queued_samples *queued_samples,
+                const struct sample *sample, const struct topk_key *who);
 void period_seal(struct period *period, size_t row_limit);
 
 size_t period_longest_table(const struct period *period);

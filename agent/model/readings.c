@@ -5,85 +5,85 @@
 #include <stdlib.h>
 #include <string.h>
 
-void meters_forget_levels(struct meters *meters)
+void readings_forget_levels(struct readings *readings)
 {
-    for (size_t i = 0; i < meters->count; i++)
-        meters->items[i].level = NAN;
+    for (size_t i = 0; i < readings->count; i++)
+        readings->items[i].level = NAN;
 }
 
-static struct meter *find(struct meters *meters, const struct meter_key *key)
+static struct reading_total *find(struct readings *readings, const struct reading_key *key)
 {
-    for (size_t tries = 0; tries < meters->count; tries++) {
-        struct meter *meter = &meters->items[meters->next++ % meters->count];
+    for (size_t tries = 0; tries < readings->count; tries++) {
+        struct reading_total *reading_total = &readings->items[readings->next++ % readings->count];
 
-        if (meter->key.place == key->place && meter->key.kind == key->kind &&
-            strcmp(meter->key.name, key->name) == 0)
-            return meter;
+        if (reading_total->key.place == key->place && reading_total->key.kind == key->kind &&
+            strcmp(reading_total->key.name, key->name) == 0)
+            return reading_total;
     }
     return NULL;
 }
 
-int meters_add(struct meters *meters, const struct meter_key *key,
-               const struct meter_reading *reading)
+int readings_add(struct readings *readings, const struct reading_key *key,
+                 const struct reading_value *reading)
 {
     const struct count *count = &reading->count;
-    struct meter *meter = find(meters, key);
+    struct reading_total *reading_total = find(readings, key);
 
-    if (!meter && key->kind != METER_FREQUENCY && !count->running_ns)
+    if (!reading_total && key->kind != READING_FREQUENCY && !count->running_ns)
         return 0;
-    if (!meter) {
-        bool is_full = meters->count == METER_LIMIT;
-        struct meter *items =
-            is_full ? NULL : reallocarray(meters->items, meters->count + 1, sizeof(*items));
+    if (!reading_total) {
+        bool is_full = readings->count == READING_LIMIT;
+        struct reading_total *items =
+            is_full ? NULL : reallocarray(readings->items, readings->count + 1, sizeof(*items));
 
-        meters->dropped += !items;
+        readings->dropped += !items;
         if (!items)
             return is_full ? -EFBIG : -ENOMEM;
-        meters->items = items;
-        meter = &items[meters->count++];
-        *meter = (struct meter){.key = *key, .level = NAN};
+        readings->items = items;
+        reading_total = &items[readings->count++];
+        *reading_total = (struct reading_total){.key = *key, .level = NAN};
     }
-    count_add(&meter->window, count);
-    if (key->kind == METER_FREQUENCY)
-        meter->level = reading->hertz;
+    count_add(&reading_total->window, count);
+    if (key->kind == READING_FREQUENCY)
+        reading_total->level = reading->hertz;
     else if (count->enabled_ns)
-        meter->level = (double)count->running_ns / (double)count->enabled_ns;
+        reading_total->level = (double)count->running_ns / (double)count->enabled_ns;
     return 0;
 }
 
-static void take(void *meters, const struct meter_key *key, const struct meter_reading *reading)
+static void take(void *readings, const struct reading_key *key, const struct reading_value *reading)
 {
-    meters_add(meters, key, reading);
+    readings_add(readings, key, reading);
 }
 
-struct meter_sink meters_sink(struct meters *meters)
+struct reading_sink readings_sink(struct readings *readings)
 {
-    return (struct meter_sink){take, meters};
+    return (struct reading_sink){take, readings};
 }
 
-void meters_close_window(struct meters *meters)
+void readings_close_window(struct readings *readings)
 {
-    for (struct meter *meter = meters->items; meter && meter < meters->items + meters->count;
-         meter++) {
-        meter->events += meter->window.events;
-        meter->enabled_ns += meter->window.enabled_ns;
-        meter->running_ns += meter->window.running_ns;
-        meter->window = (struct count){0};
+    for (struct reading_total *reading_total = readings->items;
+         reading_total && reading_total < readings->items + readings->count; reading_total++) {
+        reading_total->events += reading_total->window.events;
+        reading_total->enabled_ns += reading_total->window.enabled_ns;
+        reading_total->running_ns += reading_total->window.running_ns;
+        reading_total->window = (struct count){0};
     }
-    meters->counted_ns = 0;
+    readings->counted_ns = 0;
 }
 
-bool meters_copy(struct meters *copy, const struct meters *meters)
+bool readings_copy(struct readings *copy, const struct readings *readings)
 {
-    *copy = (struct meters){.items = calloc(meters->count + 1, sizeof(*copy->items)),
-                            .dropped = meters->dropped};
-    for (; copy->items && copy->count < meters->count; copy->count++)
-        copy->items[copy->count] = meters->items[copy->count];
+    *copy = (struct readings){.items = calloc(readings->count + 1, sizeof(*copy->items)),
+                              .dropped = readings->dropped};
+    for (; copy->items && copy->count < readings->count; copy->count++)
+        copy->items[copy->count] = readings->items[copy->count];
     return copy->items != NULL;
 }
 
-void meters_free(struct meters *meters)
+void readings_free(struct readings *readings)
 {
-    free(meters->items);
-    *meters = (struct meters){0};
+    free(readings->items);
+    *readings = (struct readings){0};
 }

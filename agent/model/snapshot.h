@@ -6,7 +6,7 @@
 struct sampler_totals {
     struct sampler_info info;
     struct sampler_cpus cpus;
-    struct tally *tally;
+    struct node_counts *node_counts;
     struct peak *peaks; /* by node */
     uint32_t withheld;  /* bits of enum address_fact: not measured after all, and cleared */
 };
@@ -23,7 +23,7 @@ struct snapshot {
     struct status status;
     uint64_t sequence; /* the totals are the sum of the windows up to this one */
     struct window_time last_window;
-    struct meters meters;
+    struct readings readings;
     struct group_totals *groups; /* those that are exported */
     size_t group_count;
     uint64_t groups_displaced;
@@ -33,6 +33,6 @@ struct snapshot {
 };
 
 /* NULL if there is no memory. */
-struct snapshot *snapshot_take(const struct ledger *ledger);
+struct snapshot *snapshot_take(const struct aggregator *aggregator);
 struct snapshot *snapshot_ref(struct snapshot *snapshot);
 void snapshot_unref(struct snapshot *snapshot);

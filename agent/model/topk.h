@@ -12,39 +12,39 @@
 #include "agent/model/topk_parts.h"
 
 /* The texts are from a pool. What a table does not tell apart is 0. */
-struct hit_key {
+struct topk_key {
     const char *group, *title, *process, *symbol, *object;
     uint64_t line;
     int32_t pid;
     uint16_t offset, op;
 };
 
-struct hit {
-    struct hit_key key;
+struct topk_row {
+    struct topk_key key;
     double weight, missed;
     uint64_t address; /* virtual, of a line */
-    struct hit_parts parts;
+    struct topk_parts parts;
 };
 
 /* Set `limit` in a zeroed one. */
-struct hitters {
+struct topk {
     size_t limit;
     double floor;
-    struct hit *rows;
+    struct topk_row *rows;
     size_t count, capacity;
     uint32_t *slots; /* twice the capacity; a row's index plus 1, or 0 */
 };
 
-struct hit *hitters_find(const struct hitters *hitters, const struct hit_key *key);
+struct topk_row *topk_find(const struct topk *topk, const struct topk_key *key);
 /* Adds `weight` and the part to the key's row, which is valid until the next change, or NULL. */
-struct hit *hitters_add(struct hitters *hitters, const struct hit_key *key,
-                        const struct hit_part *part, double weight);
+struct topk_row *topk_add(struct topk *topk, const struct topk_key *key,
+                          const struct topk_part *part, double weight);
 /*
  * Sorts the rows, the heaviest first, and keeps that many. Nothing can be found or added
  * afterwards.
  */
-void hitters_seal(struct hitters *hitters, size_t kept);
+void topk_seal(struct topk *topk, size_t kept);
 
-size_t hitters_bytes(const struct hitters *hitters);
-void hitters_mark_texts(const struct hitters *hitters);
-void hitters_free(struct hitters *hitters);
+size_t topk_bytes(const struct topk *topk);
+void topk_mark_texts(const struct topk *topk);
+void topk_free(struct topk *topk);

@@ -4,19 +4,19 @@
 
 #include "collectors/base/macros.h"
 
-static uint64_t key_of(const struct hit_part *part)
+static uint64_t key_of(const struct topk_part *part)
 {
     return (uint64_t)(uint16_t)part->cpu_node << 32 | (uint64_t)(uint16_t)part->mem_node << 16 |
            (uint64_t)part->source << 8 | part->hitm;
 }
 
 /* The slot that has the key, or else a free one. NULL if there is neither. */
-static struct hit_part *slot_of(const struct hit_parts *parts, uint64_t key)
+static struct topk_part *slot_of(const struct topk_parts *parts, uint64_t key)
 {
     size_t first = (key * HASH_MULTIPLIER >> 32) * parts->capacity >> 32;
 
     for (size_t i = first; i < first + parts->capacity; i++) {
-        struct hit_part *slot = &parts->slots[i & (parts->capacity - 1)];
+        struct topk_part *slot = &parts->slots[i & (parts->capacity - 1)];
 
         if (!slot->is_used || key_of(slot) == key)
             return slot;
@@ -24,9 +24,9 @@ static struct hit_part *slot_of(const struct hit_parts *parts, uint64_t key)
     return NULL;
 }
 
-static bool grow(struct hit_parts *parts)
+static bool grow(struct topk_parts *parts)
 {
-    struct hit_parts grown = {NULL, parts->count, parts->capacity ? 2 * parts->capacity : 1};
+    struct topk_parts grown = {NULL, parts->count, parts->capacity ? 2 * parts->capacity : 1};
 
     grown.slots = calloc(grown.capacity, sizeof(*grown.slots));
     if (!grown.slots)
@@ -39,9 +39,9 @@ static bool grow(struct hit_parts *parts)
     return true;
 }
 
-bool hit_parts_add(struct hit_parts *parts, const struct hit_part *part)
+bool topk_parts_add(struct topk_parts *parts, const struct topk_part *part)
 {
-    struct hit_part *slot = slot_of(parts, key_of(part));
+    struct topk_part *slot = slot_of(parts, key_of(part));
 
     if (slot && slot->is_used) {
         slot->samples += part->samples;
@@ -66,7 +66,7 @@ static int by_key(const void *left, const void *right)
     return (key_of(left) > key_of(right)) - (key_of(left) < key_of(right));
 }
 
-void hit_parts_seal(struct hit_parts *parts)
+void topk_parts_seal(struct topk_parts *parts)
 {
     size_t count = 0;
 
@@ -77,14 +77,14 @@ void hit_parts_seal(struct hit_parts *parts)
         return;
     qsort(parts->slots, count, sizeof(*parts->slots), by_key);
 
-    struct hit_part *slots = reallocarray(parts->slots, count, sizeof(*slots));
+    struct topk_part *slots = reallocarray(parts->slots, count, sizeof(*slots));
 
     parts->slots = slots ? slots : parts->slots;
     parts->capacity = parts->count;
 }
 
-void hit_parts_free(struct hit_parts *parts)
+void topk_parts_free(struct topk_parts *parts)
 {
     free(parts->slots);
-    *parts = (struct hit_parts){0};
+    *parts = (struct topk_parts){0};
 }

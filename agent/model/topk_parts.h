@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 /* The samples of a row that have the first four in common. */
-struct hit_part {
+struct topk_part {
     int16_t cpu_node, mem_node;
     uint8_t source;
     bool hitm;
@@ -15,12 +15,12 @@ struct hit_part {
 };
 
 /* A hash table until it is sealed, and then a sorted array with no unused slot. */
-struct hit_parts {
-    struct hit_part *slots;
+struct topk_parts {
+    struct topk_part *slots;
     uint32_t count, capacity;
 };
 
 /* False if there is no memory. */
-bool hit_parts_add(struct hit_parts *parts, const struct hit_part *part);
-void hit_parts_seal(struct hit_parts *parts);
-void hit_parts_free(struct hit_parts *parts);
+bool topk_parts_add(struct topk_parts *parts, const struct topk_part *part);
+void topk_parts_seal(struct topk_parts *parts);
+void topk_parts_free(struct topk_parts *parts);

@@ -29,10 +29,10 @@ struct question {
     struct web_settings *settings;
 };
 
-struct guard {
+struct auth {
     const char *path;
     bool has_tls;
-    int listeners[GUARD_LISTENERS];
+    int listeners[AUTH_LISTENERS];
     uint8_t secret[DIGEST_SIZE];
     pthread_t hasher;
     bool has_hasher;
@@ -56,91 +56,91 @@ static bool remembers(const struct memory *memory, const uint8_t *digest)
     return false;
 }
 
-static void drop_first_question(struct guard *guard)
+static void drop_first_question(struct auth *auth)
 {
-    free(guard->queue[0].authorization);
-    web_settings_unref(guard->queue[0].settings);
-    memmove(guard->queue, guard->queue + 1, --guard->queued * sizeof(guard->queue[0]));
+    free(auth->queue[0].authorization);
+    web_settings_unref(auth->queue[0].settings);
+    memmove(auth->queue, auth->queue + 1, --auth->queued * sizeof(auth->queue[0]));
 }
 
 static void *answer_questions(void *context)
 {
-    struct guard *guard = context;
+    struct auth *auth = context;
 
     pthread_setname_np(pthread_self(), "passwords");
-    pthread_mutex_lock(&guard->lock);
-    while (!guard->stopping) {
-        if (!guard->queued) {
-            pthread_cond_wait(&guard->asked, &guard->lock);
+    pthread_mutex_lock(&auth->lock);
+    while (!auth->stopping) {
+        if (!auth->queued) {
+            pthread_cond_wait(&auth->asked, &auth->lock);
             continue;
         }
 
-        struct question question = guard->queue[0];
+        struct question question = auth->queue[0];
 
-        pthread_mutex_unlock(&guard->lock);
+        pthread_mutex_unlock(&auth->lock);
 
         bool is_right = password_is_right(&question.settings->config.users, question.authorization);
-        struct memory *memory = is_right ? &guard->right : &guard->wrong;
+        struct memory *memory = is_right ? &auth->right : &auth->wrong;
 
-        pthread_mutex_lock(&guard->lock);
+        pthread_mutex_lock(&auth->lock);
         memcpy(memory->digests[memory->count++ % MEMORY_LENGTH], question.digest, DIGEST_SIZE);
-        drop_first_question(guard);
-        for (unsigned i = 0; i < GUARD_LISTENERS; i++)
-            eventfd_write(guard->listeners[i], 1);
+        drop_first_question(auth);
+        for (unsigned i = 0; i < AUTH_LISTENERS; i++)
+            eventfd_write(auth->listeners[i], 1);
     }
-    pthread_mutex_unlock(&guard->lock);
+    pthread_mutex_unlock(&auth->lock);
     return NULL;
 }
 
-static enum admission admit_locked(struct guard *guard, const char *authorization)
+static enum admission admit_locked(struct auth *auth, const char *authorization)
 {
     struct question question = {0};
     uint8_t key[2 * DIGEST_SIZE];
 
-    if (!guard->settings->config.users.count)
+    if (!auth->settings->config.users.count)
         return ADMITTED;
     if (!authorization || strlen(authorization) > MAX_AUTHORIZATION_BYTES)
         return REFUSED;
     /* Keyed by the users too, so that a verdict lasts exactly as long as they do. */
-    memcpy(mempcpy(key, guard->secret, DIGEST_SIZE), guard->settings->users_digest, DIGEST_SIZE);
+    memcpy(mempcpy(key, auth->secret, DIGEST_SIZE), auth->settings->users_digest, DIGEST_SIZE);
     if (gnutls_hmac_fast(GNUTLS_MAC_SHA256, key, sizeof(key), authorization, strlen(authorization),
                          question.digest))
         return OVERLOADED;
-    if (remembers(&guard->right, question.digest))
+    if (remembers(&auth->right, question.digest))
         return ADMITTED;
-    if (remembers(&guard->wrong, question.digest))
+    if (remembers(&auth->wrong, question.digest))
         return REFUSED;
-    for (size_t i = 0; i < guard->queued; i++)
-        if (memcmp(guard->queue[i].digest, question.digest, DIGEST_SIZE) == 0)
+    for (size_t i = 0; i < auth->queued; i++)
+        if (memcmp(auth->queue[i].digest, question.digest, DIGEST_SIZE) == 0)
             return UNDECIDED;
-    question.authorization = guard->queued < QUEUE_LENGTH ? strdup(authorization) : NULL;
+    question.authorization = auth->queued < QUEUE_LENGTH ? strdup(authorization) : NULL;
     if (!question.authorization)
         return OVERLOADED;
-    question.settings = web_settings_ref(guard->settings);
-    guard->queue[guard->queued++] = question;
-    pthread_cond_signal(&guard->asked);
+    question.settings = web_settings_ref(auth->settings);
+    auth->queue[auth->queued++] = question;
+    pthread_cond_signal(&auth->asked);
     return UNDECIDED;
 }
 
-enum admission guard_admit(struct guard *guard, const char *authorization)
+enum admission auth_admit(struct auth *auth, const char *authorization)
 {
-    if (!guard)
+    if (!auth)
         return ADMITTED;
-    pthread_mutex_lock(&guard->lock);
+    pthread_mutex_lock(&auth->lock);
 
-    enum admission admission = admit_locked(guard, authorization);
+    enum admission admission = admit_locked(auth, authorization);
 
-    pthread_mutex_unlock(&guard->lock);
-    guard->refusals += admission == REFUSED;
+    pthread_mutex_unlock(&auth->lock);
+    auth->refusals += admission == REFUSED;
     return admission;
 }
 
-bool guard_start(struct guard **out, const char *path, struct buffer *problem)
+bool auth_start(struct auth **out, const char *path, struct buffer *problem)
 {
-    struct guard *guard = *out = path ? malloc(sizeof(*guard)) : NULL;
+    struct auth *auth = *out = path ? malloc(sizeof(*auth)) : NULL;
 
-    if (guard) {
-        *guard = (struct guard){
+    if (auth) {
+        *auth = (struct auth){
             .path = path,
             .listeners = {eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                           eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)},
@@ -148,111 +148,109 @@ bool guard_start(struct guard **out, const char *path, struct buffer *problem)
             .asked = PTHREAD_COND_INITIALIZER,
             .settings = web_settings_load(path, NULL, problem),
         };
-        guard->has_tls = guard->settings && guard->settings->credentials;
-        guard->has_hasher = guard->settings && guard->listeners[0] >= 0 &&
-                            guard->listeners[1] >= 0 &&
-                            gnutls_rnd(GNUTLS_RND_KEY, guard->secret, DIGEST_SIZE) == 0 &&
-                            pthread_create(&guard->hasher, NULL, answer_questions, guard) == 0;
+        auth->has_tls = auth->settings && auth->settings->credentials;
+        auth->has_hasher = auth->settings && auth->listeners[0] >= 0 && auth->listeners[1] >= 0 &&
+                           gnutls_rnd(GNUTLS_RND_KEY, auth->secret, DIGEST_SIZE) == 0 &&
+                           pthread_create(&auth->hasher, NULL, answer_questions, auth) == 0;
     }
-    if (!path || (guard && guard->has_hasher))
+    if (!path || (auth && auth->has_hasher))
         return true;
     if (!problem->size)
         buffer_add_text(problem, "out of memory or descriptors");
-    guard_stop(guard);
+    auth_stop(auth);
     *out = NULL;
     return false;
 }
 
-void guard_stop(struct guard *guard)
+void auth_stop(struct auth *auth)
 {
-    if (!guard)
+    if (!auth)
         return;
-    pthread_mutex_lock(&guard->lock);
-    guard->stopping = true;
-    pthread_cond_signal(&guard->asked);
-    pthread_mutex_unlock(&guard->lock);
-    if (guard->has_hasher)
-        pthread_join(guard->hasher, NULL);
-    while (guard->queued)
-        drop_first_question(guard);
-    for (unsigned i = 0; i < GUARD_LISTENERS; i++)
-        if (guard->listeners[i] >= 0)
-            close(guard->listeners[i]);
-    web_settings_unref(guard->settings);
-    free(guard);
+    pthread_mutex_lock(&auth->lock);
+    auth->stopping = true;
+    pthread_cond_signal(&auth->asked);
+    pthread_mutex_unlock(&auth->lock);
+    if (auth->has_hasher)
+        pthread_join(auth->hasher, NULL);
+    while (auth->queued)
+        drop_first_question(auth);
+    for (unsigned i = 0; i < AUTH_LISTENERS; i++)
+        if (auth->listeners[i] >= 0)
+            close(auth->listeners[i]);
+    web_settings_unref(auth->settings);
+    free(auth);
 }
 
-static const char *why_not_in_place(const struct guard *guard, const struct web_settings *next)
+static const char *why_not_in_place(const struct auth *auth, const struct web_settings *next)
 {
-    if (!!next->credentials != guard->has_tls)
+    if (!!next->credentials != auth->has_tls)
         return "turning TLS on or off needs a restart";
     /* An editor that rewrites the file leaves it empty for a moment. */
-    if (guard->settings->config.users.count && !next->config.users.count)
+    if (auth->settings->config.users.count && !next->config.users.count)
         return "turning passwords off needs a restart";
     return NULL;
 }
 
-void guard_refresh(struct guard *guard)
+void auth_refresh(struct auth *auth)
 {
     struct buffer problem = {0};
 
-    if (!guard || file_watch_is_pipe(guard->path))
+    if (!auth || file_watch_is_pipe(auth->path))
         return;
 
-    struct web_settings *old = guard->settings,
-                        *next = web_settings_load(guard->path, old, &problem);
-    const char *fault = next ? why_not_in_place(guard, next) : buffer_text(&problem);
+    struct web_settings *old = auth->settings, *next = web_settings_load(auth->path, old, &problem);
+    const char *fault = next ? why_not_in_place(auth, next) : buffer_text(&problem);
 
-    if (fault && !guard->is_stale)
+    if (fault && !auth->is_stale)
         log_at(LOG_ERROR, "the web configuration is bad, and the last good one stays", "cause",
                fault);
     if (!fault && next != old)
-        log_at(LOG_INFO, "the web configuration has changed", "file", guard->path);
+        log_at(LOG_INFO, "the web configuration has changed", "file", auth->path);
     if (!fault) {
-        pthread_mutex_lock(&guard->lock);
-        guard->settings = next;
-        pthread_mutex_unlock(&guard->lock);
+        pthread_mutex_lock(&auth->lock);
+        auth->settings = next;
+        pthread_mutex_unlock(&auth->lock);
     }
-    guard->is_stale = fault != NULL;
+    auth->is_stale = fault != NULL;
     web_settings_unref(fault ? next : old);
     buffer_free(&problem);
 }
 
-struct web_settings *guard_settings(struct guard *guard)
+struct web_settings *auth_settings(struct auth *auth)
 {
-    if (!guard)
+    if (!auth)
         return NULL;
-    pthread_mutex_lock(&guard->lock);
+    pthread_mutex_lock(&auth->lock);
 
-    struct web_settings *settings = web_settings_ref(guard->settings);
+    struct web_settings *settings = web_settings_ref(auth->settings);
 
-    pthread_mutex_unlock(&guard->lock);
+    pthread_mutex_unlock(&auth->lock);
     return settings;
 }
 
-bool guard_has_tls(const struct guard *guard)
+bool auth_has_tls(const struct auth *auth)
 {
-    return guard && guard->has_tls;
+    return auth && auth->has_tls;
 }
 
-int guard_listener(const struct guard *guard, unsigned server)
+int auth_listener(const struct auth *auth, unsigned server)
 {
-    return guard ? guard->listeners[server] : -1;
+    return auth ? auth->listeners[server] : -1;
 }
 
-double guard_refusals(const struct guard *guard)
+double auth_refusals(const struct auth *auth)
 {
-    return guard ? (double)guard->refusals : NAN;
+    return auth ? (double)auth->refusals : NAN;
 }
 
-double guard_is_current(const struct guard *guard)
+double auth_is_current(const struct auth *auth)
 {
-    return guard ? (double)!guard->is_stale : NAN;
+    return auth ? (double)!auth->is_stale : NAN;
 }
 
-bool guard_authenticates(struct guard *guard, const struct web_settings *of_session)
+bool auth_authenticates(struct auth *auth, const struct web_settings *of_session)
 {
-    struct web_settings *settings = guard_settings(guard);
+    struct web_settings *settings = auth_settings(auth);
     const struct web_settings *tls = of_session ? of_session : settings;
     bool authenticates =
         settings &&

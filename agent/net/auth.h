@@ -7,7 +7,7 @@
 
 #include "agent/net/web_settings.h"
 
-struct guard;
+struct auth;
 
 enum admission {
     ADMITTED,
@@ -17,35 +17,35 @@ enum admission {
 };
 
 /* Returns false and says why if the file is bad. A NULL path gives a NULL guard. */
-bool guard_start(struct guard **out, const char *path, struct buffer *problem);
-void guard_stop(struct guard *guard);
+bool auth_start(struct auth **out, const char *path, struct buffer *problem);
+void auth_stop(struct auth *auth);
 
 /* Reads the files again, and logs a change. Bad ones change nothing. For the main thread. */
-void guard_refresh(struct guard *guard);
+void auth_refresh(struct auth *auth);
 
 /* A new reference to the settings in force, or NULL. */
-struct web_settings *guard_settings(struct guard *guard);
-bool guard_has_tls(const struct guard *guard);
+struct web_settings *auth_settings(struct auth *auth);
+bool auth_has_tls(const struct auth *auth);
 /*
  * True if a client that is admitted has given a password or a verified certificate. Its TLS session
  * may have begun under earlier settings; NULL stands for those in force.
  */
-bool guard_authenticates(struct guard *guard, const struct web_settings *of_session);
+bool auth_authenticates(struct auth *auth, const struct web_settings *of_session);
 
 /* For the value of an Authorization header, which may be NULL. */
-enum admission guard_admit(struct guard *guard, const char *authorization);
+enum admission auth_admit(struct auth *auth, const char *authorization);
 /*
  * An eventfd that counts verdicts, or -1. The guard closes it. There is one for each of two
  * servers.
  */
-int guard_listener(const struct guard *guard, unsigned server);
+int auth_listener(const struct auth *auth, unsigned server);
 
 enum {
-    GUARD_FOR_HTTP,
-    GUARD_FOR_GRPC,
-    GUARD_LISTENERS
+    AUTH_FOR_HTTP,
+    AUTH_FOR_GRPC,
+    AUTH_LISTENERS
 };
 
 /* Each is NaN for a NULL guard. */
-double guard_refusals(const struct guard *guard);
-double guard_is_current(const struct guard *guard);
+double auth_refusals(const struct auth *auth);
+double auth_is_current(const struct auth *auth);

@@ -20,7 +20,8 @@ int code_opener_start(struct code_opener *opener, const struct roots *roots)
     opener->has_capabilities = privileges_reach_code();
     return opener_fork(&opener->parent,
                        &(struct opener_role){"ibs_code_parent", privileges_keep_code,
-                                             filter_code_parent, opener_supply_code_openers},
+                                             seccomp_confine_code_parent,
+                                             opener_supply_code_openers},
                        &(struct opener_policy){*roots, false});
 }
 

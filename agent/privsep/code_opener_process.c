@@ -89,7 +89,8 @@ static int serve_code(int socket, const struct opener_policy *policy)
 
 int opener_supply_code_openers(int socket, const struct opener_policy *policy)
 {
-    const struct opener_role role = {"ibs_code_opener", NULL, filter_code_opener, serve_code};
+    const struct opener_role role = {"ibs_code_opener", NULL, seccomp_confine_code_opener,
+                                     serve_code};
     struct opener child = {0};
     unsigned alive = 0;
     char request;

@@ -105,10 +105,10 @@ int opener_start(struct opener *opener, struct platform *platform, bool allows_t
     privileges_raise_limit(RLIMIT_MEMLOCK);
     platform->privileges = privileges_read();
 
-    int err = opener_fork(
-        opener,
-        &(struct opener_role){"ibs_opener", privileges_keep_perf, filter_opener, opener_serve},
-        &(struct opener_policy){platform->roots, allows_tasks});
+    int err = opener_fork(opener,
+                          &(struct opener_role){"ibs_opener", privileges_keep_perf,
+                                                seccomp_confine_opener, opener_serve},
+                          &(struct opener_policy){platform->roots, allows_tasks});
 
     if (!err)
         err = privileges_drop_all();

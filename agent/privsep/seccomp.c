@@ -119,22 +119,22 @@ static int load(const struct allowance *list, size_t count)
     return err;
 }
 
-int filter_agent(void)
+int seccomp_confine_agent(void)
 {
     return load(for_agent, ARRAY_LENGTH(for_agent));
 }
 
-int filter_opener(void)
+int seccomp_confine_opener(void)
 {
     return load(for_opener, ARRAY_LENGTH(for_opener));
 }
 
-int filter_code_opener(void)
+int seccomp_confine_code_opener(void)
 {
     return load(NULL, 0);
 }
 
-int filter_code_parent(void)
+int seccomp_confine_code_parent(void)
 {
     return load(for_code_parent, ARRAY_LENGTH(for_code_parent));
 }

@@ -6,9 +6,9 @@
 #pragma once
 
 /* It can start no program or process, open no perf event, and write to no file. */
-int filter_agent(void);
+int seccomp_confine_agent(void);
 /* They can only read files and pass descriptors, and the first can open perf events. */
-int filter_opener(void);
-int filter_code_opener(void);
+int seccomp_confine_opener(void);
+int seccomp_confine_code_opener(void);
 /* It can also fork, and confine and kill what it forks. */
-int filter_code_parent(void);
+int seccomp_confine_code_parent(void);

@@ -26,14 +26,14 @@ static bool matches(int wanted, unsigned value)
 
 static struct traffic traffic_of(const struct matrix *matrix, int from, int to, int locality)
 {
-    const struct tally *tally = matrix->sampler->tally;
+    const struct node_counts *node_counts = matrix->sampler->node_counts;
     struct traffic traffic = {0};
 
-    for (uint16_t row = 0; row < tally->node_count; row++) {
-        for (unsigned i = 0; matches(from, row) && i < tally->node_count * (unsigned)LOCALITY_COUNT;
-             i++) {
-            const count_t *cells =
-                tally_row(tally, row) + numa_cell(i / LOCALITY_COUNT, i % LOCALITY_COUNT);
+    for (uint16_t row = 0; row < node_counts->node_count; row++) {
+        for (unsigned i = 0;
+             matches(from, row) && i < node_counts->node_count * (unsigned)LOCALITY_COUNT; i++) {
+            const count_t *cells = node_counts_row(node_counts, row) +
+                                   numa_cell(i / LOCALITY_COUNT, i % LOCALITY_COUNT);
 
             if (matches(to, i / LOCALITY_COUNT) && matches(locality, i % LOCALITY_COUNT)) {
                 traffic.loads += (double)cells[NUMA_LOADS];

@@ -8,7 +8,7 @@
 
 #define MAX_ACCESSES_PER_LINE 32
 
-static json_t *key_json(const struct hit_key *key)
+static json_t *key_json(const struct topk_key *key)
 {
     json_t *json = json_object();
     char room[DEMANGLED_SIZE];
@@ -44,7 +44,7 @@ static json_t *member(json_t *object, const char *key)
     return json_object_get(object, key);
 }
 
-static json_t *pair_of(json_t *pairs, const struct hit_part *part)
+static json_t *pair_of(json_t *pairs, const struct topk_part *part)
 {
     char cpu_node[ID_WORD_SIZE], mem_node[ID_WORD_SIZE];
     json_t *pair;
@@ -60,13 +60,13 @@ static json_t *pair_of(json_t *pairs, const struct hit_part *part)
     return json_array_append_new(pairs, pair) ? NULL : pair;
 }
 
-static void add_loads(json_t *to, const struct hit_part *part)
+static void add_loads(json_t *to, const struct topk_part *part)
 {
     add_to(to, "loads", part->ops);
     add_to(to, "load_cycles", part->weight);
 }
 
-static json_t *row_json(const struct hit *row, const struct ranking *ranking)
+static json_t *row_json(const struct topk_row *row, const struct ranking *ranking)
 {
     json_t *json = key_json(&row->key), *pairs = json_array();
     char node[ID_WORD_SIZE];
@@ -76,7 +76,7 @@ static json_t *row_json(const struct hit *row, const struct ranking *ranking)
     add_to(json, "error", row->missed);
     add_to(json, "share", ranking->total > 0 ? row->weight / ranking->total : 0);
     for (size_t i = 0; i < row->parts.count; i++) {
-        const struct hit_part *part = &row->parts.slots[i];
+        const struct topk_part *part = &row->parts.slots[i];
 
         samples += (json_int_t)part->samples;
         add_to(member(json, "cpu_nodes"), id_word(part->cpu_node, node), part->weight);
@@ -95,14 +95,14 @@ static json_t *row_json(const struct hit *row, const struct ranking *ranking)
     return json_put(json, "samples", json_integer(samples));
 }
 
-static json_t *access_json(const struct hit *row)
+static json_t *access_json(const struct topk_row *row)
 {
     json_t *json = key_json(&row->key), *nodes = json_object();
     char node[ID_WORD_SIZE];
     json_int_t samples = 0;
 
     for (size_t i = 0; i < row->parts.count; i++) {
-        const struct hit_part *part = &row->parts.slots[i];
+        const struct topk_part *part = &row->parts.slots[i];
 
         samples += (json_int_t)part->samples;
         add_to(json, "load_cycles", part->weight);
@@ -113,7 +113,7 @@ static json_t *access_json(const struct hit *row)
     return json_put(json_put(json, "samples", json_integer(samples)), "cpu_nodes", nodes);
 }
 
-static json_t *line_json(const struct hit *row, const struct ranking *lines,
+static json_t *line_json(const struct topk_row *row, const struct ranking *lines,
                          const struct ranking *accesses, const struct rank_query *query)
 {
     json_t *json = row_json(row, lines), *list = json_array();
@@ -158,7 +158,7 @@ static json_t *lines_json(const struct ranks *ranks, const struct ranking *lines
         qsort(touched, chosen.rows.count, sizeof(*touched), by_line);
     for (size_t i = 0;
          touched && rows && i < lines->rows.count && json_array_size(rows) < query->limit; i++) {
-        const struct hit *row = &lines->rows.rows[i];
+        const struct topk_row *row = &lines->rows.rows[i];
 
         if ((!query->cgroup && !query->group && !query->pid) ||
             bsearch(&row->key.line, touched, chosen.rows.count, sizeof(*touched), by_line))

@@ -80,7 +80,7 @@ static int64_t whole(double value)
     return (int64_t)fmin(value, 0x1p62);
 }
 
-static void add_row(struct writer *writer, const struct hit *row)
+static void add_row(struct writer *writer, const struct topk_row *row)
 {
     struct arena *arena = &writer->arena;
     Pprof__Sample *sample = MESSAGE_APPEND(arena, &writer->profile, samples, pprof__sample);
@@ -100,7 +100,7 @@ static void add_row(struct writer *writer, const struct hit *row)
     frames[1] = add_frame(writer, process, 0);
     frames[2] = add_frame(writer, row->key.title ? add_string(writer, row->key.title) : group, 0);
     for (size_t i = 0; i < row->parts.count; i++) {
-        const struct hit_part *part = &row->parts.slots[i];
+        const struct topk_part *part = &row->parts.slots[i];
 
         dram += BIT(part->source) & SOURCES_DRAM ? part->ops : 0;
         remote += part->source == SOURCE_REMOTE_DRAM ? part->ops : 0;
@@ -120,8 +120,8 @@ static void add_row(struct writer *writer, const struct hit *row)
 static void write_ranking(struct writer *writer, const struct ranking *ranking, bool is_whole)
 {
     size_t count = ranking->rows.count < MAX_ROWS ? ranking->rows.count : MAX_ROWS;
-    struct hit rest = {{"[other]", NULL, "[other]", "[other]", .object = ""},
-                       .weight = ranking->total};
+    struct topk_row rest = {{"[other]", NULL, "[other]", "[other]", .object = ""},
+                            .weight = ranking->total};
     Pprof__Profile *profile = &writer->profile;
 
     profile->sample_types = message_array(&writer->arena, MAX_VALUES);

@@ -26,44 +26,46 @@ void counts_write_row(struct buffer *out, const char *name, double value, const 
     buffer_add_text(out, "\n");
 }
 
-static void write_event(const struct meters *meters, const struct meter *first, struct buffer *out)
+static void write_event(const struct readings *readings, const struct reading_total *first,
+                        struct buffer *out)
 {
     double events = 0, enabled = 0, running = 0;
 
-    for (const struct meter *meter = meters->items; meter < meters->items + meters->count;
-         meter++) {
-        if (meter->key.kind != METER_EVENT || strcmp(meter->key.name, first->key.name) != 0)
+    for (const struct reading_total *reading_total = readings->items;
+         reading_total < readings->items + readings->count; reading_total++) {
+        if (reading_total->key.kind != READING_EVENT ||
+            strcmp(reading_total->key.name, first->key.name) != 0)
             continue;
-        if (meter < first)
+        if (reading_total < first)
             return;
-        events += (double)meter->events * meter->key.scale;
-        enabled += (double)meter->enabled_ns;
-        running += (double)meter->running_ns;
+        events += (double)reading_total->events * reading_total->key.scale;
+        enabled += (double)reading_total->enabled_ns;
+        running += (double)reading_total->running_ns;
     }
     counts_write_row(out, first->key.name, events, first->key.unit, running / enabled);
 }
 
-static void write_traffic(const struct meter *meter, struct buffer *out)
+static void write_traffic(const struct reading_total *reading_total, struct buffer *out)
 {
     char name[2 * EVENT_NAME_SIZE], socket[ID_WORD_SIZE];
 
     snprintf(name, sizeof(name), "%s %s, socket %s",
-             meter->key.kind == METER_DRAM ? "DRAM" : "link", meter->key.name,
-             id_word(meter->key.place, socket));
-    counts_write_row(out, name, (double)meter->events, "bytes",
-                     (double)meter->running_ns / (double)meter->enabled_ns);
+             reading_total->key.kind == READING_DRAM ? "DRAM" : "link", reading_total->key.name,
+             id_word(reading_total->key.place, socket));
+    counts_write_row(out, name, (double)reading_total->events, "bytes",
+                     (double)reading_total->running_ns / (double)reading_total->enabled_ns);
 }
 
-void counts_write(const struct meters *meters, struct buffer *out)
+void counts_write(const struct readings *readings, struct buffer *out)
 {
-    if (meters->count)
+    if (readings->count)
         buffer_add_text(out, "\n== counters ==\n");
-    for (size_t i = 0; i < meters->count; i++) {
-        const struct meter *meter = &meters->items[i];
+    for (size_t i = 0; i < readings->count; i++) {
+        const struct reading_total *reading_total = &readings->items[i];
 
-        if (meter->key.kind == METER_EVENT)
-            write_event(meters, meter, out);
-        else if (meter->key.kind != METER_FREQUENCY)
-            write_traffic(meter, out);
+        if (reading_total->key.kind == READING_EVENT)
+            write_event(readings, reading_total, out);
+        else if (reading_total->key.kind != READING_FREQUENCY)
+            write_traffic(reading_total, out);
     }
 }

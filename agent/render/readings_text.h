@@ -4,8 +4,8 @@
 #include "agent/base/buffer.h"
 #include "agent/model/readings.h"
 
-/* Each event summed over its nodes, and each socket's bytes. Nothing if there are no meters. */
-void counts_write(const struct meters *meters, struct buffer *out);
+/* Each event summed over its nodes, and each socket's bytes. Nothing if there are no readings. */
+void counts_write(const struct readings *readings, struct buffer *out);
 
 void counts_write_row(struct buffer *out, const char *name, double value, const char *unit,
                       double running_ratio);

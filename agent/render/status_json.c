@@ -20,12 +20,12 @@ json_t *status_json_collectors(const struct status *status)
     return collectors;
 }
 
-static json_int_t total_of(const struct tally *tally, enum cell cell)
+static json_int_t total_of(const struct node_counts *node_counts, enum cell cell)
 {
     count_t total = 0;
 
-    for (uint16_t node = 0; node < tally->node_count; node++)
-        total += tally_row(tally, node)[cell];
+    for (uint16_t node = 0; node < node_counts->node_count; node++)
+        total += node_counts_row(node_counts, node)[cell];
     return total > INT64_MAX ? INT64_MAX : (json_int_t)total;
 }
 
@@ -40,10 +40,10 @@ static json_t *samplers_json(const struct snapshot *snapshot)
         samplers = json_push(
             samplers, json_pack("{ss sI sI sI sI s{si si si si}}", "name", sampler->info.name,
                                 "period", (json_int_t)sampler->info.period, "samples",
-                                total_of(sampler->tally, CELL_SAMPLES), "lost",
-                                total_of(sampler->tally, CELL_LOST_SAMPLES), "invalid",
-                                total_of(sampler->tally, CELL_INVALID_SAMPLES), "cpus", "wanted",
-                                cpus->wanted, "attached", cpus->attached, "excluded",
+                                total_of(sampler->node_counts, CELL_SAMPLES), "lost",
+                                total_of(sampler->node_counts, CELL_LOST_SAMPLES), "invalid",
+                                total_of(sampler->node_counts, CELL_INVALID_SAMPLES), "cpus",
+                                "wanted", cpus->wanted, "attached", cpus->attached, "excluded",
                                 cpus->excluded, "silent", cpus->silent));
     }
     return samplers;
@@ -69,38 +69,39 @@ static json_t *nodes_json(const struct topology *topology)
     return nodes;
 }
 
-static json_t *host_json(const struct outlook *outlook, const struct pairs *constant,
+static json_t *host_json(const struct output_context *output_context, const struct pairs *constant,
                          const struct topology *topology)
 {
     json_t *labels = json_object();
 
     for (size_t i = 0; i < constant->count; i++)
         labels = json_put(labels, constant->items[i].name, json_string(constant->items[i].value));
-    return json_pack("{ss ss ss so so}", "name", outlook->host_name, "vendor",
-                     cpu_vendor_name(outlook->cpu.vendor), "microarch",
-                     cpu_model_microarch(&outlook->cpu), "labels", labels, "nodes",
+    return json_pack("{ss ss ss so so}", "name", output_context->host_name, "vendor",
+                     cpu_vendor_name(output_context->cpu.vendor), "microarch",
+                     cpu_model_microarch(&output_context->cpu), "labels", labels, "nodes",
                      nodes_json(topology));
 }
 
-static json_t *history_json(struct board *board)
+static json_t *history_json(struct publisher *publisher)
 {
-    struct board_range range = board_range(board);
+    struct publisher_range range = publisher_range(publisher);
 
     return json_pack("{sI sI sf sI}", "oldest_sequence", (json_int_t)range.oldest,
                      "newest_sequence", (json_int_t)range.newest, "seconds",
                      (double)range.held_ns / NS_PER_SECOND, "bytes", (json_int_t)range.bytes);
 }
 
-json_t *status_json(struct outlook *outlook, const struct config *config,
+json_t *status_json(struct output_context *output_context, const struct config *config,
                     const struct snapshot *snapshot)
 {
     char started[CLOCK_TEXT_SIZE];
 
     return json_pack(
-        "{ss sb ss ss sf sI so so so so}", "version", IBS_VERSION, "replay", outlook->is_replay,
-        "run_id", outlook->board.run_id, "started", clock_format(outlook->start_wall_ns, started),
-        "window_seconds", (double)config->window_ns / NS_PER_SECOND, "sequence",
-        (json_int_t)snapshot->sequence, "history", history_json(&outlook->board), "host",
-        host_json(outlook, &config->labels, snapshot->topology), "collectors",
+        "{ss sb ss ss sf sI so so so so}", "version", IBS_VERSION, "replay",
+        output_context->is_replay, "run_id", output_context->publisher.run_id, "started",
+        clock_format(output_context->start_wall_ns, started), "window_seconds",
+        (double)config->window_ns / NS_PER_SECOND, "sequence", (json_int_t)snapshot->sequence,
+        "history", history_json(&output_context->publisher), "host",
+        host_json(output_context, &config->labels, snapshot->topology), "collectors",
         status_json_collectors(&snapshot->status), "samplers", samplers_json(snapshot));
 }

@@ -5,7 +5,7 @@
 #include "agent/serve/output_context.h"
 
 /* NULL if there is no memory. */
-json_t *status_json(struct outlook *outlook, const struct config *config,
+json_t *status_json(struct output_context *output_context, const struct config *config,
                     const struct snapshot *snapshot);
 
 /* An object with a member for each collector. */

@@ -185,11 +185,11 @@ static void write_sampler(const struct sampler_totals *sampler, const struct top
 static bool has_memory_samples(const struct snapshot *snapshot)
 {
     for (size_t i = 0; i < snapshot->sampler_count; i++) {
-        const struct tally *tally = snapshot->samplers[i].tally;
+        const struct node_counts *node_counts = snapshot->samplers[i].node_counts;
 
-        for (uint16_t node = 0; node < tally->node_count; node++)
+        for (uint16_t node = 0; node < node_counts->node_count; node++)
             for (size_t cell = CELL_MEMORY_SAMPLES; cell < CELL_HITM; cell++)
-                if (tally_row(tally, node)[cell])
+                if (node_counts_row(node_counts, node)[cell])
                     return true;
     }
     return false;
@@ -231,7 +231,7 @@ void report_write_text(const struct report *report, struct buffer *out)
 {
     for (size_t i = 0; i < report->file_count; i++)
         write_file(&report->files[i], out);
-    counts_write(&report->snapshot->meters, out);
+    counts_write(&report->snapshot->readings, out);
     report_write_samplers(report->snapshot, out);
     if (!has_memory_samples(report->snapshot))
         buffer_add_text(out, "\n");

@@ -8,7 +8,8 @@ static void start_stream(struct call *call, const Ibs__V1__WatchRequest *watch)
     const struct telemetry *telemetry = ((const struct grpc_service *)call->context)->context;
     struct stream_request request = {
         watch->run_id, watch->start_case == IBS__V1__WATCH_REQUEST__START_AFTER, watch->after};
-    int err = cursor_open(&call->cursor, telemetry->outlook, &request, telemetry->stream_limit);
+    int err =
+        cursor_open(&call->cursor, telemetry->output_context, &request, telemetry->stream_limit);
 
     if (!err)
         call_send_cursor(call);

@@ -35,20 +35,20 @@ struct destination {
     atomic_uint_fast64_t rejected_points;
 };
 
-struct outlook {
+struct output_context {
     /* Fixed before any output starts. */
     const struct config *first_config; /* only for the keys that need a restart */
     const char *host_name;             /* printable UTF-8 */
     int64_t start_wall_ns;
     struct cpu_model cpu; /* of the recording, in a replay */
     bool is_replay;
-    struct guard *guard; /* NULL without --web.config.file */
+    struct auth *auth;   /* NULL without --web.config.file */
     struct ranks *ranks; /* NULL without cgroups and detail */
     struct destination *destinations;
     size_t destination_count;
 
-    struct editions editions;
-    struct board board;
+    struct current_config current_config;
+    struct publisher publisher;
     struct agent_counters counters;
 };
 
@@ -56,4 +56,4 @@ struct outlook {
  * What a restart would mend, as a line of text, or NULL if the agent is healthy. A machine without
  * IBS is healthy.
  */
-const char *outlook_problem(struct outlook *outlook);
+const char *output_context_problem(struct output_context *output_context);

@@ -20,7 +20,7 @@
 #define QUIET_LIMIT_NS (310 * NS_PER_SECOND)
 
 struct push {
-    struct outlook *outlook;
+    struct output_context *output_context;
     const struct destination_config *config;
     struct destination *destination;
     struct url url;
@@ -37,8 +37,8 @@ struct push {
 static void send_host(struct call *call)
 {
     const struct push *push = call->context;
-    struct board_range range = board_range(&push->outlook->board);
-    struct frame *frame = host_frame(push->outlook, &range);
+    struct publisher_range range = publisher_range(&push->output_context->publisher);
+    struct frame *frame = host_frame(push->output_context, &range);
 
     call_send_frame(call, frame);
     frame_unref(frame);
@@ -46,7 +46,7 @@ static void send_host(struct call *call)
 
 static void resume_after(struct call *call, struct push *push, uint64_t sequence)
 {
-    if (cursor_open_after(&call->cursor, push->outlook, sequence)) {
+    if (cursor_open_after(&call->cursor, push->output_context, sequence)) {
         call_finish(call, GRPC_OUT_OF_RANGE,
                     "the collector claims a window that this run has not reached");
         return;
@@ -114,7 +114,7 @@ static void *publish(void *context)
         struct buffer failure = {0};
 
         attempt(push, &failure);
-        if (!board_range(&push->outlook->board).ended) {
+        if (!publisher_range(&push->output_context->publisher).ended) {
             push->destination->failures++;
             log_at(push->is_failing ? LOG_DEBUG : LOG_WARN, "cannot push; trying again", "endpoint",
                    push->destination->endpoint, "cause", buffer_text(&failure));
@@ -135,18 +135,19 @@ bool push_check(const struct destination_config *config, struct buffer *problem)
     return is_good;
 }
 
-int push_start(struct push **out, struct outlook *outlook, const struct destination_config *config,
-               struct destination *destination, int stop_fd)
+int push_start(struct push **out, struct output_context *output_context,
+               const struct destination_config *config, struct destination *destination,
+               int stop_fd)
 {
     struct push *push = malloc(sizeof(*push));
 
     if (!push)
         return -ENOMEM;
-    *push = (struct push){.outlook = outlook,
+    *push = (struct push){.output_context = output_context,
                           .config = config,
                           .destination = destination,
                           .stop_fd = stop_fd,
-                          .news_fd = board_listen(&outlook->board),
+                          .news_fd = publisher_listen(&output_context->publisher),
                           .backoff = {FIRST_PAUSE_NS, LONGEST_PAUSE_NS, 0}};
     url_parse(&push->url, config->endpoint);
 

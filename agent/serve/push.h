@@ -10,7 +10,8 @@ struct push;
 bool push_check(const struct destination_config *config, struct buffer *problem);
 
 /* Returns 0 or a negative errno. It ends soon after `stop_fd` becomes readable. */
-int push_start(struct push **out, struct outlook *outlook, const struct destination_config *config,
-               struct destination *destination, int stop_fd);
-/* End the board first: the last window then has a moment to get out. Takes NULL. */
+int push_start(struct push **out, struct output_context *output_context,
+               const struct destination_config *config, struct destination *destination,
+               int stop_fd);
+/* End the publisher first: the last window then has a moment to get out. Takes NULL. */
 void push_join(struct push *push);

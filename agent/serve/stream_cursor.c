@@ -6,32 +6,32 @@
 #include "agent/wire/host.h"
 #include "ibs/v1/telemetry.pb-c.h"
 
-int cursor_open_after(struct cursor *cursor, struct outlook *outlook, uint64_t after)
+int cursor_open_after(struct cursor *cursor, struct output_context *output_context, uint64_t after)
 {
     /* The window after the newest is already in the totals just before it is in the history. */
-    if (after > board_range(&outlook->board).newest + 1)
+    if (after > publisher_range(&output_context->publisher).newest + 1)
         return -ERANGE;
-    *cursor = (struct cursor){.outlook = outlook, .next_sequence = after + 1};
+    *cursor = (struct cursor){.output_context = output_context, .next_sequence = after + 1};
     return 0;
 }
 
-int cursor_open(struct cursor *cursor, struct outlook *outlook,
+int cursor_open(struct cursor *cursor, struct output_context *output_context,
                 const struct stream_request *request, unsigned stream_limit)
 {
-    struct board_range range = board_range(&outlook->board);
+    struct publisher_range range = publisher_range(&output_context->publisher);
     uint64_t after = request->has_after ? request->after : range.newest;
 
-    if (*request->run_id && strcmp(request->run_id, outlook->board.run_id) != 0)
+    if (*request->run_id && strcmp(request->run_id, output_context->publisher.run_id) != 0)
         after = 0;
-    if (cursor_open_after(cursor, outlook, after))
+    if (cursor_open_after(cursor, output_context, after))
         return -ERANGE;
     cursor->is_counted = true;
-    if (atomic_fetch_add(&outlook->counters.streams, 1) >= stream_limit) {
-        outlook->counters.streams_refused++;
+    if (atomic_fetch_add(&output_context->counters.streams, 1) >= stream_limit) {
+        output_context->counters.streams_refused++;
         cursor_close(cursor);
         return -EBUSY;
     }
-    cursor->frame = host_frame(outlook, &range);
+    cursor->frame = host_frame(output_context, &range);
     if (!cursor->frame) {
         cursor_close(cursor);
         return -ENOMEM;
@@ -54,9 +54,10 @@ static struct frame *gap_frame(char *run_id, uint64_t first, uint64_t last)
 
 static struct frame *next_frame(struct cursor *cursor)
 {
-    struct agent_counters *counters = &cursor->outlook->counters;
-    struct board_range range;
-    struct frame *frame = board_window(&cursor->outlook->board, cursor->next_sequence, &range);
+    struct agent_counters *counters = &cursor->output_context->counters;
+    struct publisher_range range;
+    struct frame *frame =
+        publisher_window(&cursor->output_context->publisher, cursor->next_sequence, &range);
 
     if (frame) {
         cursor->next_sequence++;
@@ -67,7 +68,8 @@ static struct frame *next_frame(struct cursor *cursor)
         cursor->state = range.ended ? CURSOR_ENDED : CURSOR_WAITING;
         return NULL;
     }
-    frame = gap_frame(cursor->outlook->board.run_id, cursor->next_sequence, range.oldest - 1);
+    frame = gap_frame(cursor->output_context->publisher.run_id, cursor->next_sequence,
+                      range.oldest - 1);
     if (!frame) {
         cursor->state = CURSOR_FAILED;
         return NULL;
@@ -109,6 +111,6 @@ void cursor_close(struct cursor *cursor)
     frame_unref(cursor->frame);
     cursor->frame = NULL;
     if (cursor->is_counted)
-        atomic_fetch_sub(&cursor->outlook->counters.streams, 1);
+        atomic_fetch_sub(&cursor->output_context->counters.streams, 1);
     cursor->is_counted = false;
 }

@@ -16,7 +16,7 @@ enum cursor_state {
 };
 
 struct cursor {
-    struct outlook *outlook;
+    struct output_context *output_context;
     uint64_t next_sequence;
     struct frame *frame; /* being read, or NULL */
     size_t offset;
@@ -29,10 +29,10 @@ struct cursor {
  * Returns 0, -EBUSY if `stream_limit` streams are open, -ERANGE if `after` names a window that
  * has not closed yet, or -ENOMEM.
  */
-int cursor_open(struct cursor *cursor, struct outlook *outlook,
+int cursor_open(struct cursor *cursor, struct output_context *output_context,
                 const struct stream_request *request, unsigned stream_limit);
 /* For a push, which has sent the host itself and is under no limit. Returns 0 or -ERANGE. */
-int cursor_open_after(struct cursor *cursor, struct outlook *outlook, uint64_t after);
+int cursor_open_after(struct cursor *cursor, struct output_context *output_context, uint64_t after);
 /* Copies the next bytes of the stream. Fewer than `capacity` means that `state` applies. */
 size_t cursor_read(struct cursor *cursor, void *bytes, size_t capacity);
 void cursor_close(struct cursor *cursor);

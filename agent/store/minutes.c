@@ -102,37 +102,37 @@ static const char *add_title(struct pool *pool, const struct group_name *group)
     return pool_add(pool, title);
 }
 
-struct hit_key ranks_key_of(struct ranks *ranks, const struct group_name *group)
+struct topk_key ranks_key_of(struct ranks *ranks, const struct group_name *group)
 {
     pthread_mutex_lock(&ranks->lock);
 
-    struct hit_key key = {.group = pool_add(&ranks->pool, group->label),
-                          .title = add_title(&ranks->pool, group)};
+    struct topk_key key = {.group = pool_add(&ranks->pool, group->label),
+                           .title = add_title(&ranks->pool, group)};
 
     pthread_mutex_unlock(&ranks->lock);
     return key;
 }
 
 void ranks_add(struct ranks *ranks, struct rank_time time, const struct sampler_info *info,
-               const struct spooled *spooled, const struct hit_key *group,
-               const struct sample *sample, const struct whereabouts *where)
+               const struct queued_samples *queued_samples, const struct topk_key *group,
+               const struct sample *sample, const struct code_location *where)
 {
     struct pool *pool = &ranks->pool;
-    struct hit_key who = *group;
+    struct topk_key who = *group;
 
     pthread_mutex_lock(&ranks->lock);
     if (where)
-        who = (struct hit_key){who.group,
-                               who.title,
-                               pool_add(pool, where->process),
-                               pool_add(pool, where->symbol),
-                               pool_add(pool, where->object),
-                               .pid = sample->pid};
+        who = (struct topk_key){who.group,
+                                who.title,
+                                pool_add(pool, where->process),
+                                pool_add(pool, where->symbol),
+                                pool_add(pool, where->object),
+                                .pid = sample->pid};
     for (size_t i = 0; i <= RANKS_MAX_CAPTURES; i++) {
         struct period *period = taker(ranks, i, time, info);
 
         if (period)
-            period_add(period, spooled, sample, &who);
+            period_add(period, queued_samples, sample, &who);
     }
     pthread_mutex_unlock(&ranks->lock);
 }
@@ -163,7 +163,7 @@ static void sweep_texts(struct ranks *ranks)
 {
     for (size_t i = 0; i < ranks->count; i++)
         for (size_t table = 0; table < RANK_TABLE_COUNT; table++)
-            hitters_mark_texts(&ranks->periods[i].tables[table]);
+            topk_mark_texts(&ranks->periods[i].tables[table]);
     pool_sweep(&ranks->pool);
     ranks->swept_bytes = ranks->pool.bytes;
 }

@@ -39,11 +39,11 @@ void ranks_set_limits(struct ranks *ranks, int64_t retention_ns, size_t max_byte
 void ranks_free(struct ranks *ranks);
 
 /* The key of a group, valid until the next ranks_tidy(). */
-struct hit_key ranks_key_of(struct ranks *ranks, const struct group_name *group);
+struct topk_key ranks_key_of(struct ranks *ranks, const struct group_name *group);
 /* `sample` and `where` are NULL without detail. */
 void ranks_add(struct ranks *ranks, struct rank_time time, const struct sampler_info *info,
-               const struct spooled *spooled, const struct hit_key *group,
-               const struct sample *sample, const struct whereabouts *where);
+               const struct queued_samples *queued_samples, const struct topk_key *group,
+               const struct sample *sample, const struct code_location *where);
 void ranks_lose(struct ranks *ranks, struct rank_time time, const struct sampler_info *info,
                 double weight);
 /* Seals the minutes that are over, and keeps to the limits. */

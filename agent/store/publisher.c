@@ -6,131 +6,134 @@
 
 #include "agent/wire/window_encode.h"
 
-void board_init(struct board *board, int64_t history_ns, size_t history_bytes)
+void publisher_init(struct publisher *publisher, int64_t history_ns, size_t history_bytes)
 {
-    *board = (struct board){.lock = PTHREAD_MUTEX_INITIALIZER,
-                            .history = {.max_ns = history_ns, .max_bytes = history_bytes}};
+    *publisher =
+        (struct publisher){.lock = PTHREAD_MUTEX_INITIALIZER,
+                           .window_ring = {.max_ns = history_ns, .max_bytes = history_bytes}};
 }
 
-void board_free(struct board *board)
+void publisher_free(struct publisher *publisher)
 {
-    for (size_t i = 0; i < board->listener_count; i++)
-        close(board->listeners[i]);
-    snapshot_unref(board->snapshot);
-    history_free(&board->history);
-    pthread_mutex_destroy(&board->lock);
+    for (size_t i = 0; i < publisher->listener_count; i++)
+        close(publisher->listeners[i]);
+    snapshot_unref(publisher->snapshot);
+    window_ring_free(&publisher->window_ring);
+    pthread_mutex_destroy(&publisher->lock);
 }
 
-void board_set_history(struct board *board, int64_t history_ns, size_t history_bytes)
+void publisher_set_history(struct publisher *publisher, int64_t history_ns, size_t history_bytes)
 {
-    pthread_mutex_lock(&board->lock);
-    board->history.max_ns = history_ns;
-    board->history.max_bytes = history_bytes;
-    pthread_mutex_unlock(&board->lock);
+    pthread_mutex_lock(&publisher->lock);
+    publisher->window_ring.max_ns = history_ns;
+    publisher->window_ring.max_bytes = history_bytes;
+    pthread_mutex_unlock(&publisher->lock);
 }
 
-int board_listen(struct board *board)
+int publisher_listen(struct publisher *publisher)
 {
     int fd = -EMFILE;
 
-    pthread_mutex_lock(&board->lock);
-    if (board->listener_count < BOARD_MAX_LISTENERS) {
+    pthread_mutex_lock(&publisher->lock);
+    if (publisher->listener_count < PUBLISHER_MAX_LISTENERS) {
         fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
         if (fd < 0)
             fd = -errno;
         else
-            board->listeners[board->listener_count++] = fd;
+            publisher->listeners[publisher->listener_count++] = fd;
     }
-    pthread_mutex_unlock(&board->lock);
+    pthread_mutex_unlock(&publisher->lock);
     return fd;
 }
 
 /* Releases the lock first, or those that it wakes would find it taken. */
-static void unlock_and_wake(struct board *board)
+static void unlock_and_wake(struct publisher *publisher)
 {
-    size_t count = board->listener_count;
+    size_t count = publisher->listener_count;
 
-    pthread_mutex_unlock(&board->lock);
+    pthread_mutex_unlock(&publisher->lock);
     for (size_t i = 0; i < count; i++)
-        eventfd_write(board->listeners[i], 1);
+        eventfd_write(publisher->listeners[i], 1);
 }
 
-int board_post_totals(struct board *board, const struct ledger *ledger)
+int publisher_post_totals(struct publisher *publisher, const struct aggregator *aggregator)
 {
-    struct snapshot *snapshot = snapshot_take(ledger);
+    struct snapshot *snapshot = snapshot_take(aggregator);
 
     if (!snapshot)
         return -ENOMEM;
-    pthread_mutex_lock(&board->lock);
+    pthread_mutex_lock(&publisher->lock);
 
-    struct snapshot *old = board->snapshot;
+    struct snapshot *old = publisher->snapshot;
 
-    board->snapshot = snapshot;
-    pthread_mutex_unlock(&board->lock);
+    publisher->snapshot = snapshot;
+    pthread_mutex_unlock(&publisher->lock);
     snapshot_unref(old);
     return 0;
 }
 
-int board_post_window(struct board *board, struct ledger *ledger, const struct window_time *time)
+int publisher_post_window(struct publisher *publisher, struct aggregator *aggregator,
+                          const struct window_time *time)
 {
-    ledger_gather(ledger, time);
+    aggregator_gather(aggregator, time);
 
-    struct frame *frame = window_frame(ledger, time, board->run_id);
+    struct frame *frame = window_frame(aggregator, time, publisher->run_id);
 
-    pthread_mutex_lock(&board->lock);
+    pthread_mutex_lock(&publisher->lock);
 
-    int err = frame ? history_reserve(&board->history) : -ENOMEM;
+    int err = frame ? window_ring_reserve(&publisher->window_ring) : -ENOMEM;
 
-    pthread_mutex_unlock(&board->lock);
+    pthread_mutex_unlock(&publisher->lock);
     if (err) {
         frame_unref(frame);
         return err;
     }
     /* Totals first: whoever has seen a window finds it in them. If they fail, the next catch up. */
-    ledger_close_window(ledger, time);
-    board_post_totals(board, ledger);
+    aggregator_close_window(aggregator, time);
+    publisher_post_totals(publisher, aggregator);
 
-    pthread_mutex_lock(&board->lock);
-    history_append(&board->history, frame, time->duration_ns);
-    unlock_and_wake(board);
+    pthread_mutex_lock(&publisher->lock);
+    window_ring_append(&publisher->window_ring, frame, time->duration_ns);
+    unlock_and_wake(publisher);
     return 0;
 }
 
-void board_end(struct board *board)
+void publisher_end(struct publisher *publisher)
 {
-    pthread_mutex_lock(&board->lock);
-    board->ended = true;
-    unlock_and_wake(board);
+    pthread_mutex_lock(&publisher->lock);
+    publisher->ended = true;
+    unlock_and_wake(publisher);
 }
 
-struct snapshot *board_snapshot(struct board *board)
+struct snapshot *publisher_snapshot(struct publisher *publisher)
 {
-    pthread_mutex_lock(&board->lock);
+    pthread_mutex_lock(&publisher->lock);
 
-    struct snapshot *snapshot = board->snapshot ? snapshot_ref(board->snapshot) : NULL;
+    struct snapshot *snapshot = publisher->snapshot ? snapshot_ref(publisher->snapshot) : NULL;
 
-    pthread_mutex_unlock(&board->lock);
+    pthread_mutex_unlock(&publisher->lock);
     return snapshot;
 }
 
-struct frame *board_window(struct board *board, uint64_t sequence, struct board_range *range)
+struct frame *publisher_window(struct publisher *publisher, uint64_t sequence,
+                               struct publisher_range *range)
 {
-    const struct history *history = &board->history;
+    const struct window_ring *window_ring = &publisher->window_ring;
 
-    pthread_mutex_lock(&board->lock);
+    pthread_mutex_lock(&publisher->lock);
 
-    struct frame *frame = history_get(history, sequence);
+    struct frame *frame = window_ring_get(window_ring, sequence);
 
-    *range = (struct board_range){history_oldest(history), history->newest, history->held_ns,
-                                  history->bytes, board->ended};
-    pthread_mutex_unlock(&board->lock);
+    *range = (struct publisher_range){window_ring_oldest(window_ring), window_ring->newest,
+                                      window_ring->held_ns, window_ring->bytes, publisher->ended};
+    pthread_mutex_unlock(&publisher->lock);
     return frame;
 }
 
-struct board_range board_range(struct board *board)
+struct publisher_range publisher_range(struct publisher *publisher)
 {
-    struct board_range range;
+    struct publisher_range range;
 
-    board_window(board, 0, &range);
+    publisher_window(publisher, 0, &range);
     return range;
 }

@@ -3,82 +3,81 @@
 #include <errno.h>
 #include <stdlib.h>
 
-struct history_entry {
+struct window_ring_entry {
     struct frame *frame;
     int64_t duration_ns;
 };
 
 /* What a frame takes beyond its bytes: its head, malloc's, and up to two entries of the ring. */
-#define OVERHEAD_BYTES (sizeof(struct frame) + 16 + 2 * sizeof(struct history_entry))
+#define OVERHEAD_BYTES (sizeof(struct frame) + 16 + 2 * sizeof(struct window_ring_entry))
 
-static struct history_entry *entry_of(const struct history *history, uint64_t sequence)
+static struct window_ring_entry *entry_of(const struct window_ring *ring, uint64_t sequence)
 {
-    return &history->entries[sequence % history->capacity];
+    return &ring->entries[sequence % ring->capacity];
 }
 
-uint64_t history_oldest(const struct history *history)
+uint64_t window_ring_oldest(const struct window_ring *ring)
 {
-    return history->count ? history->newest - history->count + 1 : 0;
+    return ring->count ? ring->newest - ring->count + 1 : 0;
 }
 
-int history_reserve(struct history *history)
+int window_ring_reserve(struct window_ring *ring)
 {
-    if (history->count < history->capacity)
+    if (ring->count < ring->capacity)
         return 0;
 
-    size_t capacity = history->capacity ? 2 * history->capacity : 64;
-    struct history_entry *entries = calloc(capacity, sizeof(*entries));
+    size_t capacity = ring->capacity ? 2 * ring->capacity : 64;
+    struct window_ring_entry *entries = calloc(capacity, sizeof(*entries));
 
     if (!entries)
         return -ENOMEM;
-    for (size_t age = 0; age < history->capacity; age++)
-        entries[(history->newest - age) % capacity] = *entry_of(history, history->newest - age);
-    free(history->entries);
-    history->entries = entries;
-    history->capacity = capacity;
+    for (size_t age = 0; age < ring->capacity; age++)
+        entries[(ring->newest - age) % capacity] = *entry_of(ring, ring->newest - age);
+    free(ring->entries);
+    ring->entries = entries;
+    ring->capacity = capacity;
     return 0;
 }
 
-static void drop_oldest(struct history *history)
+static void drop_oldest(struct window_ring *ring)
 {
-    struct history_entry *oldest = entry_of(history, history_oldest(history));
+    struct window_ring_entry *oldest = entry_of(ring, window_ring_oldest(ring));
 
-    history->bytes -= oldest->frame->size + OVERHEAD_BYTES;
-    history->held_ns -= oldest->duration_ns;
-    history->count--;
+    ring->bytes -= oldest->frame->size + OVERHEAD_BYTES;
+    ring->held_ns -= oldest->duration_ns;
+    ring->count--;
     frame_unref(oldest->frame);
 }
 
 /* The oldest window stays for as long as any part of it is within the limit. */
-static bool is_over_a_limit(const struct history *history)
+static bool is_over_a_limit(const struct window_ring *ring)
 {
-    return history->bytes > history->max_bytes ||
-           history->held_ns - entry_of(history, history_oldest(history))->duration_ns >=
-               history->max_ns;
+    return ring->bytes > ring->max_bytes ||
+           ring->held_ns - entry_of(ring, window_ring_oldest(ring))->duration_ns >= ring->max_ns;
 }
 
-void history_append(struct history *history, struct frame *frame, int64_t duration_ns)
+void window_ring_append(struct window_ring *ring, struct frame *frame, int64_t duration_ns)
 {
-    *entry_of(history, ++history->newest) = (struct history_entry){frame, duration_ns};
-    history->count++;
-    history->bytes += frame->size + OVERHEAD_BYTES;
-    history->held_ns += duration_ns;
-    while (history->count > 1 && is_over_a_limit(history))
-        drop_oldest(history);
+    *entry_of(ring, ++ring->newest) = (struct window_ring_entry){frame, duration_ns};
+    ring->count++;
+    ring->bytes += frame->size + OVERHEAD_BYTES;
+    ring->held_ns += duration_ns;
+    while (ring->count > 1 && is_over_a_limit(ring))
+        drop_oldest(ring);
 }
 
-struct frame *history_get(const struct history *history, uint64_t sequence)
+struct frame *window_ring_get(const struct window_ring *ring, uint64_t sequence)
 {
-    if (!history->count || sequence < history_oldest(history) || sequence > history->newest)
+    if (!ring->count || sequence < window_ring_oldest(ring) || sequence > ring->newest)
         return NULL;
-    return frame_ref(entry_of(history, sequence)->frame);
+    return frame_ref(entry_of(ring, sequence)->frame);
 }
 
-void history_free(struct history *history)
+void window_ring_free(struct window_ring *ring)
 {
-    while (history->count)
-        drop_oldest(history);
-    free(history->entries);
-    history->entries = NULL;
-    history->capacity = 0;
+    while (ring->count)
+        drop_oldest(ring);
+    free(ring->entries);
+    ring->entries = NULL;
+    ring->capacity = 0;
 }

@@ -7,12 +7,12 @@
 
 #include "agent/base/frame.h"
 
-struct history_entry;
+struct window_ring_entry;
 
-struct history {
+struct window_ring {
     int64_t max_ns;
     size_t max_bytes;
-    struct history_entry *entries; /* a ring, indexed by sequence */
+    struct window_ring_entry *entries; /* a ring, indexed by sequence */
     size_t capacity;
     uint64_t newest; /* 0 before the first window */
     size_t count;
@@ -21,11 +21,11 @@ struct history {
 };
 
 /* Makes room for one more, so that the next append cannot fail. Returns 0 or -ENOMEM. */
-int history_reserve(struct history *history);
+int window_ring_reserve(struct window_ring *ring);
 /* Takes over the caller's reference. The frame's sequence is `newest` + 1. */
-void history_append(struct history *history, struct frame *frame, int64_t duration_ns);
+void window_ring_append(struct window_ring *ring, struct frame *frame, int64_t duration_ns);
 /* A new reference to that window, or NULL if it is not held. */
-struct frame *history_get(const struct history *history, uint64_t sequence);
+struct frame *window_ring_get(const struct window_ring *ring, uint64_t sequence);
 /* 0 before the first window. */
-uint64_t history_oldest(const struct history *history);
-void history_free(struct history *history);
+uint64_t window_ring_oldest(const struct window_ring *ring);
+void window_ring_free(struct window_ring *ring);

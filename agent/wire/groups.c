@@ -37,16 +37,16 @@ static void encode_name(Ibs__V1__CgroupWindow *to, const struct group_name *name
     to->slurm_job = (char *)name->slurm_job;
 }
 
-static void encode_group(struct arena *arena, Ibs__V1__Window *window, const struct ledger *ledger,
-                         const struct group *group)
+static void encode_group(struct arena *arena, Ibs__V1__Window *window,
+                         const struct aggregator *aggregator, const struct group *group)
 {
-    const struct groups *groups = &ledger->groups;
+    const struct groups *groups = &aggregator->groups;
     size_t handovers = 0, samplers = 0;
 
     for (size_t i = 0; group->has_handover && i < groups->handover_count; i++)
         handovers += groups->handovers[i].group == group;
-    for (size_t i = 0; i < group->book_count; i++)
-        samplers += group->books[i].window.cells[GROUP_SAMPLES] != 0;
+    for (size_t i = 0; i < group->sums_count; i++)
+        samplers += group->sums[i].window.cells[GROUP_SAMPLES] != 0;
 
     Ibs__V1__CgroupWindow *to = handovers || samplers
                                     ? MESSAGE_APPEND(arena, window, cgroups, ibs__v1__cgroup_window)
@@ -62,16 +62,18 @@ static void encode_group(struct arena *arena, Ibs__V1__Window *window, const str
         if (groups->handovers[i].group == group)
             to->named_ids[to->n_named_ids++] = groups->handovers[i].id;
     to->samplers = message_array(arena, samplers);
-    for (size_t i = 0; i < group->book_count; i++)
-        if (group->books[i].window.cells[GROUP_SAMPLES])
-            encode_counts(arena, to, ledger->accounts[i]->info.name, group->books[i].window.cells);
+    for (size_t i = 0; i < group->sums_count; i++)
+        if (group->sums[i].window.cells[GROUP_SAMPLES])
+            encode_counts(arena, to, aggregator->accounts[i]->info.name,
+                          group->sums[i].window.cells);
 }
 
-void groups_encode(struct arena *arena, Ibs__V1__Window *window, const struct ledger *ledger)
+void groups_encode(struct arena *arena, Ibs__V1__Window *window,
+                   const struct aggregator *aggregator)
 {
-    window->cgroups = message_array(arena, ledger->groups.count);
-    for (size_t i = 0; i < ledger->groups.count; i++)
-        encode_group(arena, window, ledger, ledger->groups.list[i]);
+    window->cgroups = message_array(arena, aggregator->groups.count);
+    for (size_t i = 0; i < aggregator->groups.count; i++)
+        encode_group(arena, window, aggregator, aggregator->groups.list[i]);
 }
 
 /* A place that a later release adds counts as "other". */
@@ -98,38 +100,39 @@ static struct group_name *decode_name(const Ibs__V1__CgroupWindow *from)
 }
 
 /* An id means something only within its run, so each is mixed with `run`. */
-static int decode_group(struct ledger *ledger, const Ibs__V1__CgroupWindow *from, uint64_t run)
+static int decode_group(struct aggregator *aggregator, const Ibs__V1__CgroupWindow *from,
+                        uint64_t run)
 {
     struct group_name *name = from->cgroup[0] ? decode_name(from) : NULL;
 
     if (from->cgroup[0] && !name)
         return -ENOMEM;
     for (size_t i = 0; i < from->n_named_ids; i++)
-        groups_settle(&ledger->groups, from->named_ids[i] ^ run, name);
+        groups_settle(&aggregator->groups, from->named_ids[i] ^ run, name);
     for (size_t i = 0; i < from->n_samplers; i++) {
         const Ibs__V1__CgroupCounts *one = from->samplers[i];
-        const struct account *account = ledger_find(ledger, one->sampler);
+        const struct account *account = aggregator_find(aggregator, one->sampler);
         struct group_counts counts = {{one->samples, one->events, one->hitm_loads}};
 
         decode_served(counts.cells + GROUP_LOADS, one->loads, one->n_loads);
         decode_served(counts.cells + GROUP_CYCLES, one->load_cycles, one->n_load_cycles);
         if (account)
-            groups_add(&ledger->groups, name, from->pending_id ^ run, account->index, &counts);
+            groups_add(&aggregator->groups, name, from->pending_id ^ run, account->index, &counts);
     }
     group_name_unref(name);
     return 0;
 }
 
-int groups_decode(struct ledger *ledger, const Ibs__V1__Window *window)
+int groups_decode(struct aggregator *aggregator, const Ibs__V1__Window *window)
 {
-    struct groups *groups = &ledger->groups;
+    struct groups *groups = &aggregator->groups;
     uint64_t run = crc64_ecma_refl(0, (const uint8_t *)window->run_id, strlen(window->run_id));
     int err = 0;
 
     if (!groups->limit)
         return 0;
     for (size_t i = 0; !err && i < window->n_cgroups; i++)
-        err = decode_group(ledger, window->cgroups[i], run);
+        err = decode_group(aggregator, window->cgroups[i], run);
     /* Many hosts' windows may lie between an id and its name, so ids age only when room is short.
      */
     if (groups->count - groups->exported_count > GROUPS_MAX_IDS / 2) {

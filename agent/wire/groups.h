@@ -5,6 +5,7 @@
 #include "agent/collect/aggregator.h"
 #include "ibs/v1/telemetry.pb-c.h"
 
-void groups_encode(struct arena *arena, Ibs__V1__Window *window, const struct ledger *ledger);
+void groups_encode(struct arena *arena, Ibs__V1__Window *window,
+                   const struct aggregator *aggregator);
 /* The window's samplers must have their accounts. Returns 0 or -ENOMEM. */
-int groups_decode(struct ledger *ledger, const Ibs__V1__Window *window);
+int groups_decode(struct aggregator *aggregator, const Ibs__V1__Window *window);

@@ -36,9 +36,9 @@ static void add_node(struct arena *arena, Ibs__V1__Host *host, const struct topo
                 topology->distances ? topology->distances[index * topology->node_count + to] : 0;
 }
 
-struct frame *host_frame(struct outlook *outlook, const struct board_range *range)
+struct frame *host_frame(struct output_context *output_context, const struct publisher_range *range)
 {
-    struct snapshot *snapshot = board_snapshot(&outlook->board);
+    struct snapshot *snapshot = publisher_snapshot(&output_context->publisher);
     Ibs__V1__StreamMessage message = IBS__V1__STREAM_MESSAGE__INIT;
     Ibs__V1__Host host = IBS__V1__HOST__INIT;
     struct arena arena = {0};
@@ -46,24 +46,24 @@ struct frame *host_frame(struct outlook *outlook, const struct board_range *rang
     if (!snapshot)
         return NULL;
 
-    struct edition *edition = editions_current(&outlook->editions);
+    struct config_ref *config_ref = current_config_current(&output_context->current_config);
 
     message.kind_case = IBS__V1__STREAM_MESSAGE__KIND_HOST;
     message.host = &host;
-    host.name = (char *)outlook->host_name;
-    host.run_id = outlook->board.run_id;
+    host.name = (char *)output_context->host_name;
+    host.run_id = output_context->publisher.run_id;
     host.agent_version = IBS_VERSION;
-    host.start_unix_nano = outlook->start_wall_ns;
-    host.window_nano = edition->config.window_ns;
-    host.vendor = (char *)cpu_vendor_name(outlook->cpu.vendor);
-    host.microarch = (char *)cpu_model_microarch(&outlook->cpu);
-    host.cpu_family = outlook->cpu.family;
-    host.cpu_model = outlook->cpu.model;
+    host.start_unix_nano = output_context->start_wall_ns;
+    host.window_nano = config_ref->config.window_ns;
+    host.vendor = (char *)cpu_vendor_name(output_context->cpu.vendor);
+    host.microarch = (char *)cpu_model_microarch(&output_context->cpu);
+    host.cpu_family = output_context->cpu.family;
+    host.cpu_model = output_context->cpu.model;
     host.sockets = snapshot->topology->socket_count;
-    host.replay = outlook->is_replay;
+    host.replay = output_context->is_replay;
     host.oldest_sequence = range->oldest;
     host.newest_sequence = range->newest;
-    add_labels(&arena, &host, &edition->config.labels);
+    add_labels(&arena, &host, &config_ref->config.labels);
     host.nodes = message_array(&arena, snapshot->topology->node_count);
     for (size_t i = 0; i < snapshot->topology->node_count; i++)
         if (node_type(&snapshot->topology->nodes[i]))
@@ -72,7 +72,7 @@ struct frame *host_frame(struct outlook *outlook, const struct board_range *rang
     struct frame *frame = arena.failed ? NULL : frame_of_message(&message.base);
 
     arena_free(&arena);
-    edition_unref(edition);
+    config_ref_unref(config_ref);
     snapshot_unref(snapshot);
     return frame;
 }

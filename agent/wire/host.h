@@ -4,4 +4,5 @@
 #include "agent/serve/output_context.h"
 
 /* NULL if there is no memory. */
-struct frame *host_frame(struct outlook *outlook, const struct board_range *range);
+struct frame *host_frame(struct output_context *output_context,
+                         const struct publisher_range *range);

@@ -58,9 +58,9 @@ static struct sampler_info info_of(const Ibs__V1__SamplerWindow *sampler,
 }
 
 /* Hotplug may have brought it after the host was described. */
-static int make_node_known(struct ledger *ledger, int32_t id)
+static int make_node_known(struct aggregator *aggregator, int32_t id)
 {
-    struct topology *topology = ledger->topology;
+    struct topology *topology = aggregator->topology;
 
     if (id < 0 || topology_find_node(topology, id) != NODE_UNKNOWN)
         return 0;
@@ -69,7 +69,7 @@ static int make_node_known(struct ledger *ledger, int32_t id)
 
     int index = topology_add_node(topology, id);
 
-    return index < 0 ? index : recorded_set_topology(ledger, topology);
+    return index < 0 ? index : recorded_set_topology(aggregator, topology);
 }
 
 static void add_fields(count_t *cells, const struct window_fields *table, const void *message)
@@ -95,19 +95,20 @@ static unsigned known(unsigned value, unsigned count)
     return value < count ? value : 0;
 }
 
-static int add_node(struct ledger *ledger, struct account *account, const Ibs__V1__NodeWindow *node)
+static int add_node(struct aggregator *aggregator, struct account *account,
+                    const Ibs__V1__NodeWindow *node)
 {
-    int err = make_node_known(ledger, node->cpu_node);
+    int err = make_node_known(aggregator, node->cpu_node);
 
     for (size_t i = 0; !err && i < node->n_numa; i++)
-        err = make_node_known(ledger, node->numa[i]->mem_node);
+        err = make_node_known(aggregator, node->numa[i]->mem_node);
     if (err)
         return err;
 
-    count_t *row =
-        tally_edit_row(account->window, topology_find_node(ledger->topology, node->cpu_node));
+    count_t *row = node_counts_edit_row(account->window,
+                                        topology_find_node(aggregator->topology, node->cpu_node));
 
-    row[CELL_TAPS_OPENED]++;
+    row[CELL_READERS_OPENED]++;
     add_fields(row, &node_window_fields, node);
     add_histogram(row + CELL_FETCH_LATENCY, node->fetch_latency);
     for (size_t i = 0; i < node->n_sources; i++) {
@@ -118,7 +119,7 @@ static int add_node(struct ledger *ledger, struct account *account, const Ibs__V
     }
     for (size_t i = 0; i < node->n_numa; i++) {
         const Ibs__V1__NumaLoads *numa = node->numa[i];
-        count_t *cells = row + numa_cell(topology_find_node(ledger->topology, numa->mem_node),
+        count_t *cells = row + numa_cell(topology_find_node(aggregator->topology, numa->mem_node),
                                          known(numa->locality, LOCALITY_COUNT));
 
         cells[NUMA_LOADS] += numa->loads;
@@ -127,19 +128,19 @@ static int add_node(struct ledger *ledger, struct account *account, const Ibs__V
     return 0;
 }
 
-int saved_window_add(struct ledger *ledger, const struct cpu_model *cpu,
+int saved_window_add(struct aggregator *aggregator, const struct cpu_model *cpu,
                      const Ibs__V1__Window *window)
 {
-    int err = meters_decode(&ledger->meters, window);
+    int err = readings_decode(&aggregator->readings, window);
 
     for (size_t s = 0; !err && s < window->n_samplers; s++) {
         const Ibs__V1__SamplerWindow *sampler = window->samplers[s];
         struct sampler_info info = info_of(sampler, cpu);
         struct account *account;
 
-        err = recorded_account(ledger, &info, &account);
+        err = recorded_account(aggregator, &info, &account);
         for (size_t n = 0; !err && n < sampler->n_nodes; n++)
-            err = add_node(ledger, account, sampler->nodes[n]);
+            err = add_node(aggregator, account, sampler->nodes[n]);
     }
-    return err ? err : groups_decode(ledger, window);
+    return err ? err : groups_decode(aggregator, window);
 }

@@ -82,14 +82,15 @@ static void add_numa(struct arena *arena, Ibs__V1__NodeWindow *node, const count
 }
 
 static void add_nodes(struct arena *arena, Ibs__V1__SamplerWindow *sampler,
-                      const struct tally *tally, const struct topology *topology)
+                      const struct node_counts *node_counts, const struct topology *topology)
 {
     sampler->nodes = message_array(arena, topology->node_count);
     for (uint16_t index = 0; index < topology->node_count; index++) {
-        const count_t *row = tally_row(tally, index);
+        const count_t *row = node_counts_row(node_counts, index);
         Ibs__V1__NodeWindow *node =
-            tally_row_is_used(row) ? MESSAGE_APPEND(arena, sampler, nodes, ibs__v1__node_window)
-                                   : NULL;
+            node_counts_row_is_used(row)
+                ? MESSAGE_APPEND(arena, sampler, nodes, ibs__v1__node_window)
+                : NULL;
 
         if (!node)
             continue;
@@ -119,7 +120,7 @@ static void add_sampler(struct arena *arena, Ibs__V1__Window *window, const stru
          measure++)
         if (account->info.measures & BIT(measure))
             sampler->measures[sampler->n_measures++] = (Ibs__V1__Measure)measure;
-    add_nodes(arena, sampler, account->window, account->ledger->topology);
+    add_nodes(arena, sampler, account->window, account->aggregator->topology);
 }
 
 static void add_health(struct arena *arena, Ibs__V1__Window *window, const struct status *status)
@@ -139,7 +140,7 @@ static void add_health(struct arena *arena, Ibs__V1__Window *window, const struc
     }
 }
 
-struct frame *window_frame(const struct ledger *ledger, const struct window_time *time,
+struct frame *window_frame(const struct aggregator *aggregator, const struct window_time *time,
                            const char *run_id)
 {
     Ibs__V1__StreamMessage message = IBS__V1__STREAM_MESSAGE__INIT;
@@ -149,15 +150,15 @@ struct frame *window_frame(const struct ledger *ledger, const struct window_time
     message.kind_case = IBS__V1__STREAM_MESSAGE__KIND_WINDOW;
     message.window = &window;
     window.run_id = (char *)run_id;
-    window.sequence = ledger->sequence + 1;
+    window.sequence = aggregator->sequence + 1;
     window.start_unix_nano = time->start_wall_ns;
     window.duration_nano = (uint64_t)time->duration_ns;
-    add_health(&arena, &window, &ledger->status);
-    window.samplers = message_array(&arena, ledger->account_count);
-    for (size_t i = 0; i < ledger->account_count; i++)
-        add_sampler(&arena, &window, ledger->accounts[i]);
-    groups_encode(&arena, &window, ledger);
-    meters_encode(&arena, &window, &ledger->meters);
+    add_health(&arena, &window, &aggregator->status);
+    window.samplers = message_array(&arena, aggregator->account_count);
+    for (size_t i = 0; i < aggregator->account_count; i++)
+        add_sampler(&arena, &window, aggregator->accounts[i]);
+    groups_encode(&arena, &window, aggregator);
+    readings_encode(&arena, &window, &aggregator->readings);
 
     struct frame *frame = arena.failed ? NULL : frame_of_message(&message.base);
 

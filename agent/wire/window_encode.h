@@ -5,5 +5,5 @@
 #include "agent/collect/aggregator.h"
 
 /* As it would be if it closed at `time`. NULL if there is no memory. */
-struct frame *window_frame(const struct ledger *ledger, const struct window_time *time,
+struct frame *window_frame(const struct aggregator *aggregator, const struct window_time *time,
                            const char *run_id);

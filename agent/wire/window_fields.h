@@ -1,4 +1,4 @@
-/* Which field of a stream's window holds which cell of a tally. */
+/* Which field of a stream's window holds which cell of a node counts. */
 #pragma once
 
 #include <stddef.h>

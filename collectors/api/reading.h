@@ -1,4 +1,4 @@
-/* What counting collectors produce. A meter is one quantity in one place. */
+/* What counting collectors produce. A reading is one quantity in one place. */
 #pragma once
 
 #include <string.h>
@@ -6,34 +6,34 @@
 #include "collectors/perf/counter_set.h"
 #include "collectors/perf/event.h"
 
-enum meter_kind {
-    METER_EVENT,     /* on a node; named for the event */
-    METER_FREQUENCY, /* of a node; it has a level, and no count */
-    METER_DRAM,      /* bytes of a socket; named for the direction */
-    METER_LINK,
+enum reading_kind {
+    READING_EVENT,     /* on a node; named for the event */
+    READING_FREQUENCY, /* of a node; it has a level, and no count */
+    READING_DRAM,      /* bytes of a socket; named for the direction */
+    READING_LINK,
 };
 
-struct meter_key {
-    enum meter_kind kind;
+struct reading_key {
+    enum reading_kind kind;
     int32_t place; /* the id of a node or a socket, or ID_UNKNOWN */
     char name[EVENT_NAME_SIZE];
     char unit[EVENT_UNIT_SIZE];
     double scale;
 };
 
-struct meter_reading {
+struct reading_value {
     struct count count;
     double hertz;
 };
 
-struct meter_sink {
-    void (*take)(void *context, const struct meter_key *key, const struct meter_reading *reading);
+struct reading_sink {
+    void (*take)(void *context, const struct reading_key *key, const struct reading_value *reading);
     void *context;
 };
 
-static inline struct meter_key meter_key_of(const struct event *event)
+static inline struct reading_key reading_key_of(const struct event *event)
 {
-    struct meter_key key = {.kind = METER_EVENT, .scale = event->scale};
+    struct reading_key key = {.kind = READING_EVENT, .scale = event->scale};
 
     memcpy(key.name, event->name, sizeof(key.name));
     memcpy(key.unit, event->unit, sizeof(key.unit));

@@ -181,7 +181,7 @@ struct sample_sink {
     void (*samples)(void *context, const struct sample *samples, size_t count);
     void (*coverage)(void *context, uint32_t cpu, const struct coverage *coverage);
     void *context;
-    void (*note)(void *context, const struct note *note); /* may be NULL */
+    void (*sideband)(void *context, const struct sideband *sideband); /* may be NULL */
 };
 
 /* Small enough to stay in the L1 cache between decoding and counting. */

@@ -11,7 +11,7 @@
 #define SILENT_MIN_PERIODS 5
 
 struct sampler_slot {
-    struct tap *tap;
+    struct cpu_reader *reader;
     unsigned retry_pause; /* sweeps to skip after the next failure */
     unsigned retry_in;
     uint64_t busy_mark_ns; /* the CPU's busy time when it last showed life */
@@ -22,10 +22,11 @@ struct sampler_slot {
 
 static const struct health not_started = {.state = HEALTH_OFF, .reason = "disabled", .fix = ""};
 
-void sampler_init(struct sampler *sampler, const struct source *source, const struct tap_host *host)
+void sampler_init(struct sampler *sampler, const struct backend *backend,
+                  const struct reader_owner *owner)
 {
     *sampler = (struct sampler){
-        .source = source, .host = host, .failure = not_started, .health = not_started};
+        .backend = backend, .owner = owner, .failure = not_started, .health = not_started};
 }
 
 static bool grow_slots(struct sampler *sampler, uint32_t count)
@@ -45,30 +46,31 @@ static bool grow_slots(struct sampler *sampler, uint32_t count)
 
 static void close_slot(struct sampler *sampler, struct sampler_slot *slot, int64_t now_ns)
 {
-    const struct tap_host *host = sampler->host;
-    struct tap *tap = slot->tap;
+    const struct reader_owner *owner = sampler->owner;
+    struct cpu_reader *reader = slot->reader;
 
     *slot = (struct sampler_slot){0};
-    if (!tap)
+    if (!reader)
         return;
 
     struct coverage last = {0};
 
-    tap->ops->stop(tap);
-    tap->ops->check(tap, now_ns, &last);
-    host->cover(host->context, tap, &last);
-    host->release(host->context, tap);
-    tap->ops->close(tap);
+    reader->ops->stop(reader);
+    reader->ops->check(reader, now_ns, &last);
+    owner->cover(owner->context, reader, &last);
+    owner->release(owner->context, reader);
+    reader->ops->close(reader);
 }
 
-static struct tap *open_tap(struct sampler *sampler, uint32_t cpu, int64_t now_ns)
+static struct cpu_reader *open_reader(struct sampler *sampler, uint32_t cpu, int64_t now_ns)
 {
-    struct tap *tap = sampler->source->open(sampler->source, cpu, now_ns, &sampler->failure);
-    int err = tap ? sampler->host->adopt(sampler->host->context, tap) : 0;
+    struct cpu_reader *reader =
+        sampler->backend->open(sampler->backend, cpu, now_ns, &sampler->failure);
+    int err = reader ? sampler->owner->adopt(sampler->owner->context, reader) : 0;
 
     if (!err)
-        return tap;
-    tap->ops->close(tap);
+        return reader;
+    reader->ops->close(reader);
     sampler->failure = health_make(HEALTH_FAILED, "resources", "give the agent more memory",
                                    "cannot watch CPU %u: %s", cpu, strerror(-err));
     return NULL;
@@ -82,32 +84,32 @@ static void open_slot(struct sampler *sampler, uint32_t cpu, int64_t now_ns)
         slot->retry_in--;
         return;
     }
-    slot->tap = open_tap(sampler, cpu, now_ns);
+    slot->reader = open_reader(sampler, cpu, now_ns);
     slot->retry_in = slot->retry_pause;
     if (slot->retry_pause < MAX_RETRY_SWEEPS)
         slot->retry_pause = 2 * slot->retry_pause + 1;
 }
 
-static uint64_t silence_limit_ns(const struct source *source)
+static uint64_t silence_limit_ns(const struct backend *backend)
 {
     double periods_ns = 0;
 
-    if (source->slowest_rate)
-        periods_ns = (double)source->info.period / (double)source->slowest_rate *
+    if (backend->slowest_rate)
+        periods_ns = (double)backend->info.period / (double)backend->slowest_rate *
                      SILENT_MIN_PERIODS * NS_PER_SECOND;
     if (periods_ns >= 0x1p63)
         return UINT64_MAX;
     return periods_ns > SILENT_MIN_BUSY_NS ? (uint64_t)periods_ns : SILENT_MIN_BUSY_NS;
 }
 
-static void judge_silence(const struct source *source, struct sampler_slot *slot,
+static void judge_silence(const struct backend *backend, struct sampler_slot *slot,
                           const struct coverage *coverage, const struct cpu_busy *busy)
 {
-    bool delivered = atomic_exchange(&slot->tap->delivered, false);
+    bool delivered = atomic_exchange(&slot->reader->delivered, false);
     /* A filtered or rare event may rightly give no sample; only time off the PMU tells. */
-    bool alive = delivered || (!source->slowest_rate && coverage->running_ns);
+    bool alive = delivered || (!backend->slowest_rate && coverage->running_ns);
     uint64_t busy_ns = 0;
-    bool busy_known = busy && cpu_busy_get(busy, slot->tap->cpu, &busy_ns);
+    bool busy_known = busy && cpu_busy_get(busy, slot->reader->cpu, &busy_ns);
 
     slot->has_delivered = delivered || (slot->has_delivered && coverage->running_ns);
     if (!alive && !busy)
@@ -117,9 +119,9 @@ static void judge_silence(const struct source *source, struct sampler_slot *slot
         slot->has_busy_mark = busy_known;
         slot->silent = false;
     } else {
-        slot->silent = busy_ns - slot->busy_mark_ns > silence_limit_ns(source);
-        if (slot->silent && slot->tap->ops->revive)
-            slot->tap->ops->revive(slot->tap);
+        slot->silent = busy_ns - slot->busy_mark_ns > silence_limit_ns(backend);
+        if (slot->silent && slot->reader->ops->revive)
+            slot->reader->ops->revive(slot->reader);
     }
 }
 
@@ -127,11 +129,11 @@ static void check_slot(struct sampler *sampler, struct sampler_slot *slot,
                        const struct sweep *sweep)
 {
     struct coverage coverage = {0};
-    bool alive = slot->tap->ops->check(slot->tap, sweep->now_ns, &coverage);
+    bool alive = slot->reader->ops->check(slot->reader, sweep->now_ns, &coverage);
 
-    sampler->host->cover(sampler->host->context, slot->tap, &coverage);
+    sampler->owner->cover(sampler->owner->context, slot->reader, &coverage);
     if (alive)
-        judge_silence(sampler->source, slot, &coverage, sweep->busy);
+        judge_silence(sampler->backend, slot, &coverage, sweep->busy);
     else
         close_slot(sampler, slot, sweep->now_ns);
 }
@@ -163,7 +165,7 @@ static struct health judge(const struct sampler *sampler, bool any_delivers)
         return health_make(HEALTH_PARTIAL, failure->reason, failure->fix,
                            "attached to %u of %u CPUs: %s", cpus->attached, cpus->wanted,
                            failure->cause);
-    return sampler->source->caveat ? *sampler->source->caveat : HEALTH_OK;
+    return sampler->backend->caveat ? *sampler->backend->caveat : HEALTH_OK;
 }
 
 static struct sampler_cpus cpus_wanted(const struct sweep *sweep)
@@ -175,7 +177,7 @@ static struct sampler_cpus cpus_wanted(const struct sweep *sweep)
 
 bool sampler_has_cpu(const struct sampler *sampler, uint32_t cpu)
 {
-    return cpu < sampler->slot_count && sampler->slots[cpu].tap;
+    return cpu < sampler->slot_count && sampler->slots[cpu].reader;
 }
 
 bool sampler_holds(const struct sampler *sampler)
@@ -200,8 +202,8 @@ void sampler_sweep(struct sampler *sampler, const struct sweep *sweep)
     bool any_delivers = false;
 
     sampler->cpus = cpus_wanted(sweep);
-    if (sampler->source->obstacle.state != HEALTH_RUNNING) {
-        sampler->health = sampler->source->obstacle;
+    if (sampler->backend->obstacle.state != HEALTH_RUNNING) {
+        sampler->health = sampler->backend->obstacle;
         return;
     }
     if (!grow_slots(sampler, cpuset_end(sweep->wanted)))
@@ -215,23 +217,23 @@ void sampler_sweep(struct sampler *sampler, const struct sweep *sweep)
             close_slot(sampler, slot, sweep->now_ns);
             continue;
         }
-        if (slot->tap)
+        if (slot->reader)
             check_slot(sampler, slot, sweep);
-        if (!slot->tap)
+        if (!slot->reader)
             open_slot(sampler, cpu, sweep->now_ns);
-        sampler->cpus.attached += slot->tap != NULL;
+        sampler->cpus.attached += slot->reader != NULL;
         sampler->cpus.silent += slot->silent;
         any_delivers |= slot->has_delivered && !slot->silent;
     }
     sampler->health = judge(sampler, any_delivers);
 }
 
-void sampler_visit_taps(const struct sampler *sampler,
-                        void (*visit)(void *context, struct tap *tap))
+void sampler_visit_readers(const struct sampler *sampler,
+                           void (*visit)(void *context, struct cpu_reader *reader))
 {
     for (uint32_t cpu = 0; cpu < sampler->slot_count; cpu++)
-        if (sampler->slots[cpu].tap)
-            visit(sampler->host->context, sampler->slots[cpu].tap);
+        if (sampler->slots[cpu].reader)
+            visit(sampler->owner->context, sampler->slots[cpu].reader);
 }
 
 void sampler_detach(struct sampler *sampler, int64_t now_ns)
@@ -239,5 +241,5 @@ void sampler_detach(struct sampler *sampler, int64_t now_ns)
     for (uint32_t cpu = 0; cpu < sampler->slot_count; cpu++)
         close_slot(sampler, &sampler->slots[cpu], now_ns);
     free(sampler->slots);
-    sampler_init(sampler, sampler->source, sampler->host);
+    sampler_init(sampler, sampler->backend, sampler->owner);
 }

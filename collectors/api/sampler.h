@@ -1,4 +1,4 @@
-/* Keeps one source open on every wanted CPU, through failures and hotplug. One thread only. */
+/* Keeps one backend open on every wanted CPU, through failures and hotplug. One thread only. */
 #pragma once
 
 #include "collectors/api/backend.h"
@@ -15,8 +15,8 @@ struct sampler_cpus {
 struct sampler_slot;
 
 struct sampler {
-    const struct source *source;
-    const struct tap_host *host;
+    const struct backend *backend;
+    const struct reader_owner *owner;
     struct sampler_slot *slots; /* by CPU number */
     uint32_t slot_count;
     struct sampler_cpus cpus;
@@ -32,29 +32,29 @@ struct sweep {
     const struct cpu_busy *busy; /* NULL unless it has just been read */
 };
 
-/* `source` and `host` must outlive the sampler. */
-void sampler_init(struct sampler *sampler, const struct source *source,
-                  const struct tap_host *host);
+/* `backend` and `owner` must outlive the sampler. */
+void sampler_init(struct sampler *sampler, const struct backend *backend,
+                  const struct reader_owner *owner);
 
 /*
- * Reports each tap's coverage, replaces dead taps, opens missing ones and closes unwanted ones,
- * then updates `cpus` and `health`. It interrupts every attached CPU: call it once a second.
+ * Reports each reader's coverage, replaces dead readers, opens missing ones and closes unwanted
+ * ones, then updates `cpus` and `health`. It interrupts every attached CPU: call it once a second.
  */
 void sampler_sweep(struct sampler *sampler, const struct sweep *sweep);
 
-/* Calls `visit` with the context of its host, for each tap that is open. */
-void sampler_visit_taps(const struct sampler *sampler,
-                        void (*visit)(void *context, struct tap *tap));
+/* Calls `visit` with the context of its owner, for each reader that is open. */
+void sampler_visit_readers(const struct sampler *sampler,
+                           void (*visit)(void *context, struct cpu_reader *reader));
 
 bool sampler_has_cpu(const struct sampler *sampler, uint32_t cpu);
 /* True if it has its hardware, or has lent it. */
 bool sampler_holds(const struct sampler *sampler);
 /* False for one that could not open: it has nothing to lend, and keeps its reason. */
 bool sampler_can_lend(const struct sampler *sampler);
-/* Closes every tap too, but still says how many CPUs it wants. `why` becomes its health. */
+/* Closes every reader too, but still says how many CPUs it wants. `why` becomes its health. */
 void sampler_pause(struct sampler *sampler, const struct sweep *sweep, const struct health *why);
 
-/* Closes every tap without losing a sample, and frees all. A later sweep starts afresh. */
+/* Closes every reader without losing a sample, and frees all. A later sweep starts afresh. */
 void sampler_detach(struct sampler *sampler, int64_t now_ns);
 
 struct health sampler_silence(enum health_state state, uint32_t cpu_count);

@@ -5,16 +5,16 @@
 
 #define BUILD_ID_SIZE 20
 
-enum note_kind {
-    NOTE_CGROUP,   /* `id` has the path `text` */
-    NOTE_NAME,     /* thread `tid` of `pid` is called `text` */
-    NOTE_FORK,     /* `pid` began as a copy of the process `id` */
-    NOTE_MAPPING,  /* `pid` has code from the file `text`, whose inode is `id` */
-    NOTE_BUILD_ID, /* of the file `text` */
+enum sideband_kind {
+    SIDEBAND_CGROUP,   /* `id` has the path `text` */
+    SIDEBAND_NAME,     /* thread `tid` of `pid` is called `text` */
+    SIDEBAND_FORK,     /* `pid` began as a copy of the process `id` */
+    SIDEBAND_MAPPING,  /* `pid` has code from the file `text`, whose inode is `id` */
+    SIDEBAND_BUILD_ID, /* of the file `text` */
 };
 
-struct note {
-    enum note_kind kind;
+struct sideband {
+    enum sideband_kind kind;
     int32_t pid, tid;
     uint64_t id;
     uint64_t time_ns; /* only in a recording; 0 if it is not known */

@@ -16,7 +16,7 @@ static const struct {
     enum group_type type;
     unsigned id;
     const char *pattern;
-} patterns[FOLD_PATTERN_COUNT] = {
+} patterns[CGROUP_PATTERN_COUNT] = {
     {GROUP_POD, 2, "([-/]pod(" HEX "{8}[-_0-9a-f]{24,28})(\\.slice)?)([/:]|$)"},
     {GROUP_VM, 3, "(/machine-qemu" DASH "([0-9]+" DASH ")?([^/]+)\\.scope)(/|$)"},
     {GROUP_VM, 2, "(/qemu-[0-9]+-([^/]+)\\.libvirt-qemu)(/|$)"},
@@ -30,10 +30,10 @@ static const struct {
     {GROUP_UNIT, 0, "(\\.(service|scope|socket|mount|swap))(/|$)"},
 };
 
-bool folder_init(struct folder *folder)
+bool cgroup_classifier_init(struct classifier *classifier)
 {
-    for (folder->count = 0; folder->count < FOLD_PATTERN_COUNT; folder->count++)
-        if (regcomp(&folder->patterns[folder->count], patterns[folder->count].pattern,
+    for (classifier->count = 0; classifier->count < CGROUP_PATTERN_COUNT; classifier->count++)
+        if (regcomp(&classifier->patterns[classifier->count], patterns[classifier->count].pattern,
                     REG_EXTENDED))
             return false;
     return true;
@@ -53,35 +53,35 @@ static void unescape(char *text)
     *to = '\0';
 }
 
-struct fold folder_fold(const struct folder *folder, const char *path)
+struct cgroup_class cgroup_classify(const struct classifier *classifier, const char *path)
 {
-    struct fold fold = {.length = strlen(path)};
+    struct cgroup_class cgroup_class = {.length = strlen(path)};
     regmatch_t parts[4];
 
-    for (size_t i = 0; i < folder->count; i++) {
+    for (size_t i = 0; i < classifier->count; i++) {
         const regmatch_t *id = &parts[patterns[i].id];
 
-        if (regexec(&folder->patterns[i], path, 4, parts, 0))
+        if (regexec(&classifier->patterns[i], path, 4, parts, 0))
             continue;
-        fold.type = patterns[i].type;
-        fold.length = (size_t)parts[1].rm_eo;
+        cgroup_class.type = patterns[i].type;
+        cgroup_class.length = (size_t)parts[1].rm_eo;
         if (patterns[i].id)
-            snprintf(fold.id, sizeof(fold.id), "%.*s", (int)(id->rm_eo - id->rm_so),
+            snprintf(cgroup_class.id, sizeof(cgroup_class.id), "%.*s", (int)(id->rm_eo - id->rm_so),
                      path + id->rm_so);
         break;
     }
-    if (fold.type == GROUP_VM)
-        unescape(fold.id);
+    if (cgroup_class.type == GROUP_VM)
+        unescape(cgroup_class.id);
     /* systemd takes a hyphen for a level of slices. */
-    for (char *at = fold.id; fold.type == GROUP_POD && (at = strchr(at, '_'));)
+    for (char *at = cgroup_class.id; cgroup_class.type == GROUP_POD && (at = strchr(at, '_'));)
         *at = '-';
-    return fold;
+    return cgroup_class;
 }
 
-void folder_free(struct folder *folder)
+void cgroup_classifier_free(struct classifier *classifier)
 {
-    while (folder->count)
-        regfree(&folder->patterns[--folder->count]);
+    while (classifier->count)
+        regfree(&classifier->patterns[--classifier->count]);
 }
 
 const char *group_type_name(enum group_type type)

@@ -5,8 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define FOLD_PATTERN_COUNT 10
-#define FOLD_ID_SIZE 128
+#define CGROUP_PATTERN_COUNT 10
+#define CGROUP_CLASS_ID_SIZE 128
 
 enum group_type {
     GROUP_OTHER,
@@ -18,20 +18,20 @@ enum group_type {
     GROUP_TYPE_COUNT
 };
 
-struct folder {
-    regex_t patterns[FOLD_PATTERN_COUNT];
+struct classifier {
+    regex_t patterns[CGROUP_PATTERN_COUNT];
     size_t count;
 };
 
-struct fold {
+struct cgroup_class {
     enum group_type type;
-    size_t length;         /* of the start of the path that is the group */
-    char id[FOLD_ID_SIZE]; /* a pod's uid, a VM's name or a job's id; any bytes */
+    size_t length;                 /* of the start of the path that is the group */
+    char id[CGROUP_CLASS_ID_SIZE]; /* a pod's uid, a VM's name or a job's id; any bytes */
 };
 
 /* False if there is no memory. Free it either way. */
-bool folder_init(struct folder *folder);
-struct fold folder_fold(const struct folder *folder, const char *path);
-void folder_free(struct folder *folder);
+bool cgroup_classifier_init(struct classifier *classifier);
+struct cgroup_class cgroup_classify(const struct classifier *classifier, const char *path);
+void cgroup_classifier_free(struct classifier *classifier);
 
 const char *group_type_name(enum group_type type);

@@ -34,9 +34,9 @@ enum request {
 #define RECORDS_PER_READ 128
 #define RECORDS_PER_WAKE_UP 512
 
-struct driver_tap {
-    struct tap base;
-    const struct driver_source *source;
+struct driver_reader {
+    struct cpu_reader base;
+    const struct driver_backend *backend;
     size_t capacity; /* in records */
     int64_t checked_at_ns;
 };
@@ -48,19 +48,19 @@ static int command(int fd, enum request request, uint64_t argument)
     return result < 0 ? -errno : result;
 }
 
-static void drain(struct tap *base, const struct sample_sink *sink)
+static void drain(struct cpu_reader *base, const struct sample_sink *sink)
 {
-    const struct driver_tap *tap = (struct driver_tap *)base;
-    enum ibs_unit unit = tap->source->settings.unit;
+    const struct driver_reader *reader = (struct driver_reader *)base;
+    enum ibs_unit unit = reader->backend->settings.unit;
     size_t record_size = driver_record_size(unit), count = RECORDS_PER_READ;
     uint8_t records[RECORDS_PER_READ * DRIVER_OP_RECORD_SIZE];
     size_t done = 0;
 
-    for (; done < tap->capacity && count == RECORDS_PER_READ; done += count) {
+    for (; done < reader->capacity && count == RECORDS_PER_READ; done += count) {
         ssize_t size = read(base->fd, records, RECORDS_PER_READ * record_size);
 
         count = size > 0 ? (size_t)size / record_size : 0;
-        driver_records_decode(unit, &tap->source->quirks, records, count, sink);
+        driver_records_decode(unit, &reader->backend->quirks, records, count, sink);
     }
     if (!done)
         return;
@@ -74,51 +74,51 @@ static void drain(struct tap *base, const struct sample_sink *sink)
 }
 
 /* A CPU that goes offline stops for good, and the only sign is that its device file is removed. */
-static bool check(struct tap *base, int64_t now_ns, struct coverage *coverage)
+static bool check(struct cpu_reader *base, int64_t now_ns, struct coverage *coverage)
 {
-    struct driver_tap *tap = (struct driver_tap *)base;
+    struct driver_reader *reader = (struct driver_reader *)base;
     struct stat file;
     bool alive = fstat(base->fd, &file) == 0 && file.st_nlink > 0;
 
     /* The driver neither shares the unit nor throttles it. */
     if (alive)
-        coverage->enabled_ns = coverage->running_ns = (uint64_t)(now_ns - tap->checked_at_ns);
-    tap->checked_at_ns = now_ns;
+        coverage->enabled_ns = coverage->running_ns = (uint64_t)(now_ns - reader->checked_at_ns);
+    reader->checked_at_ns = now_ns;
     return alive;
 }
 
 /* For device files that hotplug does not remove, as in a container. */
-static void revive(struct tap *base)
+static void revive(struct cpu_reader *base)
 {
     command(base->fd, ENABLE, 0);
 }
 
-static void stop(struct tap *base)
+static void stop(struct cpu_reader *base)
 {
     command(base->fd, DISABLE, 0);
 }
 
-static void close_tap(struct tap *base)
+static void close_reader(struct cpu_reader *base)
 {
     if (base->fd >= 0)
         close(base->fd);
     free(base);
 }
 
-static const struct tap_ops driver_tap_ops = {drain, check, stop, close_tap, revive};
+static const struct cpu_reader_ops driver_reader_ops = {drain, check, stop, close_reader, revive};
 
 /* The buffer comes first, because resizing it does not check the poll size again. */
-static int set_up(struct driver_tap *tap)
+static int set_up(struct driver_reader *reader)
 {
-    const struct ibs_settings *settings = &tap->source->settings;
+    const struct ibs_settings *settings = &reader->backend->settings;
     uint64_t max_count = settings->period / IBS_PERIOD_STEP;
-    int fd = tap->base.fd, bytes = command(fd, GET_BUFFER_SIZE, 0), err = bytes < 0 ? bytes : 0;
+    int fd = reader->base.fd, bytes = command(fd, GET_BUFFER_SIZE, 0), err = bytes < 0 ? bytes : 0;
 
     if (!err && bytes < LEAST_BUFFER_BYTES) {
         bytes = LEAST_BUFFER_BYTES;
         err = command(fd, SET_BUFFER_SIZE, LEAST_BUFFER_BYTES);
     }
-    tap->capacity = (size_t)bytes / driver_record_size(settings->unit);
+    reader->capacity = (size_t)bytes / driver_record_size(settings->unit);
     if (!err)
         err = command(fd, SET_POLL_SIZE, RECORDS_PER_WAKE_UP);
     if (!err)
@@ -132,11 +132,11 @@ static int set_up(struct driver_tap *tap)
     return err ? err : command(fd, ENABLE, 0);
 }
 
-static struct health explain(const struct driver_source *source, uint32_t cpu, int error)
+static struct health explain(const struct driver_backend *backend, uint32_t cpu, int error)
 {
     char path[DRIVER_PATH_SIZE];
 
-    ibs_driver_path(path, &source->platform->roots, cpu, source->settings.unit);
+    ibs_driver_path(path, &backend->platform->roots, cpu, backend->settings.unit);
     switch (error) {
     case EBUSY:
         return health_make(
@@ -161,67 +161,67 @@ static struct health explain(const struct driver_source *source, uint32_t cpu, i
     }
 }
 
-static struct tap *open_tap(const struct source *base, uint32_t cpu, int64_t now_ns,
-                            struct health *why)
+static struct cpu_reader *open_reader(const struct backend *base, uint32_t cpu, int64_t now_ns,
+                                      struct health *why)
 {
-    const struct driver_source *source = (const struct driver_source *)base;
-    const struct platform *platform = source->platform;
-    struct driver_tap *tap = malloc(sizeof(*tap));
+    const struct driver_backend *backend = (const struct driver_backend *)base;
+    const struct platform *platform = backend->platform;
+    struct driver_reader *reader = malloc(sizeof(*reader));
     int err = -ENOMEM;
 
-    if (tap) {
-        int fd = platform->open_device(platform->opener, cpu, source->settings.unit);
+    if (reader) {
+        int fd = platform->open_device(platform->opener, cpu, backend->settings.unit);
 
-        *tap = (struct driver_tap){
-            .base = {.ops = &driver_tap_ops, .info = &base->info, .fd = fd, .cpu = cpu},
-            .source = source,
+        *reader = (struct driver_reader){
+            .base = {.ops = &driver_reader_ops, .info = &base->info, .fd = fd, .cpu = cpu},
+            .backend = backend,
             .checked_at_ns = now_ns,
         };
-        err = fd < 0 ? fd : set_up(tap);
+        err = fd < 0 ? fd : set_up(reader);
         if (!err)
-            return &tap->base;
-        close_tap(&tap->base);
+            return &reader->base;
+        close_reader(&reader->base);
     }
-    *why = explain(source, cpu, -err);
+    *why = explain(backend, cpu, -err);
     return NULL;
 }
 
-static struct health find_obstacle(const struct driver_source *source)
+static struct health find_obstacle(const struct driver_backend *backend)
 {
-    const struct ibs_settings *settings = &source->settings;
+    const struct ibs_settings *settings = &backend->settings;
     uint64_t longest =
         settings->unit == IBS_OP ? OP_CTL_PERIOD(UINT64_MAX) : FETCH_CTL_PERIOD(UINT64_MAX);
 
-    if (source->quirks.before_zen)
-        return ibs_too_old(&source->platform->cpu);
+    if (backend->quirks.before_zen)
+        return ibs_too_old(&backend->platform->cpu);
     if (settings->l3_miss_only || settings->min_load_latency)
         return health_make(HEALTH_UNSUPPORTED, "filter",
                            "turn the filter off, or unload the Toolkit's module and use perf",
                            "the Toolkit's driver cannot set %s",
                            settings->min_load_latency ? "min_load_latency" : "l3_miss_only");
-    if (source->base.info.period > longest)
+    if (backend->base.info.period > longest)
         return health_make(HEALTH_UNSUPPORTED, "period", "shorten the period",
                            "the Toolkit's driver takes a period of at most %" PRIu64 " for %s",
                            longest, ibs_unit_name(settings->unit));
     return HEALTH_OK;
 }
 
-void ibs_driver_source(struct driver_source *source, const struct ibs_settings *settings,
-                       const struct platform *platform)
+void ibs_driver_backend(struct driver_backend *backend, const struct ibs_settings *settings,
+                        const struct platform *platform)
 {
     struct ibs_quirks quirks = ibs_quirks_of(&platform->cpu);
 
-    *source = (struct driver_source){
+    *backend = (struct driver_backend){
         .base = {.info = ibs_sampler_info(settings, &quirks, quirks.usual_caps),
-                 .backend = "driver",
+                 .name = "driver",
                  .slowest_rate = ibs_slowest_rate(settings),
-                 .open = open_tap},
+                 .open = open_reader},
         .platform = platform,
         .settings = *settings,
         .quirks = quirks,
     };
-    source->base.info.measures |= BIT(MEASURES_RUN_TIME) | BIT(MEASURES_THROTTLING);
-    source->base.obstacle = find_obstacle(source);
+    backend->base.info.measures |= BIT(MEASURES_RUN_TIME) | BIT(MEASURES_THROTTLING);
+    backend->base.obstacle = find_obstacle(backend);
 }
 
 const char *ibs_driver_path(char path[DRIVER_PATH_SIZE], const struct roots *roots, uint32_t cpu,

@@ -5,16 +5,16 @@
 #include "collectors/api/platform.h"
 #include "collectors/ibs/unit.h"
 
-struct driver_source {
-    struct source base;
+struct driver_backend {
+    struct backend base;
     const struct platform *platform;
     struct ibs_settings settings;
     struct ibs_quirks quirks;
 };
 
-/* If the driver cannot apply one of the settings, the source's `obstacle` says why. */
-void ibs_driver_source(struct driver_source *source, const struct ibs_settings *settings,
-                       const struct platform *platform);
+/* If the driver cannot apply one of the settings, the backend's `obstacle` says why. */
+void ibs_driver_backend(struct driver_backend *backend, const struct ibs_settings *settings,
+                        const struct platform *platform);
 
 #define DRIVER_PATH_SIZE 4096
 

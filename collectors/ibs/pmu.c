@@ -99,8 +99,8 @@ static struct health obstacle_to_summary(enum ibs_unit unit, const struct health
     return HEALTH_OK;
 }
 
-void ibs_pmu_source(struct perf_source *source, const struct ibs_settings *settings,
-                    const struct platform *platform)
+void ibs_perf_backend(struct perf_backend *backend, const struct ibs_settings *settings,
+                      const struct platform *platform)
 {
     const struct health *why_no_raw = why_no_registers(platform);
     struct ibs_quirks quirks = ibs_quirks_of(&platform->cpu);
@@ -128,11 +128,11 @@ void ibs_pmu_source(struct perf_source *source, const struct ibs_settings *setti
         if (obstacle.state == HEALTH_RUNNING)
             obstacle = obstacle_to_summary(settings->unit, why_no_raw, platform);
     }
-    perf_source_init(source, &info, &request, perf_ring_bytes(request.period), platform);
-    source->base.obstacle = obstacle;
-    source->base.caveat = why_no_raw;
-    source->base.slowest_rate = ibs_slowest_rate(settings);
-    source->decoder.payload = payload;
-    source->decoder.quirks = quirks;
-    source->decoder.from_ibs = source->decoder.needs_exact_ip = true;
+    perf_backend_init(backend, &info, &request, perf_ring_bytes(request.period), platform);
+    backend->base.obstacle = obstacle;
+    backend->base.caveat = why_no_raw;
+    backend->base.slowest_rate = ibs_slowest_rate(settings);
+    backend->decoder.payload = payload;
+    backend->decoder.quirks = quirks;
+    backend->decoder.from_ibs = backend->decoder.needs_exact_ip = true;
 }

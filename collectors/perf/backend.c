@@ -21,7 +21,7 @@
 
 #define READ_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 
-struct reading {
+struct event_times {
     uint64_t value, enabled_ns, running_ns, lost;
 };
 
@@ -31,30 +31,31 @@ struct open_event {
     int leader; /* NO_LEADER if it has none */
 };
 
-struct perf_tap {
-    struct tap base;
+struct perf_reader {
+    struct cpu_reader base;
     size_t mapped_bytes;
     struct perf_decoder decoder;
-    struct ring_reader reader; /* the drainer's */
+    struct ring_reader ring_reader; /* the drainer's */
     uint64_t losses_reported;
-    struct reading last; /* the checker's */
+    struct event_times last; /* the checker's */
     int64_t checked_at_ns;
     atomic_uint_fast64_t losses_seen; /* left by the checker for the drainer */
     size_t event_count;
     struct open_event events[];
 };
 
-static bool read_event(const struct perf_tap *tap, struct reading *reading)
+static bool read_event(const struct perf_reader *reader, struct event_times *event_times)
 {
-    *reading = (struct reading){0};
-    for (size_t i = 0; i < tap->event_count; i++) {
-        struct reading one = {0};
+    *event_times = (struct event_times){0};
+    for (size_t i = 0; i < reader->event_count; i++) {
+        struct event_times one = {0};
 
-        if (read(tap->events[i].fd, &one, sizeof(one)) < (ssize_t)offsetof(struct reading, lost))
+        if (read(reader->events[i].fd, &one, sizeof(one)) <
+            (ssize_t)offsetof(struct event_times, lost))
             return false;
-        reading->enabled_ns += one.enabled_ns;
-        reading->running_ns += one.running_ns;
-        reading->lost += one.lost;
+        event_times->enabled_ns += one.enabled_ns;
+        event_times->running_ns += one.running_ns;
+        event_times->lost += one.lost;
     }
     return true;
 }
@@ -67,36 +68,36 @@ static uint64_t advance(uint64_t *last, uint64_t now)
     return change;
 }
 
-static void drain(struct tap *base, const struct sample_sink *sink)
+static void drain(struct cpu_reader *base, const struct sample_sink *sink)
 {
-    struct perf_tap *tap = (struct perf_tap *)base;
-    struct reading now;
+    struct perf_reader *reader = (struct perf_reader *)base;
+    struct event_times now;
 
-    if (ring_reader_drain(&tap->reader, sink))
+    if (ring_reader_drain(&reader->ring_reader, sink))
         atomic_store(&base->delivered, true);
     /* Worth an interrupt: otherwise the window that lost samples would look whole. */
-    if (!tap->reader.was_full || !read_event(tap, &now))
-        now.lost = atomic_load(&tap->losses_seen);
+    if (!reader->ring_reader.was_full || !read_event(reader, &now))
+        now.lost = atomic_load(&reader->losses_seen);
 
-    uint64_t lost = advance(&tap->losses_reported, now.lost);
+    uint64_t lost = advance(&reader->losses_reported, now.lost);
 
     if (lost)
         sink->coverage(sink->context, base->cpu, &(struct coverage){.lost = lost});
 }
 
 /* Adds what is new to `coverage`. False if the event's clock has not moved. */
-static bool take_reading(struct perf_tap *tap, struct coverage *coverage)
+static bool take_reading(struct perf_reader *reader, struct coverage *coverage)
 {
-    struct reading now;
+    struct event_times now;
 
-    if (!read_event(tap, &now))
+    if (!read_event(reader, &now))
         return false;
 
-    uint64_t enabled_ns = advance(&tap->last.enabled_ns, now.enabled_ns);
+    uint64_t enabled_ns = advance(&reader->last.enabled_ns, now.enabled_ns);
 
     coverage->enabled_ns += enabled_ns;
-    coverage->running_ns += advance(&tap->last.running_ns, now.running_ns);
-    atomic_store(&tap->losses_seen, now.lost);
+    coverage->running_ns += advance(&reader->last.running_ns, now.running_ns);
+    atomic_store(&reader->losses_seen, now.lost);
     return enabled_ns > 0;
 }
 
@@ -104,74 +105,74 @@ static bool take_reading(struct perf_tap *tap, struct coverage *coverage)
  * Taking a CPU offline kills its events for good, and the only sign is that their clocks stop.
  * A clock that has fallen behind gets a second look, which finds the death one check sooner.
  */
-static bool check(struct tap *base, int64_t now_ns, struct coverage *coverage)
+static bool check(struct cpu_reader *base, int64_t now_ns, struct coverage *coverage)
 {
-    struct perf_tap *tap = (struct perf_tap *)base;
-    int64_t elapsed_ns = now_ns - tap->checked_at_ns;
+    struct perf_reader *reader = (struct perf_reader *)base;
+    int64_t elapsed_ns = now_ns - reader->checked_at_ns;
 
-    tap->checked_at_ns = now_ns;
-    if (!take_reading(tap, coverage))
+    reader->checked_at_ns = now_ns;
+    if (!take_reading(reader, coverage))
         return false;
-    return (int64_t)coverage->enabled_ns > elapsed_ns / 10 * 9 || take_reading(tap, coverage);
+    return (int64_t)coverage->enabled_ns > elapsed_ns / 10 * 9 || take_reading(reader, coverage);
 }
 
-static int command_all(const struct perf_tap *tap, unsigned long command)
+static int command_all(const struct perf_reader *reader, unsigned long command)
 {
-    for (const struct open_event *event = tap->events; event < tap->events + tap->event_count;
-         event++)
+    for (const struct open_event *event = reader->events;
+         event < reader->events + reader->event_count; event++)
         if (ioctl(event->leader == NO_LEADER ? event->fd : event->leader, command, 0))
             return -errno;
     return 0;
 }
 
-static void stop(struct tap *base)
+static void stop(struct cpu_reader *base)
 {
-    command_all((struct perf_tap *)base, PERF_EVENT_IOC_DISABLE);
+    command_all((struct perf_reader *)base, PERF_EVENT_IOC_DISABLE);
 }
 
-static void close_tap(struct tap *base)
+static void close_reader(struct cpu_reader *base)
 {
-    struct perf_tap *tap = (struct perf_tap *)base;
+    struct perf_reader *reader = (struct perf_reader *)base;
 
-    if (tap->reader.ring.control)
-        munmap(tap->reader.ring.control, tap->mapped_bytes);
-    for (size_t i = 0; i < tap->event_count; i++) {
-        close(tap->events[i].fd);
-        if (tap->events[i].leader != NO_LEADER)
-            close(tap->events[i].leader);
+    if (reader->ring_reader.ring.control)
+        munmap(reader->ring_reader.ring.control, reader->mapped_bytes);
+    for (size_t i = 0; i < reader->event_count; i++) {
+        close(reader->events[i].fd);
+        if (reader->events[i].leader != NO_LEADER)
+            close(reader->events[i].leader);
     }
-    free(tap);
+    free(reader);
 }
 
 /* After a stray NMI the kernel leaves IBS unarmed, and stopping and starting the event arms it. */
-static void revive(struct tap *base)
+static void revive(struct cpu_reader *base)
 {
     stop(base);
-    command_all((struct perf_tap *)base, PERF_EVENT_IOC_ENABLE);
+    command_all((struct perf_reader *)base, PERF_EVENT_IOC_ENABLE);
 }
 
-static const struct tap_ops perf_tap_ops = {drain, check, stop, close_tap, revive};
+static const struct cpu_reader_ops perf_reader_ops = {drain, check, stop, close_reader, revive};
 
 static struct sample_layout layout_of(const struct perf_request *request)
 {
     return sample_layout_of(&(struct perf_event_attr){.sample_type = request->sample_type});
 }
 
-static struct perf_request aim(struct perf_request request, const struct perf_tap *tap,
+static struct perf_request aim(struct perf_request request, const struct perf_reader *reader,
                                const struct task_list *tasks, size_t index)
 {
-    request.cpu = tap->base.cpu;
+    request.cpu = reader->base.cpu;
     request.task = tasks->count ? tasks->ids[index] : 0;
     request.flags |= tasks->flags;
     return request;
 }
 
-static int open_event(struct perf_tap *tap, const struct perf_source *source,
+static int open_event(struct perf_reader *reader, const struct perf_backend *backend,
                       const struct core_kind *kind, size_t index)
 {
-    const struct platform *platform = source->platform;
-    struct perf_request request = aim(kind->request, tap, &source->tasks, index);
-    struct perf_request leading = aim(kind->leader, tap, &source->tasks, index);
+    const struct platform *platform = backend->platform;
+    struct perf_request request = aim(kind->request, reader, &backend->tasks, index);
+    struct perf_request leading = aim(kind->leader, reader, &backend->tasks, index);
     int leader = NO_LEADER;
 
     if (kind->has_leader && (leader = perf_open(platform, &leading, NO_LEADER)) < 0)
@@ -181,88 +182,88 @@ static int open_event(struct perf_tap *tap, const struct perf_source *source,
 
     if (fd == -EINVAL) {
         request.read_format &= ~READ_FORMAT_LOST;
-        tap->reader.counts_losses = true;
+        reader->ring_reader.counts_losses = true;
         fd = perf_open(platform, &request, leader);
     }
     /* Before Linux 5.7, and without CONFIG_CGROUP_PERF, a sample's process has to tell. */
     if (fd == -EINVAL && (request.sample_type & PERF_SAMPLE_CGROUP)) {
         request.sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;
         request.flags &= ~(uint32_t)RECORD_CGROUPS;
-        tap->decoder.layout = layout_of(&request);
+        reader->decoder.layout = layout_of(&request);
         fd = perf_open(platform, &request, leader);
     }
     if (fd >= 0)
-        tap->events[tap->event_count++] = (struct open_event){fd, leader};
+        reader->events[reader->event_count++] = (struct open_event){fd, leader};
     else if (kind->has_leader)
         close(leader);
     return fd < 0 ? fd : 0;
 }
 
-static int open_events(struct perf_tap *tap, const struct perf_source *source)
+static int open_events(struct perf_reader *reader, const struct perf_backend *backend)
 {
-    const struct core_kind *kind = source->kinds;
+    const struct core_kind *kind = backend->kinds;
     int err = 0;
 
-    while (!pmu_serves(source->platform->roots.sysfs, kind->request.pmu, tap->base.cpu))
-        if (++kind == source->kinds + source->kind_count)
+    while (!pmu_serves(backend->platform->roots.sysfs, kind->request.pmu, reader->base.cpu))
+        if (++kind == backend->kinds + backend->kind_count)
             return -ENOENT;
     /* A task may have ended since it was listed. */
-    for (size_t i = 0; (!err || err == -ESRCH) && (!i || i < source->tasks.count); i++)
-        err = open_event(tap, source, kind, i);
-    if (tap->event_count)
-        tap->base.fd = tap->events[0].fd;
-    return err == -ESRCH && tap->event_count ? 0 : err;
+    for (size_t i = 0; (!err || err == -ESRCH) && (!i || i < backend->tasks.count); i++)
+        err = open_event(reader, backend, kind, i);
+    if (reader->event_count)
+        reader->base.fd = reader->events[0].fd;
+    return err == -ESRCH && reader->event_count ? 0 : err;
 }
 
-static int map_ring(struct perf_tap *tap)
+static int map_ring(struct perf_reader *reader)
 {
     size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
     uint8_t *pages =
-        mmap(NULL, tap->mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, tap->base.fd, 0);
+        mmap(NULL, reader->mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, reader->base.fd, 0);
 
     if (pages == MAP_FAILED)
         return -errno;
-    tap->reader.ring =
-        (struct ring){(void *)pages, pages + page_bytes, tap->mapped_bytes - page_bytes};
-    for (size_t i = 1; i < tap->event_count; i++)
-        if (ioctl(tap->events[i].fd, PERF_EVENT_IOC_SET_OUTPUT, tap->base.fd))
+    reader->ring_reader.ring =
+        (struct ring){(void *)pages, pages + page_bytes, reader->mapped_bytes - page_bytes};
+    for (size_t i = 1; i < reader->event_count; i++)
+        if (ioctl(reader->events[i].fd, PERF_EVENT_IOC_SET_OUTPUT, reader->base.fd))
             return -errno;
     return 0;
 }
 
-static struct tap *open_tap(const struct source *base, uint32_t cpu, int64_t now_ns,
-                            struct health *why)
+static struct cpu_reader *open_reader(const struct backend *base, uint32_t cpu, int64_t now_ns,
+                                      struct health *why)
 {
-    const struct perf_source *source = (const struct perf_source *)base;
-    struct perf_tap *tap =
-        malloc(sizeof(*tap) + (source->tasks.count + 1) * sizeof(tap->events[0]));
+    const struct perf_backend *backend = (const struct perf_backend *)base;
+    struct perf_reader *reader =
+        malloc(sizeof(*reader) + (backend->tasks.count + 1) * sizeof(reader->events[0]));
 
-    if (!tap) {
-        *why = perf_explain_open(source->platform, base->info.name, cpu, ENOMEM);
+    if (!reader) {
+        *why = perf_explain_open(backend->platform, base->info.name, cpu, ENOMEM);
         return NULL;
     }
-    *tap = (struct perf_tap){
-        .base = {.ops = &perf_tap_ops, .info = &base->info, .fd = -1, .cpu = cpu},
+    *reader = (struct perf_reader){
+        .base = {.ops = &perf_reader_ops, .info = &base->info, .fd = -1, .cpu = cpu},
         .mapped_bytes = base->locked_bytes,
-        .decoder = source->decoder,
-        .reader = {.decoder = &tap->decoder, .cpu = cpu},
+        .decoder = backend->decoder,
+        .ring_reader = {.decoder = &reader->decoder, .cpu = cpu},
         .checked_at_ns = now_ns,
     };
 
-    int err = open_events(tap, source);
+    int err = open_events(reader, backend);
     bool was_open = !err;
 
     /* Enabled last: a sample that finds no ring is dropped without being counted. */
     if (!err)
-        err = map_ring(tap);
-    if (!err && !(source->tasks.flags & ENABLE_ON_EXEC))
-        err = command_all(tap, PERF_EVENT_IOC_ENABLE);
+        err = map_ring(reader);
+    if (!err && !(backend->tasks.flags & ENABLE_ON_EXEC))
+        err = command_all(reader, PERF_EVENT_IOC_ENABLE);
     if (!err)
-        return &tap->base;
-    close_tap(&tap->base);
+        return &reader->base;
+    close_reader(&reader->base);
     *why = was_open && err == -EPERM
-               ? perf_explain_locked_memory(source->platform, base->locked_bytes)
-               : perf_explain_open(source->platform, base->info.name, cpu, -err);
+               ? perf_explain_locked_memory(backend->platform, base->locked_bytes)
+               : perf_explain_open(backend->platform, base->info.name, cpu, -err);
     return NULL;
 }
 
@@ -271,35 +272,36 @@ size_t perf_ring_bytes(uint64_t period)
     return period < LARGE_RING_BELOW_PERIOD ? LARGE_RING_BYTES : RING_BYTES;
 }
 
-void perf_source_init(struct perf_source *source, const struct sampler_info *info,
-                      const struct perf_request *request, size_t ring_bytes,
-                      const struct platform *platform)
+void perf_backend_init(struct perf_backend *backend, const struct sampler_info *info,
+                       const struct perf_request *request, size_t ring_bytes,
+                       const struct platform *platform)
 {
     size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
 
     if (ring_bytes < page_bytes)
         ring_bytes = page_bytes;
-    *source = (struct perf_source){
+    *backend = (struct perf_backend){
         .base = {.info = *info,
-                 .backend = "perf",
+                 .name = "perf",
                  .locked_bytes = page_bytes + ring_bytes,
                  .obstacle = HEALTH_OK,
-                 .open = open_tap},
+                 .open = open_reader},
         .platform = platform,
         .kinds = {{.request = *request}},
         .kind_count = 1,
         .decoder = {.layout = layout_of(request), .period = request->period},
     };
-    source->base.info.measures |= BIT(MEASURES_RUN_TIME) | BIT(MEASURES_THROTTLING);
-    source->kinds[0].request.read_format = READ_TIMES | READ_FORMAT_LOST;
+    backend->base.info.measures |= BIT(MEASURES_RUN_TIME) | BIT(MEASURES_THROTTLING);
+    backend->kinds[0].request.read_format = READ_TIMES | READ_FORMAT_LOST;
     if (!request->wakeup_bytes)
-        source->kinds[0].request.wakeup_bytes = (uint32_t)(ring_bytes / 2);
+        backend->kinds[0].request.wakeup_bytes = (uint32_t)(ring_bytes / 2);
 }
 
-struct core_kind *perf_source_add_kind(struct perf_source *source, const struct perf_request *event)
+struct core_kind *perf_backend_add_kind(struct perf_backend *backend,
+                                        const struct perf_request *event)
 {
-    const struct perf_request first = source->kinds[0].request;
-    struct core_kind *kind = &source->kinds[source->kind_count++];
+    const struct perf_request first = backend->kinds[0].request;
+    struct core_kind *kind = &backend->kinds[backend->kind_count++];
 
     *kind = (struct core_kind){.request = *event};
     kind->request.period = first.period;
@@ -309,10 +311,10 @@ struct core_kind *perf_source_add_kind(struct perf_source *source, const struct 
     return kind;
 }
 
-void perf_source_attribute(struct perf_source *source, bool with_cgroups, bool with_code)
+void perf_backend_attribute(struct perf_backend *backend, bool with_cgroups, bool with_code)
 {
-    for (size_t i = 0; (with_cgroups || with_code) && i < source->kind_count; i++) {
-        struct perf_request *request = &source->kinds[i].request;
+    for (size_t i = 0; (with_cgroups || with_code) && i < backend->kind_count; i++) {
+        struct perf_request *request = &backend->kinds[i].request;
 
         request->sample_type |= PERF_SAMPLE_TID;
         /* IBS has it in its registers. */
@@ -326,8 +328,8 @@ void perf_source_attribute(struct perf_source *source, bool with_cgroups, bool w
         if (with_cgroups) {
             request->sample_type |= PERF_SAMPLE_CGROUP;
             request->flags |= RECORD_CGROUPS;
-            source->base.info.measures |= BIT(MEASURES_CGROUPS);
+            backend->base.info.measures |= BIT(MEASURES_CGROUPS);
         }
-        source->decoder.layout = layout_of(request);
+        backend->decoder.layout = layout_of(request);
     }
 }

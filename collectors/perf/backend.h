@@ -1,4 +1,4 @@
-/* A sampling perf event as a source of taps. */
+/* A sampling perf event as a backend of readers. */
 #pragma once
 
 #include "collectors/api/backend.h"
@@ -21,8 +21,8 @@ struct task_list {
     uint32_t flags; /* of enum request_flag */
 };
 
-struct perf_source {
-    struct source base;
+struct perf_backend {
+    struct backend base;
     const struct platform *platform;
     struct core_kind kinds[MAX_CORE_KINDS];
     size_t kind_count;
@@ -33,12 +33,12 @@ struct perf_source {
 /* The size of ring that suits a sampler of this period. */
 size_t perf_ring_bytes(uint64_t period);
 
-/* `request` needs only what is particular to the event. `platform` must outlive the source. */
-void perf_source_init(struct perf_source *source, const struct sampler_info *info,
-                      const struct perf_request *request, size_t ring_bytes,
-                      const struct platform *platform);
+/* `request` needs only what is particular to the event. `platform` must outlive the backend. */
+void perf_backend_init(struct perf_backend *backend, const struct sampler_info *info,
+                       const struct perf_request *request, size_t ring_bytes,
+                       const struct platform *platform);
 /* Samples `event` in the same way, on the CPUs of its PMU. There must be room for it. */
-struct core_kind *perf_source_add_kind(struct perf_source *source,
-                                       const struct perf_request *event);
+struct core_kind *perf_backend_add_kind(struct perf_backend *backend,
+                                        const struct perf_request *event);
 /* Has each sample say its process and thread, and perhaps its cgroup and its code. */
-void perf_source_attribute(struct perf_source *source, bool with_cgroups, bool with_code);
+void perf_backend_attribute(struct perf_backend *backend, bool with_cgroups, bool with_code);

@@ -34,7 +34,7 @@ void counters_init(struct counters *counters, const struct platform *platform)
     counters->health = counters->at_best;
 }
 
-static struct counted *find_counted(const struct counters *counters, enum meter_kind kind,
+static struct counted *find_counted(const struct counters *counters, enum reading_kind kind,
                                     const char *name)
 {
     for (size_t i = 0; i < counters->counted_count; i++)
@@ -44,24 +44,25 @@ static struct counted *find_counted(const struct counters *counters, enum meter_
     return NULL;
 }
 
-static struct bank *bank_for(struct counters *counters, const struct perf_request *request)
+static struct pmu_counters *counters_of_pmu(struct counters *counters,
+                                            const struct perf_request *request)
 {
-    for (size_t i = 0; i < counters->bank_count; i++)
-        if (bank_suits(counters->banks[i], request))
-            return counters->banks[i];
+    for (size_t i = 0; i < counters->pmu_count; i++)
+        if (pmu_counters_suits(counters->pmus[i], request))
+            return counters->pmus[i];
 
-    struct bank **banks =
-        reallocarray(counters->banks, counters->bank_count + 1, sizeof(struct bank *));
+    struct pmu_counters **pmus =
+        reallocarray(counters->pmus, counters->pmu_count + 1, sizeof(struct pmu_counters *));
 
-    if (!banks)
+    if (!pmus)
         return NULL;
-    counters->banks = banks;
-    banks[counters->bank_count] = bank_new(request, counters->platform);
-    return banks[counters->bank_count] ? banks[counters->bank_count++] : NULL;
+    counters->pmus = pmus;
+    pmus[counters->pmu_count] = pmu_counters_new(request, counters->platform);
+    return pmus[counters->pmu_count] ? pmus[counters->pmu_count++] : NULL;
 }
 
 struct counted *counters_add(struct counters *counters, const struct event *event,
-                             enum meter_kind kind, const char *name, uint32_t multiplier,
+                             enum reading_kind kind, const char *name, uint32_t multiplier,
                              uint32_t divisor)
 {
     struct counted *counted = find_counted(counters, kind, name);
@@ -75,9 +76,10 @@ struct counted *counters_add(struct counters *counters, const struct event *even
     }
     counters->is_out_of_memory |= !counted;
     for (size_t i = 0; !counters->is_out_of_memory && i < event->part_count; i++) {
-        struct bank *bank = bank_for(counters, &event->parts[i]);
+        struct pmu_counters *pmu_counters = counters_of_pmu(counters, &event->parts[i]);
 
-        counters->is_out_of_memory = !bank || !bank_add(bank, &event->parts[i], counted);
+        counters->is_out_of_memory =
+            !pmu_counters || !pmu_counters_add(pmu_counters, &event->parts[i], counted);
     }
     return counters->is_out_of_memory ? NULL : counted;
 }
@@ -96,10 +98,10 @@ static void add_named(struct counters *counters, const char *name, bool is_optio
     if (refusal.state != HEALTH_RUNNING)
         event_free(&event);
 
-    struct counted *counted = counters_add(counters, &event, METER_EVENT, event.name, 1, 1);
+    struct counted *counted = counters_add(counters, &event, READING_EVENT, event.name, 1, 1);
 
     if (counted) {
-        counted->key = meter_key_of(&event);
+        counted->key = reading_key_of(&event);
         counted->is_optional = is_optional;
         counted->refusal = refusal;
     }
@@ -126,7 +128,7 @@ void counters_choose(struct counters *counters, char *const *names, size_t count
 static bool is_fit_to_report(const struct counted *counted, const struct place_sum *sum)
 {
     return sum->count.enabled_ns && !counted->is_implausible &&
-           (counted->key.kind == METER_EVENT || !(counted->lacks_cpu || sum->lacks_part));
+           (counted->key.kind == READING_EVENT || !(counted->lacks_cpu || sum->lacks_part));
 }
 
 static bool is_counting(const struct counted *counted)
@@ -139,20 +141,19 @@ static bool is_counting(const struct counted *counted)
 
 static struct health find_trouble(const struct counters *counters)
 {
-    for (size_t i = 0; i < counters->bank_count; i++) {
-        const struct sampler *sampler = &counters->banks[i]->sampler;
+    for (size_t i = 0; i < counters->pmu_count; i++) {
+        const struct sampler *sampler = &counters->pmus[i]->sampler;
 
-        if (counters->banks[i]->isolated_count && sampler->health.state != HEALTH_PAUSED)
+        if (counters->pmus[i]->isolated_count && sampler->health.state != HEALTH_PAUSED)
             return health_make(HEALTH_UNSUPPORTED, "isolated",
                                "keep the first CPU of each socket out of isolcpus and nohz_full, "
                                "or list it in `cpus`",
                                "the kernel counts %s on an isolated CPU, which is left undisturbed",
-                               sampler->source->info.name);
+                               sampler->backend->info.name);
         /* A kind of core may have no wanted CPU, and each event tells of its own refusal. */
         if (sampler->health.state != HEALTH_RUNNING &&
             sampler->health.state != HEALTH_UNSUPPORTED &&
-            (sampler->cpus.wanted || counters->banks[i]->is_uncore ||
-             !counters->banks[i]->has_cpus))
+            (sampler->cpus.wanted || counters->pmus[i]->is_uncore || !counters->pmus[i]->has_cpus))
             return sampler->health;
     }
     for (size_t i = 0; i < counters->counted_count; i++) {
@@ -182,16 +183,16 @@ static struct health judge(const struct counters *counters, bool is_all_paused)
         if (health.state != HEALTH_RUNNING && health.state != HEALTH_PAUSED &&
             is_counting(counters->counted[i]))
             health.state = HEALTH_PARTIAL;
-    for (size_t i = 0; !is_all_paused && i < counters->bank_count; i++)
-        if (health.state == HEALTH_PAUSED && counters->banks[i]->sampler.cpus.attached)
+    for (size_t i = 0; !is_all_paused && i < counters->pmu_count; i++)
+        if (health.state == HEALTH_PAUSED && counters->pmus[i]->sampler.cpus.attached)
             health.state = HEALTH_PARTIAL;
     return health;
 }
 
 bool counters_hold_cores(const struct counters *counters)
 {
-    for (size_t i = 0; i < counters->bank_count; i++)
-        if (counters->banks[i]->is_on_core && sampler_holds(&counters->banks[i]->sampler))
+    for (size_t i = 0; i < counters->pmu_count; i++)
+        if (counters->pmus[i]->is_on_core && sampler_holds(&counters->pmus[i]->sampler))
             return true;
     return false;
 }
@@ -208,24 +209,24 @@ void counters_sweep(struct counters *counters, const struct sweep *sweep,
         return;
     }
     counters->online = topology->online;
-    for (size_t i = 0; i < counters->bank_count; i++) {
+    for (size_t i = 0; i < counters->pmu_count; i++) {
         if (has_changed)
-            bank_follow_cpus(counters->banks[i], topology);
-        bank_sweep(counters->banks[i], sweep, topology,
-                   pause || !counters->banks[i]->is_on_core ? pause : core_pause);
+            pmu_counters_follow_cpus(counters->pmus[i], topology);
+        pmu_counters_sweep(counters->pmus[i], sweep, topology,
+                           pause || !counters->pmus[i]->is_on_core ? pause : core_pause);
     }
     counters->health = judge(counters, pause);
 }
 
 void counters_detach(struct counters *counters, int64_t now_ns)
 {
-    for (size_t i = 0; i < counters->bank_count; i++)
-        sampler_detach(&counters->banks[i]->sampler, now_ns);
+    for (size_t i = 0; i < counters->pmu_count; i++)
+        sampler_detach(&counters->pmus[i]->sampler, now_ns);
 }
 
 static struct count count_at(const struct counters *counters, const char *name, int32_t node)
 {
-    const struct counted *counted = find_counted(counters, METER_EVENT, name);
+    const struct counted *counted = find_counted(counters, READING_EVENT, name);
 
     for (size_t i = 0; counted && i < counted->sum_count; i++)
         if (counted->sums[i].place == node)
@@ -234,9 +235,9 @@ static struct count count_at(const struct counters *counters, const char *name, 
 }
 
 /* While a core is busy, APERF counts its cycles, and MPERF ticks at the rate of the TSC. */
-static void report_frequencies(const struct counters *counters, const struct meter_sink *sink)
+static void report_frequencies(const struct counters *counters, const struct reading_sink *sink)
 {
-    const struct counted *aperf = find_counted(counters, METER_EVENT, APERF);
+    const struct counted *aperf = find_counted(counters, READING_EVENT, APERF);
 
     for (size_t i = 0; aperf && i < aperf->sum_count; i++) {
         const struct place_sum *actual = &aperf->sums[i];
@@ -245,14 +246,14 @@ static void report_frequencies(const struct counters *counters, const struct met
 
         if (actual->count.events && nominal.events >= LEAST_BUSY_CYCLES && tsc.events)
             sink->take(sink->context,
-                       &(struct meter_key){METER_FREQUENCY, actual->place, .scale = 1},
-                       &(struct meter_reading){
+                       &(struct reading_key){READING_FREQUENCY, actual->place, .scale = 1},
+                       &(struct reading_value){
                            .hertz = (double)actual->count.events / (double)nominal.events *
                                     (double)tsc.events / (double)tsc.enabled_ns * NS_PER_SECOND});
     }
 }
 
-void counters_report(struct counters *counters, const struct meter_sink *sink)
+void counters_report(struct counters *counters, const struct reading_sink *sink)
 {
     report_frequencies(counters, sink);
     for (size_t i = 0; i < counters->counted_count; i++) {
@@ -264,7 +265,7 @@ void counters_report(struct counters *counters, const struct meter_sink *sink)
             counted->key.place = sum->place;
             if (is_fit_to_report(counted, sum))
                 sink->take(sink->context, &counted->key,
-                           &(struct meter_reading){.count = sum->count});
+                           &(struct reading_value){.count = sum->count});
             *sum = (struct place_sum){.place = sum->place};
         }
         counted->is_starved = counted->lacks_cpu = false;
@@ -275,12 +276,12 @@ uint64_t counters_descriptors(const struct counters *counters)
 {
     uint64_t descriptors = 0;
 
-    for (size_t i = 0; i < counters->bank_count; i++) {
-        const struct bank *bank = counters->banks[i];
+    for (size_t i = 0; i < counters->pmu_count; i++) {
+        const struct pmu_counters *pmu_counters = counters->pmus[i];
 
-        for (size_t j = 0; j < bank->count; j++)
-            if (bank->counted[j]->refusal.state == HEALTH_RUNNING)
-                descriptors += bank->sampler.cpus.wanted;
+        for (size_t j = 0; j < pmu_counters->count; j++)
+            if (pmu_counters->counted[j]->refusal.state == HEALTH_RUNNING)
+                descriptors += pmu_counters->sampler.cpus.wanted;
     }
     return descriptors;
 }
@@ -288,10 +289,10 @@ uint64_t counters_descriptors(const struct counters *counters)
 void counters_free(struct counters *counters, int64_t now_ns)
 {
     counters_detach(counters, now_ns);
-    while (counters->bank_count)
-        bank_free(counters->banks[--counters->bank_count]);
-    free(counters->banks);
-    counters->banks = NULL;
+    while (counters->pmu_count)
+        pmu_counters_free(counters->pmus[--counters->pmu_count]);
+    free(counters->pmus);
+    counters->pmus = NULL;
     while (counters->counted_count) {
         struct counted *counted = counters->counted[--counters->counted_count];
 

@@ -7,8 +7,8 @@ struct counters {
     const struct platform *platform;
     struct counted *counted[EVENT_LIST_LIMIT];
     size_t counted_count;
-    struct bank **banks; /* one for each PMU */
-    size_t bank_count;
+    struct pmu_counters **pmus; /* one for each PMU */
+    size_t pmu_count;
     struct cpuset online; /* at the last sweep */
     bool is_out_of_memory;
     /* Its health while nothing is wrong, or why it has nothing to count. */
@@ -22,7 +22,7 @@ void counters_init(struct counters *counters, const struct platform *platform);
 void counters_choose(struct counters *counters, char *const *names, size_t count);
 /* Adds an event to the quantity of this kind and name, with each count worth that fraction. */
 struct counted *counters_add(struct counters *counters, const struct event *event,
-                             enum meter_kind kind, const char *name, uint32_t multiplier,
+                             enum reading_kind kind, const char *name, uint32_t multiplier,
                              uint32_t divisor);
 
 /*
@@ -37,7 +37,7 @@ bool counters_hold_cores(const struct counters *counters);
 /* Takes a last reading, and closes everything. A later sweep starts afresh. */
 void counters_detach(struct counters *counters, int64_t now_ns);
 /* Hands over what has been read since the last call. It neither blocks nor allocates. */
-void counters_report(struct counters *counters, const struct meter_sink *sink);
+void counters_report(struct counters *counters, const struct reading_sink *sink);
 
 /* How many descriptors it needs on all of its CPUs. */
 uint64_t counters_descriptors(const struct counters *counters);

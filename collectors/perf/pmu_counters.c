@@ -15,9 +15,9 @@
 /* Even a chain of DRAM misses retires more than a million instructions a second. */
 #define MOST_BUSY_NS_PER_EVENT 1000
 
-struct bank_tap {
-    struct tap base;
-    struct bank *bank;
+struct counter_reader {
+    struct cpu_reader base;
+    struct pmu_counters *counters;
     struct counter_set set;
     int32_t node, socket;
     int64_t checked_at_ns;
@@ -40,11 +40,11 @@ static struct place_sum *sum_at(struct counted *counted, int32_t place)
     return &sums[counted->sum_count++];
 }
 
-static void add_count(const struct bank_tap *tap, struct counted *counted, struct count count,
-                      bool is_missing)
+static void add_count(const struct counter_reader *reader, struct counted *counted,
+                      struct count count, bool is_missing)
 {
     struct place_sum *sum =
-        sum_at(counted, counted->key.kind == METER_EVENT ? tap->node : tap->socket);
+        sum_at(counted, counted->key.kind == READING_EVENT ? reader->node : reader->socket);
 
     if (!sum) {
         counted->lacks_cpu = true;
@@ -66,248 +66,260 @@ static bool is_grouped(const struct counter_set *set, size_t index)
 }
 
 /* Returns the shortest time for which an event was enabled. */
-static uint64_t take_reading(struct bank_tap *tap)
+static uint64_t take_reading(struct counter_reader *reader)
 {
-    struct bank *bank = tap->bank;
+    struct pmu_counters *counters = reader->counters;
     uint64_t shortest_ns = UINT64_MAX;
 
-    counter_set_read(&tap->set);
-    for (size_t i = 0; i < tap->set.count; i++) {
-        const struct counter *counter = &tap->set.counters[i];
+    counter_set_read(&reader->set);
+    for (size_t i = 0; i < reader->set.count; i++) {
+        const struct counter *counter = &reader->set.counters[i];
         bool is_starved =
             !counter->latest.running_ns && counter->latest.enabled_ns >= STARVED_AFTER_NS;
 
-        add_count(tap, bank->counted[i], counter->latest,
+        add_count(reader, counters->counted[i], counter->latest,
                   is_starved || (counter->read.enabled_ns && !counter->read.running_ns));
         if (counter->fd >= 0 && shortest_ns > counter->latest.enabled_ns)
             shortest_ns = counter->latest.enabled_ns;
-        bank->counted[i]->is_starved |= is_starved;
+        counters->counted[i]->is_starved |= is_starved;
         /* Others may hold so many counters that only single events fit. */
-        if (is_starved && is_grouped(&tap->set, i))
-            bank->ungrouped = tap->is_spent = true;
-        tap->is_spent |= bank->is_uncore && counter->read.events >= REOPEN_UNCORE_AT;
+        if (is_starved && is_grouped(&reader->set, i))
+            counters->ungrouped = reader->is_spent = true;
+        reader->is_spent |= counters->is_uncore && counter->read.events >= REOPEN_UNCORE_AT;
     }
     return shortest_ns;
 }
 
-static void note_busy_time(struct bank_tap *tap)
+static void note_busy_time(struct counter_reader *reader)
 {
     uint64_t busy_ns;
 
-    if (!tap->bank->busy || !cpu_busy_get(tap->bank->busy, tap->base.cpu, &busy_ns))
+    if (!reader->counters->busy ||
+        !cpu_busy_get(reader->counters->busy, reader->base.cpu, &busy_ns))
         return;
-    if (tap->busy_ns && busy_ns > tap->busy_ns)
-        tap->bank->unjudged_busy_ns += busy_ns - tap->busy_ns;
-    tap->busy_ns = busy_ns;
+    if (reader->busy_ns && busy_ns > reader->busy_ns)
+        reader->counters->unjudged_busy_ns += busy_ns - reader->busy_ns;
+    reader->busy_ns = busy_ns;
 }
 
 /* Hotplug stops an event's clock for good. One that has fallen behind gets a second look. */
-static bool check(struct tap *base, int64_t now_ns, struct coverage *coverage)
+static bool check(struct cpu_reader *base, int64_t now_ns, struct coverage *coverage)
 {
-    struct bank_tap *tap = (struct bank_tap *)base;
-    uint64_t elapsed_ns = (uint64_t)(now_ns - tap->checked_at_ns);
+    struct counter_reader *reader = (struct counter_reader *)base;
+    uint64_t elapsed_ns = (uint64_t)(now_ns - reader->checked_at_ns);
 
     (void)coverage;
-    tap->checked_at_ns = now_ns;
-    note_busy_time(tap);
-    if (!tap->is_spent && take_reading(tap) <= elapsed_ns / 10 * 9 && !tap->is_spent &&
-        !take_reading(tap))
-        tap->is_spent = true;
-    return !tap->is_spent;
+    reader->checked_at_ns = now_ns;
+    note_busy_time(reader);
+    if (!reader->is_spent && take_reading(reader) <= elapsed_ns / 10 * 9 && !reader->is_spent &&
+        !take_reading(reader))
+        reader->is_spent = true;
+    return !reader->is_spent;
 }
 
-static void stop(struct tap *base)
+static void stop(struct cpu_reader *base)
 {
     (void)base;
 }
 
-static void close_tap(struct tap *base)
+static void close_reader(struct cpu_reader *base)
 {
-    struct bank_tap *tap = (struct bank_tap *)base;
+    struct counter_reader *reader = (struct counter_reader *)base;
 
-    counter_set_close(&tap->set);
-    free(tap);
+    counter_set_close(&reader->set);
+    free(reader);
 }
 
-static int32_t socket_of(const struct bank *bank, uint32_t cpu)
+static int32_t socket_of(const struct pmu_counters *counters, uint32_t cpu)
 {
     int64_t socket = ID_UNKNOWN;
 
     file_read_number(&socket, 10, "%s/devices/system/cpu/cpu%u/topology/physical_package_id",
-                     bank->platform->roots.sysfs, cpu);
+                     counters->platform->roots.sysfs, cpu);
     return socket < 0 ? ID_UNKNOWN : (int32_t)socket;
 }
 
-static void place_tap(struct bank_tap *tap)
+static void place_reader(struct counter_reader *reader)
 {
-    const struct bank *bank = tap->bank;
-    const struct topology *topology = bank->topology;
+    const struct pmu_counters *counters = reader->counters;
+    const struct topology *topology = counters->topology;
 
-    tap->socket = bank->is_uncore ? socket_of(bank, tap->base.cpu) : ID_UNKNOWN;
-    tap->node = bank->spans_nodes ? ID_UNKNOWN
-                                  : topology->nodes[topology_cpu_node(topology, tap->base.cpu)].id;
+    reader->socket = counters->is_uncore ? socket_of(counters, reader->base.cpu) : ID_UNKNOWN;
+    reader->node = counters->spans_nodes
+                       ? ID_UNKNOWN
+                       : topology->nodes[topology_cpu_node(topology, reader->base.cpu)].id;
 }
 
 /* Returns 0 if any event is open. */
-static int note_refusals(const struct bank_tap *tap)
+static int note_refusals(const struct counter_reader *reader)
 {
-    int err = tap->set.counters[0].fd;
+    int err = reader->set.counters[0].fd;
 
-    for (size_t i = 0; i < tap->set.count; i++) {
-        struct counted *counted = tap->bank->counted[i];
-        int fd = tap->set.counters[i].fd;
+    for (size_t i = 0; i < reader->set.count; i++) {
+        struct counted *counted = reader->counters->counted[i];
+        int fd = reader->set.counters[i].fd;
 
         if (fd < 0)
-            counted->refusal =
-                perf_explain_open(tap->bank->platform, counted->key.name, tap->base.cpu, -fd);
+            counted->refusal = perf_explain_open(reader->counters->platform, counted->key.name,
+                                                 reader->base.cpu, -fd);
         else
             err = 0;
     }
     return err;
 }
 
-static struct tap *open_tap(const struct source *source, uint32_t cpu, int64_t now_ns,
-                            struct health *why)
+static struct cpu_reader *open_reader(const struct backend *backend, uint32_t cpu, int64_t now_ns,
+                                      struct health *why)
 {
-    static const struct tap_ops ops = {.check = check, .stop = stop, .close = close_tap};
-    struct bank *bank = (struct bank *)source;
-    struct counter_target target = {.cpu = cpu, .ungrouped = bank->ungrouped || bank->is_uncore};
-    struct bank_tap *tap = calloc(1, sizeof(*tap));
+    static const struct cpu_reader_ops ops = {.check = check, .stop = stop, .close = close_reader};
+    struct pmu_counters *counters = (struct pmu_counters *)backend;
+    struct counter_target target = {.cpu = cpu,
+                                    .ungrouped = counters->ungrouped || counters->is_uncore};
+    struct counter_reader *reader = calloc(1, sizeof(*reader));
     int err = -ENOMEM;
 
-    if (tap) {
-        *tap = (struct bank_tap){{.ops = &ops, .info = &source->info, .fd = -1, .cpu = cpu},
-                                 bank,
-                                 .checked_at_ns = now_ns};
-        err = counter_set_open(&tap->set, bank->requests, bank->count, &target, bank->platform);
+    if (reader) {
+        *reader =
+            (struct counter_reader){{.ops = &ops, .info = &backend->info, .fd = -1, .cpu = cpu},
+                                    counters,
+                                    .checked_at_ns = now_ns};
+        err = counter_set_open(&reader->set, counters->requests, counters->count, &target,
+                               counters->platform);
     }
     if (!err)
-        err = note_refusals(tap);
+        err = note_refusals(reader);
     if (!err) {
-        place_tap(tap);
-        take_reading(tap); /* so that its series exist from the start */
-        return &tap->base;
+        place_reader(reader);
+        take_reading(reader); /* so that its series exist from the start */
+        return &reader->base;
     }
-    if (tap)
-        close_tap(&tap->base);
-    *why = perf_explain_open(bank->platform, source->info.name, cpu, -err);
+    if (reader)
+        close_reader(&reader->base);
+    *why = perf_explain_open(counters->platform, backend->info.name, cpu, -err);
     return NULL;
 }
 
-static int adopt(void *context, struct tap *tap)
+static int adopt(void *context, struct cpu_reader *reader)
 {
-    (void)context, (void)tap;
+    (void)context, (void)reader;
     return 0;
 }
 
-static void cover(void *context, struct tap *tap, const struct coverage *coverage)
+static void cover(void *context, struct cpu_reader *reader, const struct coverage *coverage)
 {
-    (void)context, (void)tap, (void)coverage;
+    (void)context, (void)reader, (void)coverage;
 }
 
-static void release(void *context, struct tap *tap)
+static void release(void *context, struct cpu_reader *reader)
 {
-    (void)context, (void)tap;
+    (void)context, (void)reader;
 }
 
-struct bank *bank_new(const struct perf_request *request, const struct platform *platform)
+struct pmu_counters *pmu_counters_new(const struct perf_request *request,
+                                      const struct platform *platform)
 {
     const char *pmu = request->pmu;
-    static const struct tap_host no_host = {adopt, cover, release, NULL};
-    struct bank *bank = calloc(1, sizeof(*bank));
+    static const struct reader_owner no_owner = {adopt, cover, release, NULL};
+    struct pmu_counters *counters = calloc(1, sizeof(*counters));
 
-    if (!bank)
+    if (!counters)
         return NULL;
-    bank->source = (struct source){.backend = "perf", .obstacle = HEALTH_OK, .open = open_tap};
-    snprintf(bank->source.info.name, SAMPLER_NAME_SIZE, "%s", *pmu ? pmu : "counters");
-    bank->platform = platform;
-    bank->is_uncore = pmu_is_uncore(platform->roots.sysfs, pmu);
-    bank->is_on_core = pmu_counts_on_core(platform->roots.sysfs, request);
-    sampler_init(&bank->sampler, &bank->source, &no_host);
-    return bank;
+    counters->backend =
+        (struct backend){.name = "perf", .obstacle = HEALTH_OK, .open = open_reader};
+    snprintf(counters->backend.info.name, SAMPLER_NAME_SIZE, "%s", *pmu ? pmu : "counters");
+    counters->platform = platform;
+    counters->is_uncore = pmu_is_uncore(platform->roots.sysfs, pmu);
+    counters->is_on_core = pmu_counts_on_core(platform->roots.sysfs, request);
+    sampler_init(&counters->sampler, &counters->backend, &no_owner);
+    return counters;
 }
 
-/* Software events have a bank of their own, which stays open while the hardware is lent. */
-bool bank_suits(const struct bank *bank, const struct perf_request *request)
+/* Software events have counters of their own, which stays open while the hardware is lent. */
+bool pmu_counters_suits(const struct pmu_counters *counters, const struct perf_request *request)
 {
-    return strcmp(bank->requests[0].pmu, request->pmu) == 0 &&
-           bank->is_on_core == pmu_counts_on_core(bank->platform->roots.sysfs, request);
+    return strcmp(counters->requests[0].pmu, request->pmu) == 0 &&
+           counters->is_on_core == pmu_counts_on_core(counters->platform->roots.sysfs, request);
 }
 
-bool bank_add(struct bank *bank, const struct perf_request *request, struct counted *counted)
+bool pmu_counters_add(struct pmu_counters *counters, const struct perf_request *request,
+                      struct counted *counted)
 {
-    struct perf_request *requests = reallocarray(bank->requests, bank->count + 1, sizeof(*request));
+    struct perf_request *requests =
+        reallocarray(counters->requests, counters->count + 1, sizeof(*request));
 
     if (requests)
-        bank->requests = requests;
+        counters->requests = requests;
 
-    struct counted **all = reallocarray(bank->counted, bank->count + 1, sizeof(struct counted *));
+    struct counted **all =
+        reallocarray(counters->counted, counters->count + 1, sizeof(struct counted *));
 
     if (all)
-        bank->counted = all;
+        counters->counted = all;
     if (!requests || !all)
         return false;
-    requests[bank->count] = *request;
-    all[bank->count++] = counted;
+    requests[counters->count] = *request;
+    all[counters->count++] = counted;
     return true;
 }
 
 /* From Zen 2 they count for a whole package, yet after hotplug may list two of its CPUs. */
-static bool is_one_for_each_socket(const struct bank *bank)
+static bool is_one_for_each_socket(const struct pmu_counters *counters)
 {
-    const char *pmu = bank->requests[0].pmu;
+    const char *pmu = counters->requests[0].pmu;
 
-    return cpu_model_zen(&bank->platform->cpu) >= 2 &&
+    return cpu_model_zen(&counters->platform->cpu) >= 2 &&
            (strcmp(pmu, "amd_df") == 0 || strncmp(pmu, "amd_umc", strlen("amd_umc")) == 0);
 }
 
-void bank_follow_cpus(struct bank *bank, const struct topology *topology)
+void pmu_counters_follow_cpus(struct pmu_counters *counters, const struct topology *topology)
 {
-    char *list = pmu_read_cpus(bank->platform->roots.sysfs, bank->requests[0].pmu);
+    char *list = pmu_read_cpus(counters->platform->roots.sysfs, counters->requests[0].pmu);
     struct cpuset listed = {0}, sockets = {0}, nodes = {0};
 
     if (!list)
         return;
     cpuset_add_list(&listed, list);
     free(list);
-    bank->cpus = (struct cpuset){0};
-    bank->has_cpus = true;
+    counters->cpus = (struct cpuset){0};
+    counters->has_cpus = true;
     cpuset_foreach (cpu, &listed) {
-        int32_t socket = is_one_for_each_socket(bank) ? socket_of(bank, cpu) : ID_UNKNOWN;
+        int32_t socket = is_one_for_each_socket(counters) ? socket_of(counters, cpu) : ID_UNKNOWN;
 
         if (socket != ID_UNKNOWN && cpuset_has(&sockets, (uint32_t)socket))
             continue;
         if (socket != ID_UNKNOWN)
             cpuset_add(&sockets, (uint32_t)socket);
-        cpuset_add(&bank->cpus, cpu);
+        cpuset_add(&counters->cpus, cpu);
         cpuset_add(&nodes, topology_cpu_node(topology, cpu));
     }
-    for (uint16_t node = 1; bank->is_uncore && node < topology->node_count; node++)
-        bank->spans_nodes |= topology->nodes[node].cpu_count && !cpuset_has(&nodes, node);
+    for (uint16_t node = 1; counters->is_uncore && node < topology->node_count; node++)
+        counters->spans_nodes |= topology->nodes[node].cpu_count && !cpuset_has(&nodes, node);
 }
 
-static void note_missing_cpus(const struct bank *bank)
+static void note_missing_cpus(const struct pmu_counters *counters)
 {
-    for (size_t i = 0; bank->sampler.cpus.attached < bank->sampler.cpus.wanted && i < bank->count;
+    for (size_t i = 0;
+         counters->sampler.cpus.attached < counters->sampler.cpus.wanted && i < counters->count;
          i++)
-        bank->counted[i]->lacks_cpu = true;
+        counters->counted[i]->lacks_cpu = true;
 }
 
 /* Reading or rotating an uncore event interrupts its CPU, and only the kernel chooses that CPU. */
-static void spare_isolated_cpus(struct bank *bank, struct cpuset *wanted, const struct sweep *sweep)
+static void spare_isolated_cpus(struct pmu_counters *counters, struct cpuset *wanted,
+                                const struct sweep *sweep)
 {
-    struct cpuset spared = bank->topology->isolated;
+    struct cpuset spared = counters->topology->isolated;
 
     cpuset_subtract(&spared, sweep->wanted);
     cpuset_intersect(&spared, wanted);
     cpuset_subtract(wanted, &spared);
-    bank->isolated_count = cpuset_count(&spared);
+    counters->isolated_count = cpuset_count(&spared);
     cpuset_foreach (cpu, &spared) {
-        const struct bank_tap absent = {.socket = socket_of(bank, cpu)};
+        const struct counter_reader absent = {.socket = socket_of(counters, cpu)};
 
-        for (size_t i = 0; i < bank->count; i++)
-            if (bank->counted[i]->key.kind != METER_EVENT)
-                add_count(&absent, bank->counted[i], (struct count){0}, true);
+        for (size_t i = 0; i < counters->count; i++)
+            if (counters->counted[i]->key.kind != READING_EVENT)
+                add_count(&absent, counters->counted[i], (struct count){0}, true);
     }
 }
 
@@ -320,55 +332,57 @@ static bool counts_all_work(const struct perf_request *request)
 }
 
 /* Some hypervisors offer counters that open and run, and count next to nothing. */
-static void judge_plausibility(struct bank *bank)
+static void judge_plausibility(struct pmu_counters *counters)
 {
     bool is_implausible = false;
 
-    for (size_t i = 0; i < bank->count; i++)
-        is_implausible |=
-            counts_all_work(&bank->requests[i]) &&
-            bank->counted[i]->refusal.state == HEALTH_RUNNING && !bank->counted[i]->is_starved &&
-            bank->counted[i]->unjudged_events < bank->unjudged_busy_ns / MOST_BUSY_NS_PER_EVENT;
-    for (size_t i = 0; i < bank->count; i++) {
-        bank->counted[i]->is_implausible = is_implausible;
-        bank->counted[i]->unjudged_events = 0;
+    for (size_t i = 0; i < counters->count; i++)
+        is_implausible |= counts_all_work(&counters->requests[i]) &&
+                          counters->counted[i]->refusal.state == HEALTH_RUNNING &&
+                          !counters->counted[i]->is_starved &&
+                          counters->counted[i]->unjudged_events <
+                              counters->unjudged_busy_ns / MOST_BUSY_NS_PER_EVENT;
+    for (size_t i = 0; i < counters->count; i++) {
+        counters->counted[i]->is_implausible = is_implausible;
+        counters->counted[i]->unjudged_events = 0;
     }
-    bank->unjudged_busy_ns = 0;
+    counters->unjudged_busy_ns = 0;
 }
 
-void bank_sweep(struct bank *bank, const struct sweep *sweep, const struct topology *topology,
-                const struct health *pause)
+void pmu_counters_sweep(struct pmu_counters *counters, const struct sweep *sweep,
+                        const struct topology *topology, const struct health *pause)
 {
     /* The kernel sends any other CPU's uncore event to one of these, and so would count it twice.
      */
-    struct cpuset wanted = bank->is_uncore ? topology->online : *sweep->wanted;
+    struct cpuset wanted = counters->is_uncore ? topology->online : *sweep->wanted;
     struct sweep narrowed = {sweep->now_ns, &wanted, sweep->online_count, NULL};
 
-    bank->topology = topology;
-    bank->busy = bank->is_on_core && bank->platform->cpu.is_virtual ? sweep->busy : NULL;
-    if (bank->has_cpus || bank->is_uncore)
-        cpuset_intersect(&wanted, &bank->cpus);
-    if (bank->is_uncore)
-        spare_isolated_cpus(bank, &wanted, sweep);
+    counters->topology = topology;
+    counters->busy =
+        counters->is_on_core && counters->platform->cpu.is_virtual ? sweep->busy : NULL;
+    if (counters->has_cpus || counters->is_uncore)
+        cpuset_intersect(&wanted, &counters->cpus);
+    if (counters->is_uncore)
+        spare_isolated_cpus(counters, &wanted, sweep);
     if (!pause) {
-        /* A tap that opens now has missed the time that the others report. */
-        if (bank->sampler.health.state != HEALTH_PAUSED)
-            note_missing_cpus(bank);
-        sampler_sweep(&bank->sampler, &narrowed);
-        note_missing_cpus(bank);
-    } else if (sampler_can_lend(&bank->sampler)) {
-        note_missing_cpus(bank);
-        sampler_pause(&bank->sampler, &narrowed, pause);
-        bank->ungrouped = false;
+        /* A reader that opens now has missed the time that the others report. */
+        if (counters->sampler.health.state != HEALTH_PAUSED)
+            note_missing_cpus(counters);
+        sampler_sweep(&counters->sampler, &narrowed);
+        note_missing_cpus(counters);
+    } else if (sampler_can_lend(&counters->sampler)) {
+        note_missing_cpus(counters);
+        sampler_pause(&counters->sampler, &narrowed, pause);
+        counters->ungrouped = false;
     }
-    if (bank->unjudged_busy_ns >= NS_PER_SECOND)
-        judge_plausibility(bank);
-    bank->busy = NULL;
+    if (counters->unjudged_busy_ns >= NS_PER_SECOND)
+        judge_plausibility(counters);
+    counters->busy = NULL;
 }
 
-void bank_free(struct bank *bank)
+void pmu_counters_free(struct pmu_counters *counters)
 {
-    free(bank->requests);
-    free(bank->counted);
-    free(bank);
+    free(counters->requests);
+    free(counters->counted);
+    free(counters);
 }

@@ -1,4 +1,4 @@
-/* The counted events of one PMU, as a source whose taps add to totals and give no samples. */
+/* The counted events of one PMU, as a backend whose readers add to totals and give no samples. */
 #pragma once
 
 #include "collectors/api/reading.h"
@@ -13,7 +13,7 @@ struct place_sum {
 
 /* One thing that is counted, such as an event or the reads from DRAM, over all of its PMUs. */
 struct counted {
-    struct meter_key key; /* but for its place */
+    struct reading_key key; /* but for its place */
     uint32_t multiplier, divisor;
     bool is_optional;      /* the machine may lack it */
     struct health refusal; /* HEALTH_OK unless the machine lacks it */
@@ -28,8 +28,8 @@ struct counted {
     bool is_implausible;
 };
 
-struct bank {
-    struct source source;
+struct pmu_counters {
+    struct backend backend;
     struct sampler sampler;
     const struct platform *platform;
     const struct topology *topology; /* valid only during a sweep */
@@ -49,13 +49,15 @@ struct bank {
 };
 
 /* For events like `request`. NULL if there is no memory. */
-struct bank *bank_new(const struct perf_request *request, const struct platform *platform);
-bool bank_suits(const struct bank *bank, const struct perf_request *request);
-bool bank_add(struct bank *bank, const struct perf_request *request, struct counted *counted);
+struct pmu_counters *pmu_counters_new(const struct perf_request *request,
+                                      const struct platform *platform);
+bool pmu_counters_suits(const struct pmu_counters *counters, const struct perf_request *request);
+bool pmu_counters_add(struct pmu_counters *counters, const struct perf_request *request,
+                      struct counted *counted);
 /* Reads which CPUs its PMU wants. Call it first, and after hotplug. */
-void bank_follow_cpus(struct bank *bank, const struct topology *topology);
-/* Reads every tap, and opens or closes taps as sampler_sweep() does. `pause` may be NULL. */
-void bank_sweep(struct bank *bank, const struct sweep *sweep, const struct topology *topology,
-                const struct health *pause);
-/* Its taps must be closed. */
-void bank_free(struct bank *bank);
+void pmu_counters_follow_cpus(struct pmu_counters *counters, const struct topology *topology);
+/* Reads every reader, and opens or closes readers as sampler_sweep() does. `pause` may be NULL. */
+void pmu_counters_sweep(struct pmu_counters *counters, const struct sweep *sweep,
+                        const struct topology *topology, const struct health *pause);
+/* Its readers must be closed. */
+void pmu_counters_free(struct pmu_counters *counters);

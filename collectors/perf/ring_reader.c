@@ -32,17 +32,18 @@ static void take_notice(struct ring_reader *reader, const uint8_t *record,
     }
 }
 
-/* Of the fields that we ask for, the time is the last that the kernel appends to a note. */
-static bool take_note(const struct ring_reader *reader, const uint8_t *record, size_t size,
-                      const struct sample_sink *sink)
+/* Of the fields that we ask for, the time is the last that the kernel appends to a sideband record.
+ */
+static bool take_sideband(const struct ring_reader *reader, const uint8_t *record, size_t size,
+                          const struct sample_sink *sink)
 {
-    struct note note;
+    struct sideband sideband;
 
-    if (!sink->note || !perf_decode_note(record, size, &note))
+    if (!sink->sideband || !perf_decode_sideband(record, size, &sideband))
         return false;
     if (reader->decoder->layout.sample_type & PERF_SAMPLE_TIME)
-        note.time_ns = load_u64(record + size - sizeof(note.time_ns));
-    sink->note(sink->context, &note);
+        sideband.time_ns = load_u64(record + size - sizeof(sideband.time_ns));
+    sink->sideband(sink->context, &sideband);
     return true;
 }
 
@@ -58,7 +59,7 @@ bool ring_reader_drain(struct ring_reader *reader, const struct sample_sink *sin
     ring_begin(&pass, &reader->ring);
     for (const uint8_t *record; (record = ring_next(&pass, &size));) {
         if (load_u32(record) != PERF_RECORD_SAMPLE) {
-            if (!take_note(reader, record, size, sink) && size >= NOTICE_SIZE)
+            if (!take_sideband(reader, record, size, sink) && size >= NOTICE_SIZE)
                 take_notice(reader, record, &coverage);
             continue;
         }

@@ -20,62 +20,64 @@ enum {
     TABLE_TEXT_AT = 36,
 };
 
-static bool take_text(const uint8_t *record, size_t size, size_t at, enum note_kind kind,
-                      struct note *note)
+static bool take_text(const uint8_t *record, size_t size, size_t at, enum sideband_kind kind,
+                      struct sideband *sideband)
 {
     if (size <= at || !memchr(record + at, '\0', size - at))
         return false;
-    *note = (struct note){kind, (int32_t)load_u32(record + PID_AT),
+    *sideband =
+        (struct sideband){kind, (int32_t)load_u32(record + PID_AT),
                           (int32_t)load_u32(record + TID_AT), .text = (const char *)record + at};
     return true;
 }
 
-static bool take_mapping(const uint8_t *record, size_t size, struct note *note)
+static bool take_mapping(const uint8_t *record, size_t size, struct sideband *sideband)
 {
     uint16_t misc = load_u16(record + MISC_AT);
     bool is_long = load_u32(record) == PERF_RECORD_MMAP2;
 
     if ((misc & PERF_RECORD_MISC_MMAP_DATA) ||
-        !take_text(record, size, is_long ? MMAP2_TEXT_AT : MMAP_TEXT_AT, NOTE_MAPPING, note))
+        !take_text(record, size, is_long ? MMAP2_TEXT_AT : MMAP_TEXT_AT, SIDEBAND_MAPPING,
+                   sideband))
         return false;
-    note->start = load_u64(record + START_AT);
-    note->size = load_u64(record + SIZE_AT);
-    note->offset = load_u64(record + OFFSET_AT);
+    sideband->start = load_u64(record + START_AT);
+    sideband->size = load_u64(record + SIZE_AT);
+    sideband->offset = load_u64(record + OFFSET_AT);
     if (is_long && (misc & PERF_RECORD_MISC_MMAP_BUILD_ID))
-        memcpy(note->build_id, record + MMAP2_BUILD_ID_AT, BUILD_ID_SIZE);
+        memcpy(sideband->build_id, record + MMAP2_BUILD_ID_AT, BUILD_ID_SIZE);
     else if (is_long)
-        note->id = load_u64(record + MMAP2_INODE_AT);
+        sideband->id = load_u64(record + MMAP2_INODE_AT);
     return true;
 }
 
-bool perf_decode_note(const uint8_t *record, size_t size, struct note *note)
+bool perf_decode_sideband(const uint8_t *record, size_t size, struct sideband *sideband)
 {
     if (size < SHORT_TEXT_AT)
         return false;
     switch (load_u32(record)) {
     case PERF_RECORD_CGROUP:
-        if (!take_text(record, size, SHORT_TEXT_AT, NOTE_CGROUP, note))
+        if (!take_text(record, size, SHORT_TEXT_AT, SIDEBAND_CGROUP, sideband))
             return false;
-        note->id = load_u64(record + RECORD_HEADER_SIZE);
+        sideband->id = load_u64(record + RECORD_HEADER_SIZE);
         return true;
     case PERF_RECORD_COMM:
-        return take_text(record, size, SHORT_TEXT_AT, NOTE_NAME, note);
+        return take_text(record, size, SHORT_TEXT_AT, SIDEBAND_NAME, sideband);
     case PERF_RECORD_FORK:
-        *note = (struct note){NOTE_FORK, (int32_t)load_u32(record + PID_AT),
-                              .id = load_u32(record + PARENT_AT), .text = ""};
-        return note->id != (uint32_t)note->pid; /* or else it is a thread */
+        *sideband = (struct sideband){SIDEBAND_FORK, (int32_t)load_u32(record + PID_AT),
+                                      .id = load_u32(record + PARENT_AT), .text = ""};
+        return sideband->id != (uint32_t)sideband->pid; /* or else it is a thread */
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
-        return take_mapping(record, size, note);
+        return take_mapping(record, size, sideband);
     default:
         return false;
     }
 }
 
-bool perf_decode_build_id(const uint8_t *record, size_t size, struct note *note)
+bool perf_decode_build_id(const uint8_t *record, size_t size, struct sideband *sideband)
 {
-    if (!take_text(record, size, TABLE_TEXT_AT, NOTE_BUILD_ID, note))
+    if (!take_text(record, size, TABLE_TEXT_AT, SIDEBAND_BUILD_ID, sideband))
         return false;
-    memcpy(note->build_id, record + TABLE_BUILD_ID_AT, BUILD_ID_SIZE);
+    memcpy(sideband->build_id, record + TABLE_BUILD_ID_AT, BUILD_ID_SIZE);
     return true;
 }

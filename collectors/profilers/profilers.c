@@ -121,15 +121,16 @@ static void take_coverage(void *context, uint32_t cpu, const struct coverage *co
     profilers->needs_scan |= coverage->lost || coverage->invalid;
 }
 
-static void take_note(void *context, const struct note *note)
+static void take_sideband(void *context, const struct sideband *sideband)
 {
-    if (note->kind == NOTE_NAME)
-        take_exec(context, note->pid, note->text);
+    if (sideband->kind == SIDEBAND_NAME)
+        take_exec(context, sideband->pid, sideband->text);
 }
 
-static void drain(void *context, struct tap *tap)
+static void drain(void *context, struct cpu_reader *reader)
 {
-    tap->ops->drain(tap, &(struct sample_sink){take_no_samples, take_coverage, context, take_note});
+    reader->ops->drain(
+        reader, &(struct sample_sink){take_no_samples, take_coverage, context, take_sideband});
 }
 
 /* The candidate that uses the most, of the privileged or of the others. NULL if none uses any. */
@@ -162,7 +163,7 @@ static struct claims weigh_claims(struct profilers *profilers, int64_t now_ns)
 struct claims profilers_refresh(struct profilers *profilers, int64_t now_ns)
 {
     /* All of them: polling our descriptor has already cleared each ring's sign of being ready. */
-    sampler_visit_taps(&profilers->execs, drain);
+    sampler_visit_readers(&profilers->execs, drain);
     if (profilers->needs_scan && now_ns >= profilers->next_scan_ns) {
         profilers->needs_scan = false;
         profilers->next_scan_ns = now_ns + SCAN_PAUSE_NS;
@@ -191,24 +192,24 @@ void profilers_lose_patience(struct profilers *profilers)
             profilers->candidates[i].yield_until_ns = 1;
 }
 
-/* Whatever began on a CPU before its tap was open has left no record. */
-static int adopt(void *context, struct tap *tap)
+/* Whatever began on a CPU before its reader was open has left no record. */
+static int adopt(void *context, struct cpu_reader *reader)
 {
     struct profilers *profilers = context;
 
     profilers->needs_scan = true;
-    return watch(profilers, tap->fd);
+    return watch(profilers, reader->fd);
 }
 
-static void cover(void *context, struct tap *tap, const struct coverage *coverage)
+static void cover(void *context, struct cpu_reader *reader, const struct coverage *coverage)
 {
-    take_coverage(context, tap->cpu, coverage);
+    take_coverage(context, reader->cpu, coverage);
 }
 
-static void release(void *context, struct tap *tap)
+static void release(void *context, struct cpu_reader *reader)
 {
-    epoll_ctl(((struct profilers *)context)->fd, EPOLL_CTL_DEL, tap->fd, NULL);
-    drain(context, tap);
+    epoll_ctl(((struct profilers *)context)->fd, EPOLL_CTL_DEL, reader->fd, NULL);
+    drain(context, reader);
 }
 
 int profilers_init(struct profilers *profilers, const struct platform *platform)
@@ -226,9 +227,9 @@ int profilers_init(struct profilers *profilers, const struct platform *platform)
     };
     if (profilers->fd < 0)
         return -errno;
-    perf_source_init(&profilers->source, &(struct sampler_info){.name = "exec records"}, &request,
-                     EXEC_RING_BYTES, platform);
-    sampler_init(&profilers->execs, &profilers->source.base, &profilers->host);
+    perf_backend_init(&profilers->backend, &(struct sampler_info){.name = "exec records"}, &request,
+                      EXEC_RING_BYTES, platform);
+    sampler_init(&profilers->execs, &profilers->backend.base, &profilers->host);
     return 0;
 }
 

@@ -38,8 +38,8 @@ struct profilers {
     size_t program_count;
     int fd; /* readable when profilers_refresh() has something to read */
 
-    struct perf_source source;
-    struct tap_host host;
+    struct perf_backend backend;
+    struct reader_owner host;
     struct sampler execs; /* sweep it like any sampler */
 
     struct candidate candidates[MAX_CANDIDATES];

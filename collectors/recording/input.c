@@ -25,8 +25,8 @@ int input_open(struct input *input, int fd, const struct recording_host *host)
 
 void input_close(struct input *input)
 {
-    if (input->spool)
-        fclose(input->spool);
+    if (input->sample_queue)
+        fclose(input->sample_queue);
     free(input->window);
 }
 
@@ -61,7 +61,7 @@ bool input_skip(struct input *input, uint64_t size)
     return size == 0;
 }
 
-static FILE *open_spool(void)
+static FILE *open_sample_queue(void)
 {
     const char *folder = getenv("TMPDIR");
     char path[PATH_MAX];
@@ -69,28 +69,28 @@ static FILE *open_spool(void)
     snprintf(path, sizeof(path), "%s/ibs_exporter.XXXXXX", folder && *folder ? folder : "/tmp");
 
     int fd = mkostemp(path, O_CLOEXEC);
-    FILE *spool = fd < 0 ? NULL : fdopen(fd, "w+");
+    FILE *sample_queue = fd < 0 ? NULL : fdopen(fd, "w+");
 
     if (fd >= 0)
         unlink(path);
-    if (fd >= 0 && !spool)
+    if (fd >= 0 && !sample_queue)
         close(fd);
-    return spool;
+    return sample_queue;
 }
 
 int input_make_seekable(struct input *input)
 {
     if (input->is_seekable)
         return 0;
-    input->spool = open_spool();
-    if (!input->spool)
+    input->sample_queue = open_sample_queue();
+    if (!input->sample_queue)
         return -errno;
     for (size_t size; (size = input_fill(input, 1)); input_advance(input, size))
-        if (fwrite(input_bytes(input), 1, size, input->spool) != size)
+        if (fwrite(input_bytes(input), 1, size, input->sample_queue) != size)
             return -errno;
-    if (fflush(input->spool) || lseek(fileno(input->spool), 0, SEEK_SET))
+    if (fflush(input->sample_queue) || lseek(fileno(input->sample_queue), 0, SEEK_SET))
         return -errno;
-    input->fd = fileno(input->spool);
+    input->fd = fileno(input->sample_queue);
     input->is_seekable = true;
     input->size = input->offset;
     input->offset = 0;

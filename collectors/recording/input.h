@@ -14,7 +14,7 @@ struct input {
     bool is_seekable;
     uint64_t base; /* where in the file the recording starts */
     uint64_t size; /* from there on; 0 unless it is seekable */
-    FILE *spool;
+    FILE *sample_queue;
 
     uint8_t *window;
     size_t start, end;

@@ -66,7 +66,7 @@ static int take_record(struct perf_file *file, struct perf_inflate *inflate, con
 /* Returns 0, -ENODATA if the input ends within it, -EBADMSG, or another negative errno. */
 static int read_record(struct perf_file *file, struct perf_inflate *inflate, uint64_t end)
 {
-    struct input *input = &file->reading->input;
+    struct input *input = &file->reader->input;
     uint64_t payload_size = 0; /* what follows some records, outside their size */
 
     if (input_fill(input, RECORD_HEADER_SIZE) < RECORD_HEADER_SIZE)
@@ -94,16 +94,16 @@ static int end_records(struct perf_file *file, const struct perf_inflate *inflat
         err = -ENODATA;
     if (err != -ENODATA && err != -EBADMSG)
         return err;
-    reading_warn(file->reading,
-                 "the file is %s: stopped at byte %" PRIu64 ", after its last whole record",
-                 err == -ENODATA ? "cut" : "damaged", file->reading->input.offset);
+    recording_warn(file->reader,
+                   "the file is %s: stopped at byte %" PRIu64 ", after its last whole record",
+                   err == -ENODATA ? "cut" : "damaged", file->reader->input.offset);
     return 0;
 }
 
 /* `end` is UINT64_MAX if only the input knows it. */
 static int read_records(struct perf_file *file, uint64_t end)
 {
-    struct input *input = &file->reading->input;
+    struct input *input = &file->reader->input;
     struct perf_inflate inflate = {0};
     int err = 0;
 
@@ -123,29 +123,29 @@ struct thread_file {
 
 static int read_thread_step(struct perf_file *file, struct thread_file *thread)
 {
-    struct reading *reading = file->reading;
-    const struct input index = reading->input;
-    uint64_t *last_ns = &reading->recording->last_ns, last_of_all_ns = *last_ns;
+    struct recording_reader *reader = file->reader;
+    const struct input index = reader->input;
+    uint64_t *last_ns = &reader->recording->last_ns, last_of_all_ns = *last_ns;
     int err = 0;
 
-    reading->input = thread->input;
+    reader->input = thread->input;
     *last_ns = thread->reached_ns;
-    for (int i = 0; !err && i < RECORDS_PER_STEP && input_fill(&reading->input, 1); i++)
+    for (int i = 0; !err && i < RECORDS_PER_STEP && input_fill(&reader->input, 1); i++)
         err = read_record(file, &thread->inflate, UINT64_MAX);
-    thread->reached_ns = err || !input_fill(&reading->input, 1) ? UINT64_MAX : *last_ns;
+    thread->reached_ns = err || !input_fill(&reader->input, 1) ? UINT64_MAX : *last_ns;
     if (*last_ns < last_of_all_ns)
         *last_ns = last_of_all_ns;
     if (thread->reached_ns == UINT64_MAX)
-        err = reading->input.err ? reading->input.err : end_records(file, &thread->inflate, err);
-    thread->input = reading->input;
-    reading->input = index;
+        err = reader->input.err ? reader->input.err : end_records(file, &thread->inflate, err);
+    thread->input = reader->input;
+    reader->input = index;
     return err;
 }
 
 /* Side by side, because a process's mappings may be in one file and its samples in another. */
 static int read_threads(struct perf_file *file)
 {
-    const struct recording_host *host = file->reading->host;
+    const struct recording_host *host = file->reader->host;
     struct thread_file *threads = calloc(host->thread_count, sizeof(*threads));
     int err = threads ? 0 : -ENOMEM;
 
@@ -180,7 +180,7 @@ static int read_ids(struct perf_file *file, struct section ids, uint64_t *id_cou
         return -E2BIG;
     for (size_t size; !err && ids.size >= 8; ids.offset += size, ids.size -= size) {
         size = ids.size < sizeof(numbers) ? (size_t)ids.size : sizeof(numbers);
-        if (!input_read_at(&file->reading->input, ids.offset, numbers, size))
+        if (!input_read_at(&file->reader->input, ids.offset, numbers, size))
             return -EINVAL;
         for (size_t i = 0; !err && i < size / 8; i++)
             err = perf_events_add_id(events, events->list[events->count - 1], numbers[i]);
@@ -199,7 +199,7 @@ static int read_attrs(struct perf_file *file, const struct file_header *header)
         header->attrs.size < entry_size)
         return -EINVAL;
     for (uint64_t i = 0; !err && i < header->attrs.size / entry_size; i++) {
-        if (!input_read_at(&file->reading->input, header->attrs.offset + i * entry_size, entry,
+        if (!input_read_at(&file->reader->input, header->attrs.offset + i * entry_size, entry,
                            entry_size))
             return -EINVAL;
         memcpy(&ids, entry + entry_size - sizeof(ids), sizeof(ids));
@@ -213,7 +213,7 @@ static int read_attrs(struct perf_file *file, const struct file_header *header)
 /* Returns 0, -ENODATA if it is not all there, or another negative errno. */
 static int read_feature(struct perf_file *file, uint64_t feature, uint64_t entry_offset)
 {
-    struct input *input = &file->reading->input;
+    struct input *input = &file->reader->input;
     struct section section;
 
     if (!input_read_at(input, entry_offset, &section, sizeof(section)) ||
@@ -255,40 +255,40 @@ static int read_features(struct perf_file *file, const struct file_header *heade
         entry_offset += sizeof(struct section);
     }
     if (!is_whole)
-        reading_warn(file->reading,
-                     "the file is cut or damaged at byte %" PRIu64 " or before: its last part "
-                     "names the machine, its nodes and the events, which may be unknown",
-                     file->reading->input.size);
+        recording_warn(file->reader,
+                       "the file is cut or damaged at byte %" PRIu64 " or before: its last part "
+                       "names the machine, its nodes and the events, which may be unknown",
+                       file->reader->input.size);
     return 0;
 }
 
 static int read_file(struct perf_file *file)
 {
-    struct reading *reading = file->reading;
+    struct recording_reader *reader = file->reader;
     struct file_header header;
-    int err = input_make_seekable(&reading->input);
+    int err = input_make_seekable(&reader->input);
 
     if (err)
-        return reading_fail(reading, err,
-                            "cannot copy it to a temporary file: %s; name the file "
-                            "itself, or set TMPDIR",
-                            strerror(-err));
-    err = input_read_at(&reading->input, 0, &header, sizeof(header)) ? read_attrs(file, &header)
-                                                                     : -EINVAL;
+        return recording_fail(reader, err,
+                              "cannot copy it to a temporary file: %s; name the file "
+                              "itself, or set TMPDIR",
+                              strerror(-err));
+    err = input_read_at(&reader->input, 0, &header, sizeof(header)) ? read_attrs(file, &header)
+                                                                    : -EINVAL;
     if (err == -EINVAL || (!err && (header.data.offset < sizeof(header) ||
-                                    !input_skip(&reading->input, header.data.offset))))
-        return reading_fail(reading, -EINVAL, "its header is cut or damaged; record it again");
+                                    !input_skip(&reader->input, header.data.offset))))
+        return recording_fail(reader, -EINVAL, "its header is cut or damaged; record it again");
     if (err)
         return err;
-    if (has_feature(&header, FEATURE_THREADS) && !reading->host->thread_count)
-        return reading_fail(reading, -EINVAL,
-                            "it is only the index of a `perf record --threads` "
-                            "directory; give `report` the whole directory");
+    if (has_feature(&header, FEATURE_THREADS) && !reader->host->thread_count)
+        return recording_fail(reader, -EINVAL,
+                              "it is only the index of a `perf record --threads` "
+                              "directory; give `report` the whole directory");
     if (!header.data.size) {
-        reading_warn(reading,
-                     "the recording was interrupted: read up to byte %" PRIu64 ", but it "
-                     "names neither the machine nor its nodes",
-                     reading->input.size);
+        recording_warn(reader,
+                       "the recording was interrupted: read up to byte %" PRIu64 ", but it "
+                       "names neither the machine nor its nodes",
+                       reader->input.size);
         return read_records(file, UINT64_MAX);
     }
     if (header.data.size > UINT64_MAX / 2)
@@ -299,16 +299,16 @@ static int read_file(struct perf_file *file)
 
 static int read_any(struct perf_file *file)
 {
-    struct reading *reading = file->reading;
-    struct input *input = &reading->input;
+    struct recording_reader *reader = file->reader;
+    struct input *input = &reader->input;
 
     if (memcmp(input_bytes(input), "PERFFILE", MAGIC_SIZE) == 0)
-        return reading_fail(reading, -EINVAL,
-                            "it is from a perf older than 3.4, which is not supported");
+        return recording_fail(reader, -EINVAL,
+                              "it is from a perf older than 3.4, which is not supported");
     if (load_u64(input_bytes(input)) != UINT64_C(0x32454c4946524550))
-        return reading_fail(reading, -EINVAL,
-                            "it has a foreign byte order; read it on a machine like "
-                            "the one that recorded it");
+        return recording_fail(reader, -EINVAL,
+                              "it has a foreign byte order; read it on a machine like "
+                              "the one that recorded it");
     if (input_fill(input, PIPE_HEADER_SIZE) < PIPE_HEADER_SIZE ||
         load_u64(input_bytes(input) + MAGIC_SIZE) != PIPE_HEADER_SIZE)
         return read_file(file);
@@ -317,47 +317,48 @@ static int read_any(struct perf_file *file)
     int err = read_records(file, UINT64_MAX);
 
     if (!err && !file->events.count)
-        return reading_fail(reading, -EINVAL,
-                            "the stream ends before it describes an event; did perf fail?");
+        return recording_fail(reader, -EINVAL,
+                              "the stream ends before it describes an event; did perf fail?");
     return err;
 }
 
 static void warn_of_what_is_left_out(struct perf_file *file)
 {
     if (file->stray_samples)
-        reading_warn(file->reading,
-                     "%" PRIu64 " samples belong to no event of the file, and are left out",
-                     file->stray_samples);
+        recording_warn(file->reader,
+                       "%" PRIu64 " samples belong to no event of the file, and are left out",
+                       file->stray_samples);
     if (file->trace_bytes)
-        reading_warn(file->reading,
-                     "%" PRIu64 " bytes of AUX trace, as from Arm SPE or Intel PT, are left out; "
-                     "only `perf report` decodes them",
-                     file->trace_bytes);
+        recording_warn(file->reader,
+                       "%" PRIu64 " bytes of AUX trace, as from Arm SPE or Intel PT, are left out; "
+                       "only `perf report` decodes them",
+                       file->trace_bytes);
     for (size_t i = 0; i < file->events.count; i++) {
         const struct recorded_event *event = file->events.list[i];
 
         if ((event->attr.sample_type & PERF_SAMPLE_READ) && !event->attr.sample_period &&
             !event->is_open)
-            reading_warn(file->reading,
-                         "%s is left out: it has only counts, inside its leader's samples; record "
-                         "it without :S",
-                         event->name[0] ? event->name : "an event");
+            recording_warn(
+                file->reader,
+                "%s is left out: it has only counts, inside its leader's samples; record "
+                "it without :S",
+                event->name[0] ? event->name : "an event");
     }
 }
 
-int perf_data_read(struct reading *reading)
+int perf_data_read(struct recording_reader *reader)
 {
     struct perf_file *file = calloc(1, sizeof(*file));
 
     if (!file)
         return -ENOMEM;
-    reading->recording->format = RECORDING_PERF_DATA;
-    file->reading = reading;
+    reader->recording->format = RECORDING_PERF_DATA;
+    file->reader = reader;
     file->ibs_types[IBS_OP] = file->ibs_types[IBS_FETCH] = -1;
 
     int err = read_any(file);
 
-    if (!err && reading->host->thread_count)
+    if (!err && reader->host->thread_count)
         err = read_threads(file);
     sample_batch_flush(&file->batch);
     if (!err)
@@ -365,8 +366,8 @@ int perf_data_read(struct reading *reading)
     if (!err)
         err = perf_notices_finish(file);
     if (err == -E2BIG)
-        reading_fail(reading, err, "it has more than the limit of %d events or %d event ids",
-                     PERF_MAX_EVENTS, PERF_MAX_IDS);
+        recording_fail(reader, err, "it has more than the limit of %d events or %d event ids",
+                       PERF_MAX_EVENTS, PERF_MAX_IDS);
     warn_of_what_is_left_out(file);
     for (unsigned part = 0; part < PART_COUNT; part++)
         free(file->machine[part].bytes);

@@ -7,28 +7,28 @@
 
 static void take_build_ids(struct perf_file *file, struct unpack *from)
 {
-    const struct recording_host *host = file->reading->host;
-    struct note note;
+    const struct recording_host *host = file->reader->host;
+    struct sideband sideband;
 
-    while (host->note && from->left >= RECORD_HEADER_SIZE) {
+    while (host->sideband && from->left >= RECORD_HEADER_SIZE) {
         size_t size = record_size(from->at);
         const uint8_t *entry = unpack_bytes(from, size);
 
-        if (!entry || !perf_decode_build_id(entry, size, &note))
+        if (!entry || !perf_decode_build_id(entry, size, &sideband))
             break;
-        host->note(host->context, &note);
+        host->sideband(host->context, &sideband);
     }
 }
 
 static void take_host_name(struct perf_file *file, struct unpack *from)
 {
-    snprintf(file->reading->recording->host_name, RECORDING_TEXT_SIZE, "%s", unpack_string(from));
+    snprintf(file->reader->recording->host_name, RECORDING_TEXT_SIZE, "%s", unpack_string(from));
 }
 
 /* On x86, "vendor,family,model,stepping" in decimal. */
 static void take_cpu_id(struct perf_file *file, struct unpack *from)
 {
-    struct cpu_model *cpu = &file->reading->recording->cpu;
+    struct cpu_model *cpu = &file->reader->recording->cpu;
     char text[64], *rest = text;
 
     snprintf(text, sizeof(text), "%s", unpack_string(from));

@@ -18,7 +18,7 @@ enum machine_part {
 };
 
 struct perf_file {
-    struct reading *reading;
+    struct recording_reader *reader;
     struct perf_events events;
 
     struct {

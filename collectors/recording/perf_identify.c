@@ -53,7 +53,7 @@ static enum ibs_unit unit_by_name(const struct perf_file *file, const struct rec
 /* On AMD, IBS serves precise core events such as cycles:p. A cut file no longer names its PMUs. */
 static bool may_be_ibs(const struct perf_file *file, const struct perf_event_attr *attr)
 {
-    enum cpu_vendor vendor = file->reading->recording->cpu.vendor;
+    enum cpu_vendor vendor = file->reader->recording->cpu.vendor;
 
     if (vendor != VENDOR_AMD && vendor != VENDOR_UNKNOWN)
         return false;
@@ -100,7 +100,7 @@ static void describe_ibs(struct recorded_event *event, enum ibs_unit unit, bool 
 
 static int open_sampler(struct perf_file *file, struct recorded_event *event)
 {
-    const struct recording_host *host = file->reading->host;
+    const struct recording_host *host = file->reader->host;
 
     /* The batch may point at the sink that this replaces. */
     sample_batch_flush(&file->batch);
@@ -114,7 +114,7 @@ static int open_sampler(struct perf_file *file, struct recorded_event *event)
 int perf_event_begin(struct perf_file *file, struct recorded_event *event, const uint8_t *record,
                      size_t size)
 {
-    const struct cpu_model *cpu = &file->reading->recording->cpu;
+    const struct cpu_model *cpu = &file->reader->recording->cpu;
     const struct perf_event_attr *attr = &event->attr;
     struct perf_decoder *decoder = &event->decoder;
     struct raw_start raw = raw_start_of(event, record, size);
@@ -139,22 +139,22 @@ int perf_event_begin(struct perf_file *file, struct recorded_event *event, const
         event->info.measures |= BIT(MEASURES_CGROUPS);
     decoder->period = event->info.period ? event->info.period : 1;
     if (!event->info.period && !(attr->sample_type & PERF_SAMPLE_PERIOD))
-        reading_warn(file->reading, "%s has no periods, so each sample counts as one event",
-                     event->info.name);
+        recording_warn(file->reader, "%s has no periods, so each sample counts as one event",
+                       event->info.name);
     return err ? err : open_sampler(file, event);
 }
 
 int perf_event_widen(struct perf_file *file, struct recorded_event *event)
 {
     const struct perf_decoder *decoder = &event->decoder;
-    const struct cpu_model *cpu = &file->reading->recording->cpu;
+    const struct cpu_model *cpu = &file->reader->recording->cpu;
     struct sampler_info *info = &event->info;
 
     info->measures |= BIT(MEASURES_MEMORY) | BIT(MEASURES_DTLB) | BIT(MEASURES_LOCKS);
     if (!decoder->from_ibs || (cpu->family && !decoder->quirks.no_line_state))
         info->measures |= BIT(MEASURES_HITM);
     if (!(event->attr.sample_type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT)))
-        reading_warn(file->reading, "%s has no latencies; record it with -W", info->name);
+        recording_warn(file->reader, "%s has no latencies; record it with -W", info->name);
     else
         info->measures |= BIT(MEASURES_LATENCY);
     info->sees_only_loads = !decoder->from_ibs && strstr(info->name, "mem-loads");

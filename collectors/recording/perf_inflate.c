@@ -19,7 +19,7 @@ static struct {
     __typeof__(ZSTD_freeDCtx) *free;
 } zstd;
 
-static int begin(struct perf_inflate *inflate, struct reading *reading)
+static int begin(struct perf_inflate *inflate, struct recording_reader *reader)
 {
     const struct library_function functions[] = {
         {"ZSTD_createDCtx", &zstd.create},
@@ -30,9 +30,9 @@ static int begin(struct perf_inflate *inflate, struct reading *reading)
     };
 
     if (!library_load(LIBRARY, functions, ARRAY_LENGTH(functions)))
-        return reading_fail(reading, -ENOENT,
-                            "it is compressed, and " LIBRARY " cannot be loaded; install the "
-                            "package libzstd1 (elsewhere: libzstd)");
+        return recording_fail(reader, -ENOENT,
+                              "it is compressed, and " LIBRARY " cannot be loaded; install the "
+                              "package libzstd1 (elsewhere: libzstd)");
     inflate->stream = zstd.create();
     inflate->bytes = malloc(BUFFER_BYTES);
     if (!inflate->stream || !inflate->bytes)
@@ -65,7 +65,7 @@ int perf_inflate_take(struct perf_inflate *inflate, struct perf_file *file, cons
                       size_t packed_size)
 {
     ZSTD_inBuffer in = {packed, packed_size, 0};
-    int err = inflate->stream ? 0 : begin(inflate, file->reading);
+    int err = inflate->stream ? 0 : begin(inflate, file->reader);
 
     /* A full buffer means that the decoder may hold more, even with its input used up. */
     for (bool was_full = false; !err && (in.pos < in.size || was_full);) {

@@ -155,8 +155,8 @@ int perf_notices_finish(struct perf_file *file)
     for (size_t i = 0; i < file->events.count; i++)
         open_count += file->events.list[i]->is_open;
     if (file->has_ring_losses && !file->has_loss_summary && open_count > 1)
-        reading_warn(file->reading, "its events shared rings that overflowed, so only the sum of "
-                                    "their lost samples is right");
+        recording_warn(file->reader, "its events shared rings that overflowed, so only the sum of "
+                                     "their lost samples is right");
     for (const struct event_id *id = file->events.newest_id; id && !err; id = id->older)
         if (id->held_losses && !file->has_loss_summary)
             err = cover(file, id, (struct coverage){.lost = id->held_losses});

@@ -138,20 +138,20 @@ static int build(struct topology *topology, const struct perf_file *file)
 
 int perf_machine_settle(struct perf_file *file)
 {
-    const struct recording_host *host = file->reading->host;
+    const struct recording_host *host = file->reader->host;
 
     if (file->has_topology)
         return 0;
     file->has_topology = true;
 
-    struct topology *topology = reading_new_topology(file->reading);
+    struct topology *topology = recording_new_topology(file->reader);
     int err = build(topology, file);
 
     if (err == -EINVAL || err == -E2BIG) {
-        reading_warn(file->reading,
-                     "its topology is damaged, or too large to be real: nodes are unknown");
+        recording_warn(file->reader,
+                       "its topology is damaged, or too large to be real: nodes are unknown");
         topology_unref(topology);
-        topology = reading_new_topology(file->reading);
+        topology = recording_new_topology(file->reader);
         err = topology ? 0 : -ENOMEM;
     }
     if (!err)

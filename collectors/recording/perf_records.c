@@ -78,7 +78,7 @@ static int take_sample(struct perf_file *file, const uint8_t *record, size_t siz
         err = perf_event_widen(file, event);
         batch->samples[batch->count] = first;
     }
-    note_time(file->reading->recording, batch->samples[batch->count].time_ns);
+    note_time(file->reader->recording, batch->samples[batch->count].time_ns);
     sample_batch_keep(batch);
     return err;
 }
@@ -90,7 +90,7 @@ static int take_attr(struct perf_file *file, struct unpack body)
     const uint8_t *attr = size >= PERF_ATTR_SIZE_VER0 ? unpack_bytes(&body, size) : NULL;
 
     if (!attr)
-        return reading_fail(file->reading, -EINVAL, "the description of an event is damaged");
+        return recording_fail(file->reader, -EINVAL, "the description of an event is damaged");
 
     struct perf_events *events = &file->events;
     int err = perf_events_add(events, attr, size);
@@ -140,17 +140,17 @@ static uint64_t time_of(struct perf_file *file, const uint8_t *record, size_t si
     return from_end < size ? load_u64(record + size - from_end) : 0;
 }
 
-static void take_note(struct perf_file *file, const uint8_t *record, size_t size)
+static void take_sideband(struct perf_file *file, const uint8_t *record, size_t size)
 {
-    const struct recording_host *host = file->reading->host;
+    const struct recording_host *host = file->reader->host;
     bool is_build_id = load_u32(record) == RECORD_BUILD_ID;
-    struct note note;
+    struct sideband sideband;
 
-    if (!host->note ||
-        !(is_build_id ? perf_decode_build_id : perf_decode_note)(record, size, &note))
+    if (!host->sideband ||
+        !(is_build_id ? perf_decode_build_id : perf_decode_sideband)(record, size, &sideband))
         return;
-    note.time_ns = is_build_id ? 0 : time_of(file, record, size);
-    host->note(host->context, &note);
+    sideband.time_ns = is_build_id ? 0 : time_of(file, record, size);
+    host->sideband(host->context, &sideband);
 }
 
 int perf_record_take(struct perf_file *file, const uint8_t *record, size_t size)
@@ -179,7 +179,7 @@ int perf_record_take(struct perf_file *file, const uint8_t *record, size_t size)
         return perf_feature_take(file, feature, body.at, body.left);
     }
     default:
-        take_note(file, record, size);
+        take_sideband(file, record, size);
         return 0;
     }
 }

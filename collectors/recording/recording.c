@@ -9,21 +9,21 @@
 /* Enough to tell every format by. */
 #define SIGNATURE_SIZE 24
 
-int reading_fail(struct reading *reading, int err, const char *format, ...)
+int recording_fail(struct recording_reader *reader, int err, const char *format, ...)
 {
     va_list arguments;
 
-    if (reading->recording->error[0])
+    if (reader->recording->error[0])
         return err;
     va_start(arguments, format);
-    vsnprintf(reading->recording->error, RECORDING_TEXT_SIZE, format, arguments);
+    vsnprintf(reader->recording->error, RECORDING_TEXT_SIZE, format, arguments);
     va_end(arguments);
     return err;
 }
 
-void reading_warn(struct reading *reading, const char *format, ...)
+void recording_warn(struct recording_reader *reader, const char *format, ...)
 {
-    struct recording *recording = reading->recording;
+    struct recording *recording = reader->recording;
     va_list arguments;
 
     if (recording->warning_count == RECORDING_MAX_WARNINGS)
@@ -34,9 +34,9 @@ void reading_warn(struct reading *reading, const char *format, ...)
     va_end(arguments);
 }
 
-struct topology *reading_new_topology(const struct reading *reading)
+struct topology *recording_new_topology(const struct recording_reader *reader)
 {
-    struct topology *topology = topology_new(reading->host->earlier_topology);
+    struct topology *topology = topology_new(reader->host->earlier_topology);
 
     /* An earlier file says nothing about this one's CPUs. */
     for (uint32_t cpu = 0; topology && cpu < topology->cpu_end; cpu++)
@@ -58,44 +58,44 @@ static bool is_compressed(const uint8_t *start, size_t size)
     return false;
 }
 
-static int read_by_content(struct reading *reading)
+static int read_by_content(struct recording_reader *reader)
 {
-    size_t size = input_fill(&reading->input, SIGNATURE_SIZE);
-    const uint8_t *start = input_bytes(&reading->input);
+    size_t size = input_fill(&reader->input, SIGNATURE_SIZE);
+    const uint8_t *start = input_bytes(&reader->input);
 
-    if (reading->input.err == -EISDIR)
-        return reading_fail(reading, -EISDIR,
-                            "it is a directory; name a file. Only `report` reads the directories "
-                            "that `perf record --threads` writes");
-    if (reading->input.err)
-        return reading->input.err;
+    if (reader->input.err == -EISDIR)
+        return recording_fail(reader, -EISDIR,
+                              "it is a directory; name a file. Only `report` reads the directories "
+                              "that `perf record --threads` writes");
+    if (reader->input.err)
+        return reader->input.err;
     if (!size)
-        return reading_fail(reading, -EINVAL, "the file is empty; record it again");
+        return recording_fail(reader, -EINVAL, "the file is empty; record it again");
     if (perf_data_recognise(start, size))
-        return perf_data_read(reading);
+        return perf_data_read(reader);
     if (trace_recognise(start, size))
-        return trace_read(reading);
-    if (reading->host->recognise_other && reading->host->recognise_other(start, size))
-        return reading->host->read_other(reading->host->context, reading);
+        return trace_read(reader);
+    if (reader->host->recognise_other && reader->host->recognise_other(start, size))
+        return reader->host->read_other(reader->host->context, reader);
     if (is_compressed(start, size))
-        return reading_fail(reading, -EINVAL, "the file is compressed; unpack it first");
-    return reading_fail(reading, -EINVAL, "unknown format; expected a file from `perf record`%s",
-                        reading->host->read_other ? ", ibs_monitor or `watch --output`" : "");
+        return recording_fail(reader, -EINVAL, "the file is compressed; unpack it first");
+    return recording_fail(reader, -EINVAL, "unknown format; expected a file from `perf record`%s",
+                          reader->host->read_other ? ", ibs_monitor or `watch --output`" : "");
 }
 
 int recording_read(struct recording *recording, int fd, const struct recording_host *host)
 {
-    struct reading reading = {.recording = recording, .host = host};
-    int err = input_open(&reading.input, fd, host);
+    struct recording_reader reader = {.recording = recording, .host = host};
+    int err = input_open(&reader.input, fd, host);
 
     *recording = (struct recording){0};
     if (!err)
-        err = read_by_content(&reading);
+        err = read_by_content(&reader);
     /* To a reader, a failed read looks like the end of the file. */
-    if (reading.input.err && reading.input.err != -EISDIR) {
-        err = reading.input.err;
+    if (reader.input.err && reader.input.err != -EISDIR) {
+        err = reader.input.err;
         recording->error[0] = '\0';
     }
-    input_close(&reading.input);
-    return err ? reading_fail(&reading, err, "cannot read it: %s", strerror(-err)) : 0;
+    input_close(&reader.input);
+    return err ? recording_fail(&reader, err, "cannot read it: %s", strerror(-err)) : 0;
 }

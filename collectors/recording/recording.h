@@ -8,7 +8,7 @@
 #define RECORDING_TEXT_SIZE 256
 #define RECORDING_MAX_WARNINGS 6
 
-struct reading;
+struct recording_reader;
 
 /* Who takes the samples. A function that returns an int gives 0 or a negative errno. */
 struct recording_host {
@@ -24,8 +24,8 @@ struct recording_host {
 
     /* A format of the host's own. Both may be NULL. */
     bool (*recognise_other)(const uint8_t *start, size_t size);
-    int (*read_other)(void *context, struct reading *reading);
-    void (*note)(void *context, const struct note *note); /* may be NULL */
+    int (*read_other)(void *context, struct recording_reader *reader);
+    void (*sideband)(void *context, const struct sideband *sideband); /* may be NULL */
 
     /* The files data.0, data.1 and so on, if the recording is the index of such a directory. */
     const int *thread_fds;

@@ -57,36 +57,38 @@ static void take_setting(struct recording *recording, char *line, long *version)
         *version = strtol(line, NULL, 10);
 }
 
-static int read_header(struct reading *reading, enum ibs_unit *unit)
+static int read_header(struct recording_reader *reader, enum ibs_unit *unit)
 {
     char line[LINE_SIZE] = "";
     long version = 0;
 
-    take_line(&reading->input, line);
+    take_line(&reader->input, line);
     *unit = strncmp(line, titles[IBS_OP], strlen(titles[IBS_OP])) == 0 ? IBS_OP : IBS_FETCH;
     if (strchr(line, '\r'))
-        return reading_fail(reading, -EINVAL,
-                            "its line ends were converted, which damages the records too; copy it "
-                            "again as binary");
+        return recording_fail(
+            reader, -EINVAL,
+            "its line ends were converted, which damages the records too; copy it "
+            "again as binary");
     while (!version || strcmp(line, END_OF_HEADER) != 0) {
-        take_setting(reading->recording, line, &version);
-        if (!take_line(&reading->input, line))
-            return reading_fail(reading, -EINVAL,
-                                "the trace's header is cut, or has no version or end within 8 MiB");
+        take_setting(reader->recording, line, &version);
+        if (!take_line(&reader->input, line))
+            return recording_fail(
+                reader, -EINVAL,
+                "the trace's header is cut, or has no version or end within 8 MiB");
     }
     if (version != 1)
-        return reading_fail(reading, -EINVAL,
-                            "the trace has structure version %ld; only 1 is known", version);
-    if (!reading->recording->cpu.family)
-        return reading_fail(reading, -EINVAL, "the trace's header names no processor family");
+        return recording_fail(reader, -EINVAL,
+                              "the trace has structure version %ld; only 1 is known", version);
+    if (!reader->recording->cpu.family)
+        return recording_fail(reader, -EINVAL, "the trace's header names no processor family");
     return 0;
 }
 
-static int read_records(struct reading *reading, enum ibs_unit unit)
+static int read_records(struct recording_reader *reader, enum ibs_unit unit)
 {
-    const struct recording_host *host = reading->host;
-    struct ibs_quirks quirks = ibs_quirks_of(&reading->recording->cpu);
-    struct input *input = &reading->input;
+    const struct recording_host *host = reader->host;
+    struct ibs_quirks quirks = ibs_quirks_of(&reader->recording->cpu);
+    struct input *input = &reader->input;
     size_t record_size = driver_record_size(unit), size;
     struct sample_sink sink = {0};
 
@@ -103,28 +105,28 @@ static int read_records(struct reading *reading, enum ibs_unit unit)
         input_advance(input, size - size % record_size);
     }
     if (size)
-        reading_warn(reading,
-                     "the trace is cut: stopped at byte %" PRIu64 ", in the middle of a record",
-                     input->offset);
+        recording_warn(reader,
+                       "the trace is cut: stopped at byte %" PRIu64 ", in the middle of a record",
+                       input->offset);
     return 0;
 }
 
-int trace_read(struct reading *reading)
+int trace_read(struct recording_reader *reader)
 {
     enum ibs_unit unit;
 
-    reading->recording->format = RECORDING_TRACE;
-    reading->recording->cpu.vendor = VENDOR_AMD;
+    reader->recording->format = RECORDING_TRACE;
+    reader->recording->cpu.vendor = VENDOR_AMD;
 
-    int err = read_header(reading, &unit);
+    int err = read_header(reader, &unit);
 
     if (err)
         return err;
 
     /* A trace names CPUs, but no nodes. */
-    struct topology *topology = reading_new_topology(reading);
+    struct topology *topology = recording_new_topology(reader);
 
-    err = topology ? reading->host->set_topology(reading->host->context, topology) : -ENOMEM;
+    err = topology ? reader->host->set_topology(reader->host->context, topology) : -ENOMEM;
     topology_unref(topology);
-    return err ? err : read_records(reading, unit);
+    return err ? err : read_records(reader, unit);
 }

@@ -15,7 +15,7 @@ static const struct pace {
     uint32_t type;
     uint32_t config;
     uint64_t period;
-    uint64_t slowest_rate; /* as in struct source */
+    uint64_t slowest_rate; /* as in struct backend */
 } paces[] = {
     {PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, 10000019, 200000000},
     {PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES, 10000019, 200000000},
@@ -52,14 +52,14 @@ static struct health find_obstacle(const struct event *event, const struct platf
     return HEALTH_OK;
 }
 
-void event_source(struct perf_source *source, const char *text, const struct platform *platform)
+void event_backend(struct perf_backend *backend, const char *text, const struct platform *platform)
 {
     struct sampler_info info = {.measures = BIT(MEASURES_SAMPLES)};
     struct perf_request first = {0};
     struct event event;
 
     if (strcmp(text, PEBS_NAME) == 0) {
-        pebs_source(source, PEBS_PERIOD, platform);
+        pebs_backend(backend, PEBS_PERIOD, platform);
         return;
     }
     if (event_parse(&event, text, platform->roots.sysfs))
@@ -71,13 +71,13 @@ void event_source(struct perf_source *source, const char *text, const struct pla
     first.sample_type = PERF_SAMPLE_IP;
     info.period = first.period = first.period ? first.period : pace.period;
     snprintf(info.name, sizeof(info.name), "%s", event.name);
-    perf_source_init(source, &info, &first, perf_ring_bytes(first.period), platform);
-    source->base.slowest_rate = first.flags ? 0 : pace.slowest_rate;
-    source->base.obstacle = find_obstacle(&event, platform);
+    perf_backend_init(backend, &info, &first, perf_ring_bytes(first.period), platform);
+    backend->base.slowest_rate = first.flags ? 0 : pace.slowest_rate;
+    backend->base.obstacle = find_obstacle(&event, platform);
     /* Or idle time would pass for kernel time. */
     if (request_is_clock(&first))
-        source->kinds[0].request.flags |= EXCLUDE_IDLE;
+        backend->kinds[0].request.flags |= EXCLUDE_IDLE;
     for (size_t i = 1; i < event.part_count && i < MAX_CORE_KINDS; i++)
-        perf_source_add_kind(source, &event.parts[i]);
+        perf_backend_add_kind(backend, &event.parts[i]);
     event_free(&event);
 }

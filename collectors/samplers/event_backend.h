@@ -3,5 +3,5 @@
 
 #include "collectors/perf/backend.h"
 
-/* `text` is as in perf. If it cannot be sampled here, the source's obstacle says why. */
-void event_source(struct perf_source *source, const char *text, const struct platform *platform);
+/* `text` is as in perf. If it cannot be sampled here, the backend's obstacle says why. */
+void event_backend(struct perf_backend *backend, const char *text, const struct platform *platform);

@@ -33,7 +33,7 @@ static struct sampler_info describe(uint64_t period)
     };
 }
 
-void pebs_source(struct perf_source *source, uint64_t period, const struct platform *platform)
+void pebs_backend(struct perf_backend *backend, uint64_t period, const struct platform *platform)
 {
     const char *sysfs = platform->roots.sysfs;
     const struct sampler_info info = describe(period);
@@ -43,10 +43,10 @@ void pebs_source(struct perf_source *source, uint64_t period, const struct platf
                                                        PERF_SAMPLE_PHYS_ADDR};
     struct listing pmus = pmu_list(sysfs);
 
-    perf_source_init(source, &info, &fields, perf_ring_bytes(period), platform);
-    source->decoder.payload = PAYLOAD_DATA_SOURCE;
-    source->kind_count = 0;
-    for (size_t i = 0; i < pmus.count && source->kind_count < MAX_CORE_KINDS; i++) {
+    perf_backend_init(backend, &info, &fields, perf_ring_bytes(period), platform);
+    backend->decoder.payload = PAYLOAD_DATA_SOURCE;
+    backend->kind_count = 0;
+    for (size_t i = 0; i < pmus.count && backend->kind_count < MAX_CORE_KINDS; i++) {
         const char *pmu = pmus.entries[i]->d_name;
         struct perf_request loads;
 
@@ -55,14 +55,14 @@ void pebs_source(struct perf_source *source, uint64_t period, const struct platf
             !parse_on(&loads, pmu, "mem-loads,ldlat=30/P", sysfs))
             continue;
 
-        struct core_kind *kind = perf_source_add_kind(source, &loads);
+        struct core_kind *kind = perf_backend_add_kind(backend, &loads);
 
-        /* Where this exists, the kernel gives no data source without it. */
+        /* Where this exists, the kernel gives no data backend without it. */
         kind->has_leader = parse_on(&kind->leader, pmu, "mem-loads-aux/", sysfs);
     }
     listing_free(&pmus);
-    if (!source->kind_count)
-        source->base.obstacle =
+    if (!backend->kind_count)
+        backend->base.obstacle =
             health_make(HEALTH_UNSUPPORTED, "no_event", "run on an Intel host that has PEBS",
                         "this machine offers no PEBS load sampling");
 }

@@ -7,4 +7,4 @@
 /* It counts only the slow loads that the hardware follows, one at a time. */
 #define PEBS_PERIOD 20011
 
-void pebs_source(struct perf_source *source, uint64_t period, const struct platform *platform);
+void pebs_backend(struct perf_backend *backend, uint64_t period, const struct platform *platform);

@@ -55,13 +55,14 @@ static void read_build_id(struct symbol_table *table, Elf *elf)
 
         Elf_Data *data = read_section(section, MAX_NOTE_BYTES);
         size_t name_at, id_at;
-        GElf_Nhdr note;
+        GElf_Nhdr sideband;
 
         notes++;
-        for (size_t at = 0; data && (at = gelf_getnote(data, at, &note, &name_at, &id_at));)
-            if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof(ELF_NOTE_GNU)) {
+        for (size_t at = 0; data && (at = gelf_getnote(data, at, &sideband, &name_at, &id_at));)
+            if (sideband.n_type == NT_GNU_BUILD_ID && sideband.n_namesz == sizeof(ELF_NOTE_GNU)) {
                 table->build_id_size =
-                    (uint8_t)(note.n_descsz < BUILD_ID_SIZE ? note.n_descsz : BUILD_ID_SIZE);
+                    (uint8_t)(sideband.n_descsz < BUILD_ID_SIZE ? sideband.n_descsz
+                                                                : BUILD_ID_SIZE);
                 memcpy(table->build_id, (char *)data->d_buf + id_at, table->build_id_size);
             }
     }

@@ -64,19 +64,21 @@ void processes_clear(struct processes *processes)
     *processes = (struct processes){0};
 }
 
-void process_map(struct processes *processes, struct process *process, const struct note *note)
+void process_map(struct processes *processes, struct process *process,
+                 const struct sideband *sideband)
 {
-    size_t length = strlen(note->text);
+    size_t length = strlen(sideband->text);
     struct mapping *mapping = processes->mapping_bytes < PROCESSES_MAX_MAPPING_BYTES
                                   ? malloc(sizeof(*mapping) + length + 1)
                                   : NULL;
 
     if (!mapping)
         return;
-    *mapping = (struct mapping){process->newest, note->kind,   note->time_ns, note->start,
-                                note->size,      note->offset, .id = note->id};
-    memcpy(mapping->build_id, note->build_id, BUILD_ID_SIZE);
-    memcpy(mapping->path, note->text, length + 1);
+    *mapping =
+        (struct mapping){process->newest, sideband->kind,   sideband->time_ns, sideband->start,
+                         sideband->size,  sideband->offset, .id = sideband->id};
+    memcpy(mapping->build_id, sideband->build_id, BUILD_ID_SIZE);
+    memcpy(mapping->path, sideband->text, length + 1);
     process->newest = mapping;
     processes->mapping_bytes += sizeof(*mapping) + length;
 }
@@ -101,12 +103,12 @@ void process_read_maps(struct processes *processes, struct process *process, FIL
         if (!fields[4] || !strchr(fields[1], 'x') || !strchr(fields[0], '-'))
             continue;
 
-        struct note note = {NOTE_MAPPING, .start = strtoull(fields[0], NULL, 16),
-                            .offset = strtoull(fields[2], NULL, 16),
-                            .text = rest ? rest + strspn(rest, " ") : ""};
+        struct sideband sideband = {SIDEBAND_MAPPING, .start = strtoull(fields[0], NULL, 16),
+                                    .offset = strtoull(fields[2], NULL, 16),
+                                    .text = rest ? rest + strspn(rest, " ") : ""};
 
-        note.size = strtoull(strchr(fields[0], '-') + 1, NULL, 16) - note.start;
-        process_map(processes, process, &note);
+        sideband.size = strtoull(strchr(fields[0], '-') + 1, NULL, 16) - sideband.start;
+        process_map(processes, process, &sideband);
     }
 }
 
@@ -128,9 +130,9 @@ struct process_state process_state_at(const struct process *process, uint64_t ad
             continue;
         if (address - one->start < one->size && is_later(one, state.mapping))
             state.mapping = one;
-        else if (one->kind == NOTE_NAME && is_later(one, state.name))
+        else if (one->kind == SIDEBAND_NAME && is_later(one, state.name))
             state.name = one;
-        else if (one->kind == NOTE_FORK && is_later(one, state.fork))
+        else if (one->kind == SIDEBAND_FORK && is_later(one, state.fork))
             state.fork = one;
     }
     /* Those are of an earlier process that had the same id. */

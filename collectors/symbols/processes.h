@@ -13,7 +13,7 @@
 /* In a recording, a change of name is one too, with no size. So is a fork. */
 struct mapping {
     struct mapping *older;
-    enum note_kind kind;
+    enum sideband_kind kind;
     uint64_t time_ns;
     uint64_t start, size, offset;
     uint64_t id; /* the file's inode, or the parent of a fork */
@@ -27,7 +27,7 @@ struct mapping {
 struct process {
     int32_t pid;
     char name[PROCESS_NAME_SIZE]; /* only of a live one */
-    uint64_t named_ns;            /* by the latest note, on perf's clock */
+    uint64_t named_ns;            /* by the latest sideband record, on perf's clock */
     bool runs_guests;
     struct mapping *newest;
     int64_t checked_ns, mapped_ns;
@@ -50,7 +50,8 @@ struct process *processes_get(struct processes *processes, int32_t pid);
 bool processes_are_full(const struct processes *processes);
 void processes_clear(struct processes *processes);
 
-void process_map(struct processes *processes, struct process *process, const struct note *note);
+void process_map(struct processes *processes, struct process *process,
+                 const struct sideband *sideband);
 void process_unmap_all(struct processes *processes, struct process *process);
 /* Replaces its mappings with the executable ones of a /proc/PID/maps. */
 void process_read_maps(struct processes *processes, struct process *process, FILE *maps);

@@ -36,7 +36,7 @@ void symbolizer_clear(struct symbolizer *symbolizer)
 {
     process_unmap_all(&symbolizer->processes, &symbolizer->build_ids);
     processes_clear(&symbolizer->processes);
-    shelf_clear(&symbolizer->shelf);
+    symtab_cache_clear(&symbolizer->symtab_cache);
     symbolizer->kernel_text_address = 0;
     if (symbolizer->procfs) {
         symbol_table_free(&symbolizer->kernel);
@@ -46,7 +46,8 @@ void symbolizer_clear(struct symbolizer *symbolizer)
 
 void symbolizer_begin(struct symbolizer *symbolizer, int64_t now_ns)
 {
-    bool is_full = processes_are_full(&symbolizer->processes) || shelf_is_full(&symbolizer->shelf);
+    bool is_full = processes_are_full(&symbolizer->processes) ||
+                   symtab_cache_is_full(&symbolizer->symtab_cache);
 
     symbolizer->now_ns = now_ns;
     symbolizer->reads_left = now_ns < symbolizer->reads_resume_ns ? 0 : READS_PER_BATCH;
@@ -58,55 +59,55 @@ void symbolizer_begin(struct symbolizer *symbolizer, int64_t now_ns)
 }
 
 /* For one that ends before /proc is read. They may take half of the table. */
-static void note_live_name(struct processes *processes, const struct note *note)
+static void note_live_name(struct processes *processes, const struct sideband *sideband)
 {
     struct process *process = processes->count < PROCESSES_LIMIT / 2
-                                  ? processes_get(processes, note->pid)
-                                  : processes_find(processes, note->pid);
+                                  ? processes_get(processes, sideband->pid)
+                                  : processes_find(processes, sideband->pid);
 
-    if (process && note->time_ns >= process->named_ns) {
-        snprintf(process->name, sizeof(process->name), "%s", note->text);
-        process->named_ns = note->time_ns;
+    if (process && sideband->time_ns >= process->named_ns) {
+        snprintf(process->name, sizeof(process->name), "%s", sideband->text);
+        process->named_ns = sideband->time_ns;
         process->mapped_ns = 0;
     }
 }
 
 /* A vCPU thread may be sampled before it takes its name, so it is looked at again. */
-static void note_thread_name(struct symbolizer *symbolizer, const struct note *note)
+static void note_thread_name(struct symbolizer *symbolizer, const struct sideband *sideband)
 {
     __typeof__(symbolizer->threads[0]) *thread =
-        &symbolizer->threads[(uint32_t)note->tid % THREAD_CACHE_SIZE];
+        &symbolizer->threads[(uint32_t)sideband->tid % THREAD_CACHE_SIZE];
 
-    if (thread->tid == note->tid) {
-        thread->is_vcpu |= is_vcpu_name(note->text);
+    if (thread->tid == sideband->tid) {
+        thread->is_vcpu |= is_vcpu_name(sideband->text);
         thread->checked_ns = symbolizer->now_ns - THREAD_STAYS_NS - 1;
     }
 }
 
-void symbolizer_note(struct symbolizer *symbolizer, const struct note *note)
+void symbolizer_take_sideband(struct symbolizer *symbolizer, const struct sideband *sideband)
 {
     struct processes *processes = &symbolizer->processes;
 
-    if (symbolizer->procfs && note->kind == NOTE_NAME && note->tid == note->pid)
-        note_live_name(processes, note);
-    if (symbolizer->procfs && note->kind == NOTE_NAME)
-        note_thread_name(symbolizer, note);
-    if (symbolizer->procfs || note->kind == NOTE_CGROUP)
+    if (symbolizer->procfs && sideband->kind == SIDEBAND_NAME && sideband->tid == sideband->pid)
+        note_live_name(processes, sideband);
+    if (symbolizer->procfs && sideband->kind == SIDEBAND_NAME)
+        note_thread_name(symbolizer, sideband);
+    if (symbolizer->procfs || sideband->kind == SIDEBAND_CGROUP)
         return;
-    if (note->kind == NOTE_BUILD_ID) {
-        process_map(processes, &symbolizer->build_ids, note);
+    if (sideband->kind == SIDEBAND_BUILD_ID) {
+        process_map(processes, &symbolizer->build_ids, sideband);
         return;
     }
-    if (note->kind == NOTE_MAPPING && strcmp(note->text, KERNEL_MAPPING) == 0)
-        symbolizer->kernel_text_address = note->offset;
+    if (sideband->kind == SIDEBAND_MAPPING && strcmp(sideband->text, KERNEL_MAPPING) == 0)
+        symbolizer->kernel_text_address = sideband->offset;
 
-    struct process *process = note->pid > 0 ? processes_get(processes, note->pid) : NULL;
+    struct process *process = sideband->pid > 0 ? processes_get(processes, sideband->pid) : NULL;
 
     if (!process)
         return;
-    if (note->kind != NOTE_NAME || note->tid == note->pid)
-        process_map(processes, process, note);
-    process->runs_guests |= note->kind == NOTE_NAME && is_vcpu_name(note->text);
+    if (sideband->kind != SIDEBAND_NAME || sideband->tid == sideband->pid)
+        process_map(processes, process, sideband);
+    process->runs_guests |= sideband->kind == SIDEBAND_NAME && is_vcpu_name(sideband->text);
 }
 
 static int open_file(struct symbolizer *symbolizer, struct code_request request)
@@ -130,7 +131,8 @@ static const struct symbol_table *read_mapped(struct symbolizer *symbolizer, int
 {
     int fd = open_file(symbolizer, (struct code_request){CODE_MAPPED, pid, mapping->start,
                                                          mapping->start + mapping->size});
-    const struct symbol_table *table = fd < 0 ? NULL : shelf_get(&symbolizer->shelf, fd);
+    const struct symbol_table *table =
+        fd < 0 ? NULL : symtab_cache_get(&symbolizer->symtab_cache, fd);
 
     if (fd >= 0)
         close(fd);
@@ -232,7 +234,8 @@ static const struct symbol_table *open_recorded(struct symbolizer *symbolizer,
         return NULL;
 
     int fd = open(mapping->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    const struct symbol_table *table = fd < 0 ? NULL : shelf_get(&symbolizer->shelf, fd);
+    const struct symbol_table *table =
+        fd < 0 ? NULL : symtab_cache_get(&symbolizer->symtab_cache, fd);
 
     if (fd >= 0)
         close(fd);
@@ -254,7 +257,7 @@ static const struct symbol_table *table_of(struct symbolizer *symbolizer, int32_
 
 /* In a recording, a forked process has its parent's name and code until it gets its own. */
 static void find_in_family(struct symbolizer *symbolizer, const struct process *process,
-                           const struct sample *sample, struct whereabouts *found)
+                           const struct sample *sample, struct code_location *found)
 {
     uint64_t time_ns = symbolizer->procfs ? 0 : sample->time_ns;
 
@@ -280,11 +283,11 @@ static void find_in_family(struct symbolizer *symbolizer, const struct process *
     }
 }
 
-struct whereabouts symbolizer_find(struct symbolizer *symbolizer, const struct sample *sample)
+struct code_location symbolizer_find(struct symbolizer *symbolizer, const struct sample *sample)
 {
     struct process *process =
         sample->pid > 0 ? processes_get(&symbolizer->processes, sample->pid) : NULL;
-    struct whereabouts found = {0};
+    struct code_location found = {0};
 
     if (process && symbolizer->procfs)
         refresh(symbolizer, process, sample);
@@ -293,10 +296,10 @@ struct whereabouts symbolizer_find(struct symbolizer *symbolizer, const struct s
         (process && (process->runs_guests || (symbolizer->procfs && is_vcpu(symbolizer, sample)))))
         found.symbol = found.object = "[guest]";
     else if (sample->mode == MODE_KERNEL)
-        found =
-            (struct whereabouts){NULL, kernel_symbol(symbolizer, sample->code_address), "[kernel]"};
+        found = (struct code_location){NULL, kernel_symbol(symbolizer, sample->code_address),
+                                       "[kernel]"};
     find_in_family(symbolizer, process, sample, &found);
-    return (struct whereabouts){found.process ? found.process : NAME_UNKNOWN,
-                                found.symbol ? found.symbol : NAME_UNKNOWN,
-                                found.object ? found.object : NAME_UNKNOWN};
+    return (struct code_location){found.process ? found.process : NAME_UNKNOWN,
+                                  found.symbol ? found.symbol : NAME_UNKNOWN,
+                                  found.object ? found.object : NAME_UNKNOWN};
 }

@@ -21,7 +21,7 @@ struct code_request {
 };
 
 /* Any bytes, valid until the symbolizer's next call. */
-struct whereabouts {
+struct code_location {
     const char *process, *symbol, *object;
 };
 
@@ -32,10 +32,10 @@ struct symbolizer {
      */
     int (*open)(void *context, const struct code_request *request);
     void *context;
-    const char *procfs; /* NULL for a recording, whose notes tell instead */
+    const char *procfs; /* NULL for a recording, whose sideband records tell instead */
 
     struct processes processes;
-    struct shelf shelf;
+    struct symtab_cache symtab_cache;
     struct symbol_table kernel;
     int64_t now_ns, cleared_ns, kernel_read_ns, reads_resume_ns;
     unsigned reads_left;
@@ -52,7 +52,7 @@ struct symbolizer {
 
 /* Call it before each batch of samples, with a time that is not 0. */
 void symbolizer_begin(struct symbolizer *symbolizer, int64_t now_ns);
-void symbolizer_note(struct symbolizer *symbolizer, const struct note *note);
-struct whereabouts symbolizer_find(struct symbolizer *symbolizer, const struct sample *sample);
+void symbolizer_take_sideband(struct symbolizer *symbolizer, const struct sideband *sideband);
+struct code_location symbolizer_find(struct symbolizer *symbolizer, const struct sample *sample);
 /* Forgets all but a recording's kernel table. It can be used again. */
 void symbolizer_clear(struct symbolizer *symbolizer);

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-struct shelved {
-    struct shelved *older;
+struct cached_symtab {
+    struct cached_symtab *older;
     struct stat file;
     struct symbol_table table;
 };
@@ -16,39 +16,39 @@ static bool is_same(const struct stat *a, const struct stat *b)
            a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
-const struct symbol_table *shelf_get(struct shelf *shelf, int fd)
+const struct symbol_table *symtab_cache_get(struct symtab_cache *cache, int fd)
 {
     struct stat file;
 
     if (fstat(fd, &file) || !S_ISREG(file.st_mode))
         return NULL;
-    for (const struct shelved *one = shelf->newest; one; one = one->older)
+    for (const struct cached_symtab *one = cache->newest; one; one = one->older)
         if (is_same(&one->file, &file))
             return &one->table;
 
-    struct shelved *one = shelf_is_full(shelf) ? NULL : malloc(sizeof(*one));
+    struct cached_symtab *one = symtab_cache_is_full(cache) ? NULL : malloc(sizeof(*one));
 
     if (!one)
         return NULL;
-    *one = (struct shelved){.older = shelf->newest, .file = file};
+    *one = (struct cached_symtab){.older = cache->newest, .file = file};
     symbol_table_read_elf(&one->table, fd);
-    shelf->newest = one;
-    shelf->count++;
-    shelf->bytes += symbol_table_bytes(&one->table);
+    cache->newest = one;
+    cache->count++;
+    cache->bytes += symbol_table_bytes(&one->table);
     return &one->table;
 }
 
-bool shelf_is_full(const struct shelf *shelf)
+bool symtab_cache_is_full(const struct symtab_cache *cache)
 {
-    return shelf->count >= SHELF_MAX_FILES || shelf->bytes >= SHELF_MAX_BYTES;
+    return cache->count >= SYMTAB_CACHE_MAX_FILES || cache->bytes >= SYMTAB_CACHE_MAX_BYTES;
 }
 
-void shelf_clear(struct shelf *shelf)
+void symtab_cache_clear(struct symtab_cache *cache)
 {
-    for (struct shelved *one = shelf->newest, *older; one; one = older) {
+    for (struct cached_symtab *one = cache->newest, *older; one; one = older) {
         older = one->older;
         symbol_table_free(&one->table);
         free(one);
     }
-    *shelf = (struct shelf){0};
+    *cache = (struct symtab_cache){0};
 }

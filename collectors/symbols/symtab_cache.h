@@ -3,15 +3,15 @@
 
 #include "collectors/symbols/table.h"
 
-#define SHELF_MAX_BYTES ((size_t)96 * 1024 * 1024)
-#define SHELF_MAX_FILES 4096
+#define SYMTAB_CACHE_MAX_BYTES ((size_t)96 * 1024 * 1024)
+#define SYMTAB_CACHE_MAX_FILES 4096
 
-struct shelf {
-    struct shelved *newest;
+struct symtab_cache {
+    struct cached_symtab *newest;
     size_t count, bytes;
 };
 
-/* The table of this open file, valid until the shelf is cleared. NULL if there is no room. */
-const struct symbol_table *shelf_get(struct shelf *shelf, int fd);
-bool shelf_is_full(const struct shelf *shelf);
-void shelf_clear(struct shelf *shelf);
+/* The table of this open file, valid until the cache is cleared. NULL if there is no room. */
+const struct symbol_table *symtab_cache_get(struct symtab_cache *cache, int fd);
+bool symtab_cache_is_full(const struct symtab_cache *cache);
+void symtab_cache_clear(struct symtab_cache *cache);

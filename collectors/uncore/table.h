@@ -23,7 +23,7 @@ struct uncore_flow {
 
 /* One way to measure one kind of traffic. It serves only if the machine has all of its events. */
 struct uncore_recipe {
-    enum meter_kind kind;
+    enum reading_kind kind;
     unsigned parts; /* of enum uncore_part */
     const char *pmu;
     uint32_t bytes, counts;

@@ -20,10 +20,10 @@
 #define STEP_US 2000
 
 struct host {
-    struct memory_tap taps[CPUS];
+    struct memory_reader readers[CPUS];
     uint64_t rate, cgroups, seed, produced;
     _Atomic uint64_t lost;
-    struct board board;
+    struct publisher publisher;
 };
 
 static double cpu_ns(clockid_t clock)
@@ -41,10 +41,10 @@ static void produce(struct host *host)
     uint64_t *seed = &host->seed, kind = random_below(seed, 6), cpu = random_below(seed, CPUS);
     uint64_t access = kind < 5 ? 0x60001 + kind % 2 : 0x160081 | random_below(seed, 1500) << 32;
     struct op_record record =
-        test_op_record(MEMORY_TAP_PERIOD, sources[random_below(seed, ARRAY_LENGTH(sources))],
+        test_op_record(MEMORY_READER_PERIOD, sources[random_below(seed, ARRAY_LENGTH(sources))],
                        kind < 3 ? 0 : access, GIB + random_below(seed, NODES * GIB));
 
-    if (!memory_tap_write(&host->taps[cpu], &record, 1 + random_below(seed, host->cgroups)))
+    if (!memory_reader_write(&host->readers[cpu], &record, 1 + random_below(seed, host->cgroups)))
         host->lost++;
     host->produced++;
 }
@@ -61,7 +61,7 @@ static void *play_kernel(void *context)
 /* This thread only listens, so that a producer which falls behind makes no window seem late. */
 static bool run(struct host *host)
 {
-    int news = board_listen(&host->board);
+    int news = publisher_listen(&host->publisher);
     double before_ns = 0;
     clockid_t kernel_clock;
     pthread_t kernel;
@@ -80,7 +80,7 @@ static bool run(struct host *host)
         eventfd_read(news, &(eventfd_t){0});
         printf("{\"cpu_ns\": %.0f, \"late_ns\": %lld, \"lost\": %llu, \"history_bytes\": %zu}\n",
                used_ns - before_ns, (long long)late_ns, (unsigned long long)host->lost,
-               board_range(&host->board).bytes);
+               publisher_range(&host->publisher).bytes);
         before_ns = used_ns;
     }
     return fflush(stdout) == 0;
@@ -89,37 +89,37 @@ static bool run(struct host *host)
 int main(int count, char **arguments)
 {
     static struct host host = {.seed = 1};
-    struct editions editions = {PTHREAD_MUTEX_INITIALIZER};
+    struct current_config current_config = {PTHREAD_MUTEX_INITIALIZER};
     struct topology *topology = test_topology(NULL, NODES, CPUS / NODES);
     struct config_error error;
     struct config config;
-    struct loop *loop;
+    struct collection *collection;
     struct rlimit limit;
 
     getrlimit(RLIMIT_NOFILE, &limit);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-    board_init(&host.board, 600 * NS_PER_SECOND, SIZE_MAX);
+    publisher_init(&host.publisher, 600 * NS_PER_SECOND, SIZE_MAX);
     if (count != 3 || !config_load(&config, "", 0, NULL, &error) ||
-        loop_start(&loop, &host.board, NS_PER_SECOND, topology))
+        collection_start(&collection, &host.publisher, NS_PER_SECOND, topology))
         return EXIT_FAILURE;
     host.rate = strtoull(arguments[1], NULL, 10);
     host.cgroups = strtoull(arguments[2], NULL, 10);
-    editions.current = edition_new(&config);
+    current_config.current = config_ref_new(&config);
 
-    const struct config *current = &editions.current->config;
-    const struct attribution_plan plan = {current, &editions,
+    const struct config *current = &current_config.current->config;
+    const struct attribution_plan plan = {current, &current_config,
                                           .ranks = attribution_new_ranks(current)};
-    const struct tap_host *taps = loop_tap_host(loop);
+    const struct reader_owner *readers = collection_reader_owner(collection);
 
-    if (attribution_start(&(struct attribution *){NULL}, &plan, loop, &host.board))
+    if (attribution_start(&(struct attribution *){NULL}, &plan, collection, &host.publisher))
         return EXIT_FAILURE;
     for (uint32_t cpu = 0; cpu < CPUS; cpu++) {
-        memory_tap_init(&host.taps[cpu], cpu, RING_BYTES);
-        if (taps->adopt(taps->context, &host.taps[cpu].base))
+        memory_reader_init(&host.readers[cpu], cpu, RING_BYTES);
+        if (readers->adopt(readers->context, &host.readers[cpu].base))
             return EXIT_FAILURE;
     }
     for (uint64_t id = 1; id <= host.cgroups; id++)
-        memory_tap_name(&host.taps[id % CPUS], id);
-    loop_set_status(loop, &(struct status){0});
+        memory_reader_name(&host.readers[id % CPUS], id);
+    collection_set_status(collection, &(struct status){0});
     _Exit(run(&host) ? EXIT_SUCCESS : EXIT_FAILURE);
 }

@@ -9,24 +9,25 @@
 
 #define PIECE_BYTES 97
 
-static struct outlook outlook = {.host_name = "fuzz", .editions.lock = PTHREAD_MUTEX_INITIALIZER};
+static struct output_context output_context = {.host_name = "fuzz",
+                                               .current_config.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void post_a_window(void)
 {
     struct topology *topology = test_topology(NULL, 1, 1);
-    struct ledger ledger;
+    struct aggregator aggregator;
 
-    outlook.editions.current = edition_new(&(struct config){0});
-    board_init(&outlook.board, NS_PER_SECOND, SIZE_MAX);
-    ledger_init(&ledger, topology);
-    board_post_window(&outlook.board, &ledger, &(struct window_time){0});
-    ledger_free(&ledger);
+    output_context.current_config.current = config_ref_new(&(struct config){0});
+    publisher_init(&output_context.publisher, NS_PER_SECOND, SIZE_MAX);
+    aggregator_init(&aggregator, topology);
+    publisher_post_window(&output_context.publisher, &aggregator, &(struct window_time){0});
+    aggregator_free(&aggregator);
     topology_unref(topology);
 }
 
 static void on_request(struct connection *connection, struct call *call)
 {
-    static struct telemetry telemetry = {&outlook, 2};
+    static struct telemetry telemetry = {&output_context, 2};
     static struct grpc_service service = {TELEMETRY_SERVICE, &telemetry_watch_method, &telemetry};
 
     (void)connection;
@@ -38,7 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     struct connection connection = {.on_request = on_request, .quiet_limit_ns = NS_PER_SECOND};
     int pair[2];
 
-    if (!outlook.editions.current)
+    if (!output_context.current_config.current)
         post_a_window();
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, pair) ||
         !link_accept(&connection.link, pair[0], false) || !connection_start(&connection, 1))
@@ -51,7 +52,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     }
     connection_close(&connection);
     close(pair[1]);
-    if (outlook.counters.streams)
+    if (output_context.counters.streams)
         abort();
     return 0;
 }

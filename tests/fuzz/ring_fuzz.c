@@ -20,22 +20,22 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     struct ring_reader reader = {test_ring_new(RING_BYTES), &decoder, .counts_losses = true};
     struct perf_event_mmap_page *control = reader.ring.control;
     struct topology *topology = test_topology(NULL, 2, 2);
-    struct ledger ledger;
+    struct aggregator aggregator;
 
     /* Our own events ask for these together. */
     if (decoder.payload == PAYLOAD_DATA_SOURCE && !(attr.sample_type & PERF_SAMPLE_DATA_SRC))
         decoder.payload = PAYLOAD_NONE;
     control->data_head = control->data_tail = UINT64_C(8) * load_u16(bytes + 6);
     test_ring_write(&reader.ring, bytes + CHOICE_BYTES, size - CHOICE_BYTES);
-    ledger_init(&ledger, topology);
-    spool_reserve(&ledger.spool, 8);
+    aggregator_init(&aggregator, topology);
+    sample_queue_reserve(&aggregator.sample_queue, 8);
 
-    struct sample_sink sink = account_sink(ledger_account(&ledger, &info));
+    struct sample_sink sink = sampler_counts_sink(aggregator_open_sampler(&aggregator, &info));
 
     ring_reader_drain(&reader, &sink);
     if (control->data_tail != control->data_head)
         abort();
-    ledger_free(&ledger);
+    aggregator_free(&aggregator);
     topology_unref(topology);
     test_ring_free(&reader.ring);
     return 0;

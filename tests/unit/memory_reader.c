@@ -8,27 +8,28 @@
 
 #include "collectors/ibs/unit.h"
 
-static void drain(struct tap *base, const struct sample_sink *sink)
+static void drain(struct cpu_reader *base, const struct sample_sink *sink)
 {
-    ring_reader_drain(&((struct memory_tap *)base)->reader, sink);
+    ring_reader_drain(&((struct memory_reader *)base)->reader, sink);
 }
 
-void memory_tap_init(struct memory_tap *tap, uint32_t cpu, size_t ring_bytes)
+void memory_reader_init(struct memory_reader *reader, uint32_t cpu, size_t ring_bytes)
 {
-    static const struct tap_ops ops = {.drain = drain};
+    static const struct cpu_reader_ops ops = {.drain = drain};
 
-    *tap = (struct memory_tap){
-        .base = {&ops, &tap->info, eventfd(0, EFD_CLOEXEC), cpu},
+    *reader = (struct memory_reader){
+        .base = {&ops, &reader->info, eventfd(0, EFD_CLOEXEC), cpu},
         .decoder = test_op_decoder(),
-        .reader = {test_ring_new(ring_bytes), &tap->decoder, cpu, .counts_losses = true}};
-    tap->decoder.layout = sample_layout_of(&(struct perf_event_attr){
-        .sample_type = tap->decoder.layout.sample_type | PERF_SAMPLE_TID | PERF_SAMPLE_CGROUP});
-    tap->info = ibs_sampler_info(&(struct ibs_settings){IBS_OP, .period = MEMORY_TAP_PERIOD},
-                                 &tap->decoder.quirks, 0xbff);
-    tap->info.measures |= BIT(MEASURES_CGROUPS);
+        .reader = {test_ring_new(ring_bytes), &reader->decoder, cpu, .counts_losses = true}};
+    reader->decoder.layout = sample_layout_of(&(struct perf_event_attr){
+        .sample_type = reader->decoder.layout.sample_type | PERF_SAMPLE_TID | PERF_SAMPLE_CGROUP});
+    reader->info = ibs_sampler_info(&(struct ibs_settings){IBS_OP, .period = MEMORY_READER_PERIOD},
+                                    &reader->decoder.quirks, 0xbff);
+    reader->info.measures |= BIT(MEASURES_CGROUPS);
 }
 
-bool memory_tap_write(struct memory_tap *tap, const struct op_record *record, uint64_t cgroup_id)
+bool memory_reader_write(struct memory_reader *reader, const struct op_record *record,
+                         uint64_t cgroup_id)
 {
     struct {
         struct perf_event_header header;
@@ -39,15 +40,15 @@ bool memory_tap_write(struct memory_tap *tap, const struct op_record *record, ui
 
     whole.header.size = sizeof(whole);
     memcpy(whole.rest, (const uint8_t *)record + sizeof(record->header), sizeof(whole.rest));
-    tap->bytes_since_wake += sizeof(whole);
-    if (tap->bytes_since_wake >= tap->reader.ring.size / 2) {
-        tap->bytes_since_wake = 0;
-        eventfd_write(tap->base.fd, 1);
+    reader->bytes_since_wake += sizeof(whole);
+    if (reader->bytes_since_wake >= reader->reader.ring.size / 2) {
+        reader->bytes_since_wake = 0;
+        eventfd_write(reader->base.fd, 1);
     }
-    return test_ring_write(&tap->reader.ring, &whole, sizeof(whole));
+    return test_ring_write(&reader->reader.ring, &whole, sizeof(whole));
 }
 
-bool memory_tap_name(struct memory_tap *tap, uint64_t cgroup_id)
+bool memory_reader_name(struct memory_reader *reader, uint64_t cgroup_id)
 {
     struct {
         struct perf_event_header header;
@@ -56,11 +57,11 @@ bool memory_tap_name(struct memory_tap *tap, uint64_t cgroup_id)
     } record = {{PERF_RECORD_CGROUP, 0, sizeof(record)}, cgroup_id};
 
     snprintf(record.path, sizeof(record.path), "/%" PRIu64 ".service", cgroup_id);
-    return test_ring_write(&tap->reader.ring, &record, sizeof(record));
+    return test_ring_write(&reader->reader.ring, &record, sizeof(record));
 }
 
-void memory_tap_free(struct memory_tap *tap)
+void memory_reader_free(struct memory_reader *reader)
 {
-    close(tap->base.fd);
-    test_ring_free(&tap->reader.ring);
+    close(reader->base.fd);
+    test_ring_free(&reader->reader.ring);
 }

@@ -5,27 +5,27 @@
 
 #include "collectors/host/cgroup_hierarchy.h"
 
-#define FIRST_SPOOL_CAPACITY ((size_t)16 * 1024)
-#define LARGEST_SPOOL_CAPACITY ((size_t)256 * 1024)
+#define FIRST_SAMPLE_QUEUE_CAPACITY ((size_t)16 * 1024)
+#define LARGEST_SAMPLE_QUEUE_CAPACITY ((size_t)256 * 1024)
 #define IDS_PER_BATCH ID_COUNTS_LIMIT
 #define GROUP_CACHE_SIZE 4093
 #define RETIRE_EVERY_NS NS_PER_SECOND
 #define MAY_BE_REMOVED_NS (2 * NS_PER_SECOND)
 
-/* What is taken from the ledger at once. */
+/* What is taken from the aggregator at once. */
 struct batch {
     struct rank_time time;
     uint64_t ids[IDS_PER_BATCH];
     size_t id_count;
     struct batch_sampler {
         struct sampler_info info;
-        double unspooled;
+        double unqueued;
         bool has_groups;
     } * samplers;
     size_t sampler_count;
 };
 
-static struct ledger *enter(const struct attributor *attributor)
+static struct aggregator *enter(const struct attributor *attributor)
 {
     return attributor->door.enter(attributor->door.context);
 }
@@ -38,20 +38,23 @@ static void leave(const struct attributor *attributor, bool has_new_totals)
 int attributor_init(struct attributor *attributor, struct instant now)
 {
     const struct cgroups_config *config = attributor->config;
-    struct ledger *ledger = enter(attributor);
+    struct aggregator *aggregator = enter(attributor);
 
-    attributor->wanted_capacity =
-        attributor->directory.roots ? FIRST_SPOOL_CAPACITY : LARGEST_SPOOL_CAPACITY / 2;
+    attributor->wanted_capacity = attributor->cgroup_paths.roots
+                                      ? FIRST_SAMPLE_QUEUE_CAPACITY
+                                      : LARGEST_SAMPLE_QUEUE_CAPACITY / 2;
     if (!attributor->ranks)
         attributor->wanted_capacity = 0;
-    ledger->spool.has_detail = attributor->spool.has_detail = attributor->has_detail;
+    aggregator->sample_queue.has_detail = attributor->sample_queue.has_detail =
+        attributor->has_detail;
 
-    bool is_ready = (!config->enabled || groups_init(&ledger->groups, config->limit, now) == 0) &&
-                    spool_reserve(&ledger->spool, attributor->wanted_capacity);
+    bool is_ready =
+        (!config->enabled || groups_init(&aggregator->groups, config->limit, now) == 0) &&
+        sample_queue_reserve(&aggregator->sample_queue, attributor->wanted_capacity);
 
     leave(attributor, false);
     return is_ready && namer_init(&attributor->namer, config,
-                                  attributor->directory.roots ? config->pod_logs : NULL)
+                                  attributor->cgroup_paths.roots ? config->pod_logs : NULL)
                ? 0
                : -ENOMEM;
 }
@@ -60,7 +63,7 @@ bool attributor_reconfigure(struct attributor *attributor, const struct cgroups_
 {
     struct namer namer;
 
-    if (!namer_init(&namer, config, attributor->directory.roots ? config->pod_logs : NULL)) {
+    if (!namer_init(&namer, config, attributor->cgroup_paths.roots ? config->pod_logs : NULL)) {
         namer_free(&namer);
         return false;
     }
@@ -69,7 +72,7 @@ bool attributor_reconfigure(struct attributor *attributor, const struct cgroups_
 
     if (config->enabled)
         groups_set_limit(groups, config->limit);
-    if (!namer_folds_alike(&namer, &attributor->namer)) {
+    if (!namer_groups_alike(&namer, &attributor->namer)) {
         groups_forget_names(groups);
         attributor->renamed_ns = groups->now_ns;
     }
@@ -80,12 +83,12 @@ bool attributor_reconfigure(struct attributor *attributor, const struct cgroups_
     return true;
 }
 
-void attributor_note(struct attributor *attributor, const struct note *note)
+void attributor_take_sideband(struct attributor *attributor, const struct sideband *sideband)
 {
-    if (note->kind == NOTE_CGROUP)
-        directory_add(&attributor->directory, note->id, note->text);
+    if (sideband->kind == SIDEBAND_CGROUP)
+        cgroup_paths_add(&attributor->cgroup_paths, sideband->id, sideband->text);
     else if (attributor->has_detail)
-        symbolizer_note(&attributor->symbolizer, note);
+        symbolizer_take_sideband(&attributor->symbolizer, sideband);
 }
 
 /* The middle of what the previous batch has left of the window. */
@@ -100,32 +103,32 @@ static struct rank_time time_after_tick(const struct window_time *window, int64_
 
 static bool take_batch(struct attributor *attributor, struct batch *batch, struct instant now)
 {
-    spool_reserve(&attributor->spool, attributor->wanted_capacity);
+    sample_queue_reserve(&attributor->sample_queue, attributor->wanted_capacity);
 
-    struct ledger *ledger = enter(attributor);
-    struct groups *groups = &ledger->groups;
-    struct spool full = ledger->spool;
+    struct aggregator *aggregator = enter(attributor);
+    struct groups *groups = &aggregator->groups;
+    struct sample_queue full = aggregator->sample_queue;
 
-    batch->samplers = attributor->spool.notes && attributor->spool.recent
-                          ? calloc(ledger->account_count + 1, sizeof(*batch->samplers))
+    batch->samplers = attributor->sample_queue.sideband && attributor->sample_queue.recent
+                          ? calloc(aggregator->account_count + 1, sizeof(*batch->samplers))
                           : NULL;
     if (!batch->samplers) {
         leave(attributor, false);
         return false;
     }
-    batch->time = ledger->sequence == attributor->sequence
+    batch->time = aggregator->sequence == attributor->sequence
                       ? (struct rank_time){now.wall_ns, now.monotonic_ns}
-                      : time_after_tick(&ledger->last_window, attributor->batch_ns);
+                      : time_after_tick(&aggregator->last_window, attributor->batch_ns);
     attributor->batch_ns = now.monotonic_ns;
-    attributor->sequence = ledger->sequence;
-    ledger->spool = attributor->spool;
-    attributor->spool = full;
-    for (; batch->sampler_count < ledger->account_count; batch->sampler_count++) {
-        struct account *account = ledger->accounts[batch->sampler_count];
+    attributor->sequence = aggregator->sequence;
+    aggregator->sample_queue = attributor->sample_queue;
+    attributor->sample_queue = full;
+    for (; batch->sampler_count < aggregator->account_count; batch->sampler_count++) {
+        struct account *account = aggregator->accounts[batch->sampler_count];
 
         batch->samplers[account->index] =
-            (struct batch_sampler){account->info, account->unspooled, account->by_cgroup != NULL};
-        account->unspooled = 0;
+            (struct batch_sampler){account->info, account->unqueued, account->by_cgroup != NULL};
+        account->unqueued = 0;
         if (account->by_cgroup)
             groups_meet(groups, account->by_cgroup);
     }
@@ -139,7 +142,7 @@ static bool take_batch(struct attributor *attributor, struct batch *batch, struc
 /* False if it cannot be told yet. */
 static bool find_name(struct attributor *attributor, uint64_t id, struct group_name **name)
 {
-    const struct roots *roots = attributor->directory.roots;
+    const struct roots *roots = attributor->cgroup_paths.roots;
     char pid[24], *read = NULL;
     const char *path = NULL;
 
@@ -148,7 +151,7 @@ static bool find_name(struct attributor *attributor, uint64_t id, struct group_n
     } else if (id & CGROUP_OF_PROCESS) {
         snprintf(pid, sizeof(pid), "%u", (uint32_t)id);
         path = read = roots ? hierarchy_path_of(roots->procfs, pid) : NULL;
-    } else if (!directory_find(&attributor->directory, id, &path)) {
+    } else if (!cgroup_paths_find(&attributor->cgroup_paths, id, &path)) {
         return false;
     }
     *name = path ? namer_name(&attributor->namer, path) : NULL;
@@ -206,7 +209,7 @@ static void retire_groups(struct attributor *attributor, int64_t now_ns)
     size_t count = idle ? find_idle(attributor, idle, expired_ns, now_ns) : 0;
 
     for (size_t i = 0; i < count; i++) {
-        bool is_there = directory_has_path(&attributor->directory, idle[i]->path);
+        bool is_there = cgroup_paths_has_path(&attributor->cgroup_paths, idle[i]->path);
         struct groups *groups = &enter(attributor)->groups;
 
         if (!is_there)
@@ -237,7 +240,7 @@ static const struct cached_group *group_of(const struct attributor *attributor,
 
         leave(attributor, false);
 
-        struct hit_key key = ranks_key_of(attributor->ranks, name);
+        struct topk_key key = ranks_key_of(attributor->ranks, name);
 
         *cached = (struct cached_group){id, key.group, key.title, name->type == GROUP_VM};
         group_name_unref(name);
@@ -253,44 +256,46 @@ static void rank_samples(struct attributor *attributor, const struct batch *batc
                                               ranks_key_of(attributor->ranks, &nameless).group};
     struct cached_group *cache = calloc(GROUP_CACHE_SIZE, sizeof(*cache));
 
-    for (size_t i = 0; i < attributor->spool.count; i++) {
-        const struct spooled *spooled = &attributor->spool.entries[i];
-        struct sample *sample = attributor->has_detail ? &attributor->spool.samples[i] : NULL;
-        const struct batch_sampler *sampler = &batch->samplers[spooled->key.sampler];
-        const struct cached_group *group = sampler->has_groups && cache
-                                               ? group_of(attributor, cache, spooled->key.cgroup_id)
-                                               : &no_group;
-        struct whereabouts where;
+    for (size_t i = 0; i < attributor->sample_queue.count; i++) {
+        const struct queued_samples *queued_samples = &attributor->sample_queue.entries[i];
+        struct sample *sample =
+            attributor->has_detail ? &attributor->sample_queue.samples[i] : NULL;
+        const struct batch_sampler *sampler = &batch->samplers[queued_samples->key.sampler];
+        const struct cached_group *group =
+            sampler->has_groups && cache
+                ? group_of(attributor, cache, queued_samples->key.cgroup_id)
+                : &no_group;
+        struct code_location where;
 
         if (sample) {
             sample->in_guest |= group->is_vm;
             where = symbolizer_find(&attributor->symbolizer, sample);
         }
-        ranks_add(attributor->ranks, batch->time, &sampler->info, spooled,
-                  &(struct hit_key){group->label, .title = group->title}, sample,
+        ranks_add(attributor->ranks, batch->time, &sampler->info, queued_samples,
+                  &(struct topk_key){group->label, .title = group->title}, sample,
                   sample ? &where : NULL);
     }
     free(cache);
     for (size_t i = 0; i < batch->sampler_count; i++)
-        if (batch->samplers[i].unspooled > 0)
+        if (batch->samplers[i].unqueued > 0)
             ranks_lose(attributor->ranks, batch->time, &batch->samplers[i].info,
-                       batch->samplers[i].unspooled);
+                       batch->samplers[i].unqueued);
     ranks_tidy(attributor->ranks, batch->time);
 }
 
 void attributor_work(struct attributor *attributor, struct instant now)
 {
-    struct spool *spool = &attributor->spool;
+    struct sample_queue *sample_queue = &attributor->sample_queue;
     struct batch batch = {.id_count = 0};
-    struct note note;
+    struct sideband sideband;
 
     if (!take_batch(attributor, &batch, now))
         return;
     if (attributor->config->enabled)
-        directory_begin(&attributor->directory, now.monotonic_ns);
+        cgroup_paths_begin(&attributor->cgroup_paths, now.monotonic_ns);
     symbolizer_begin(&attributor->symbolizer, now.monotonic_ns);
-    for (size_t at = 0; spool_next_note(spool, &at, &note);)
-        attributor_note(attributor, &note);
+    for (size_t at = 0; sample_queue_next_sideband(sample_queue, &at, &sideband);)
+        attributor_take_sideband(attributor, &sideband);
     name_ids(attributor, &batch);
     if (attributor->config->enabled &&
         now.monotonic_ns - attributor->retired_ns >= RETIRE_EVERY_NS) {
@@ -300,18 +305,19 @@ void attributor_work(struct attributor *attributor, struct instant now)
     if (attributor->ranks)
         rank_samples(attributor, &batch);
     /* Only a live agent cannot come back sooner instead. */
-    while (attributor->directory.roots && attributor->wanted_capacity < LARGEST_SPOOL_CAPACITY &&
-           2 * (spool->count + spool->refused) > attributor->wanted_capacity)
+    while (attributor->cgroup_paths.roots &&
+           attributor->wanted_capacity < LARGEST_SAMPLE_QUEUE_CAPACITY &&
+           2 * (sample_queue->count + sample_queue->refused) > attributor->wanted_capacity)
         attributor->wanted_capacity *= 2;
-    spool_clear(spool);
+    sample_queue_clear(sample_queue);
     free(batch.samplers);
 }
 
 void attributor_free(struct attributor *attributor)
 {
-    spool_free(&attributor->spool);
+    sample_queue_free(&attributor->sample_queue);
     namer_free(&attributor->namer);
-    directory_free(&attributor->directory);
+    cgroup_paths_free(&attributor->cgroup_paths);
     symbolizer_clear(&attributor->symbolizer);
     symbol_table_free(&attributor->symbolizer.kernel);
 }

@@ -1,4 +1,5 @@
-/* Gives names to what the ledger has counted by number, and ranks its samples. One thread only. */
+/* Gives names to what the aggregator has counted by number, and ranks its samples. One thread only.
+ */
 #pragma once
 
 #include "agent/collect/aggregator.h"
@@ -6,9 +7,9 @@
 #include "agent/collect/attribution/group_namer.h"
 #include "agent/store/minutes.h"
 
-/* The way to a ledger that another thread may be filling. */
-struct ledger_door {
-    struct ledger *(*enter)(void *context);
+/* The way to a aggregator that another thread may be filling. */
+struct aggregator_door {
+    struct aggregator *(*enter)(void *context);
     void (*leave)(void *context, bool has_new_totals);
     void *context;
 };
@@ -16,14 +17,14 @@ struct ledger_door {
 struct attributor {
     /* Set these in a zeroed struct, and those that `directory` and `symbolizer` ask for. */
     const struct cgroups_config *config;
-    struct ledger_door door;
+    struct aggregator_door door;
     struct ranks *ranks; /* may be NULL */
     bool has_detail;
-    struct directory directory;
+    struct cgroup_paths cgroup_paths;
     struct symbolizer symbolizer;
 
     struct namer namer;
-    struct spool spool; /* swapped with the ledger's */
+    struct sample_queue sample_queue; /* swapped with the aggregator's */
     size_t wanted_capacity;
     uint64_t sequence;
     int64_t batch_ns; /* when the last was taken */
@@ -31,12 +32,12 @@ struct attributor {
     int64_t renamed_ns; /* when the rules last changed */
 };
 
-/* Sets the ledger up too. Returns 0 or -ENOMEM. Free it either way. */
+/* Sets the aggregator up too. Returns 0 or -ENOMEM. Free it either way. */
 int attributor_init(struct attributor *attributor, struct instant now);
 /* False, with the old one in force, if there is no memory. */
 bool attributor_reconfigure(struct attributor *attributor, const struct cgroups_config *config);
-/* For a note that does not come through the ledger. */
-void attributor_note(struct attributor *attributor, const struct note *note);
+/* For a sideband record that does not come through the aggregator. */
+void attributor_take_sideband(struct attributor *attributor, const struct sideband *sideband);
 /* Deals with all that has come since the last call. */
 void attributor_work(struct attributor *attributor, struct instant now);
 void attributor_free(struct attributor *attributor);

@@ -12,7 +12,7 @@
 #define REST_PER_WALK 50
 #define SLACK_ENTRIES 512
 
-struct directory_entry {
+struct cgroup_path {
     uint64_t id;
     int64_t seen_ns;
     int64_t missed_ns; /* when a walk first found it gone, or 0 */
@@ -21,140 +21,137 @@ struct directory_entry {
 
 static int by_id(const void *left, const void *right)
 {
-    uint64_t a = ((const struct directory_entry *)left)->id,
-             b = ((const struct directory_entry *)right)->id;
+    uint64_t a = ((const struct cgroup_path *)left)->id,
+             b = ((const struct cgroup_path *)right)->id;
 
     return (a > b) - (a < b);
 }
 
-static struct directory_entry *find_sorted(const struct directory *directory, uint64_t id)
+static struct cgroup_path *find_sorted(const struct cgroup_paths *paths, uint64_t id)
 {
-    return directory->sorted_count
-               ? bsearch(&(struct directory_entry){.id = id}, directory->entries,
-                         directory->sorted_count, sizeof(*directory->entries), by_id)
-               : NULL;
+    return paths->sorted_count ? bsearch(&(struct cgroup_path){.id = id}, paths->entries,
+                                         paths->sorted_count, sizeof(*paths->entries), by_id)
+                               : NULL;
 }
 
 /* Sorts them, and drops repeats and those gone since `gone_ns` or not seen since `seen_ns`. */
-static void tidy(struct directory *directory, int64_t gone_ns, int64_t seen_ns)
+static void tidy(struct cgroup_paths *paths, int64_t gone_ns, int64_t seen_ns)
 {
     size_t kept = 0;
 
-    if (directory->sorted_count < directory->count)
-        qsort(directory->entries, directory->count, sizeof(*directory->entries), by_id);
-    for (size_t i = 0; i < directory->count; i++) {
-        struct directory_entry entry = directory->entries[i];
+    if (paths->sorted_count < paths->count)
+        qsort(paths->entries, paths->count, sizeof(*paths->entries), by_id);
+    for (size_t i = 0; i < paths->count; i++) {
+        struct cgroup_path entry = paths->entries[i];
 
-        if ((kept && directory->entries[kept - 1].id == entry.id) || entry.seen_ns < seen_ns ||
+        if ((kept && paths->entries[kept - 1].id == entry.id) || entry.seen_ns < seen_ns ||
             (entry.missed_ns && entry.missed_ns < gone_ns)) {
-            directory->path_bytes -= strlen(entry.path);
+            paths->path_bytes -= strlen(entry.path);
             free(entry.path);
         } else {
-            directory->entries[kept++] = entry;
+            paths->entries[kept++] = entry;
         }
     }
-    directory->count = directory->sorted_count = kept;
+    paths->count = paths->sorted_count = kept;
 }
 
-static bool is_full(const struct directory *directory)
+static bool is_full(const struct cgroup_paths *paths)
 {
-    return directory->count == DIRECTORY_LIMIT || directory->path_bytes >= MAX_PATH_BYTES;
+    return paths->count == CGROUP_PATHS_LIMIT || paths->path_bytes >= MAX_PATH_BYTES;
 }
 
-void directory_add(struct directory *directory, uint64_t id, const char *path)
+void cgroup_paths_add(struct cgroup_paths *paths, uint64_t id, const char *path)
 {
-    struct directory_entry *known = find_sorted(directory, id);
+    struct cgroup_path *known = find_sorted(paths, id);
 
     if (known) {
-        known->seen_ns = directory->now_ns;
+        known->seen_ns = paths->now_ns;
         return;
     }
-    if (is_full(directory))
+    if (is_full(paths))
         return;
-    if (directory->count == directory->capacity) {
-        void *entries = reallocarray(directory->entries, 2 * directory->capacity + 64,
-                                     sizeof(*directory->entries));
+    if (paths->count == paths->capacity) {
+        void *entries =
+            reallocarray(paths->entries, 2 * paths->capacity + 64, sizeof(*paths->entries));
 
         if (!entries)
             return;
-        directory->entries = entries;
-        directory->capacity = 2 * directory->capacity + 64;
+        paths->entries = entries;
+        paths->capacity = 2 * paths->capacity + 64;
     }
 
     char *copy = strdup(path);
 
     if (copy) {
-        directory->entries[directory->count++] =
-            (struct directory_entry){id, directory->now_ns, 0, copy};
-        directory->path_bytes += strlen(copy);
+        paths->entries[paths->count++] = (struct cgroup_path){id, paths->now_ns, 0, copy};
+        paths->path_bytes += strlen(copy);
     }
 }
 
-static bool add_walked(void *directory, uint64_t id, const char *path)
+static bool add_walked(void *paths, uint64_t id, const char *path)
 {
-    directory_add(directory, id, path);
+    cgroup_paths_add(paths, id, path);
     return true;
 }
 
-static void walk(struct directory *directory)
+static void walk(struct cgroup_paths *paths)
 {
     int64_t start_ns = clock_now().monotonic_ns;
 
-    tidy(directory, 0, 0);
-    if (!directory->mount)
-        directory->mount = hierarchy_find(directory->roots);
-    if (directory->mount)
-        hierarchy_walk(directory->mount, add_walked, directory);
-    for (size_t i = 0; i < directory->count; i++) {
-        struct directory_entry *entry = &directory->entries[i];
+    tidy(paths, 0, 0);
+    if (!paths->mount)
+        paths->mount = hierarchy_find(paths->roots);
+    if (paths->mount)
+        hierarchy_walk(paths->mount, add_walked, paths);
+    for (size_t i = 0; i < paths->count; i++) {
+        struct cgroup_path *entry = &paths->entries[i];
 
-        if (entry->seen_ns == directory->now_ns)
+        if (entry->seen_ns == paths->now_ns)
             entry->missed_ns = 0;
         else if (!entry->missed_ns)
-            entry->missed_ns = directory->now_ns;
+            entry->missed_ns = paths->now_ns;
     }
-    directory->walked_ns = directory->now_ns;
-    directory->next_walk_ns = start_ns + REST_PER_WALK * (clock_now().monotonic_ns - start_ns);
-    directory->count_after_walk = directory->count;
+    paths->walked_ns = paths->now_ns;
+    paths->next_walk_ns = start_ns + REST_PER_WALK * (clock_now().monotonic_ns - start_ns);
+    paths->count_after_walk = paths->count;
 }
 
-void directory_begin(struct directory *directory, int64_t now_ns)
+void cgroup_paths_begin(struct cgroup_paths *paths, int64_t now_ns)
 {
-    directory->now_ns = now_ns;
-    tidy(directory, now_ns - directory->grace_ns,
-         is_full(directory) ? now_ns - directory->grace_ns : 0);
-    if (directory->count_after_walk > directory->count)
-        directory->count_after_walk = directory->count;
-    if (directory->roots && now_ns >= directory->next_walk_ns &&
-        (!directory->walked_ns || directory->count > directory->count_after_walk + SLACK_ENTRIES))
-        walk(directory);
+    paths->now_ns = now_ns;
+    tidy(paths, now_ns - paths->grace_ns, is_full(paths) ? now_ns - paths->grace_ns : 0);
+    if (paths->count_after_walk > paths->count)
+        paths->count_after_walk = paths->count;
+    if (paths->roots && now_ns >= paths->next_walk_ns &&
+        (!paths->walked_ns || paths->count > paths->count_after_walk + SLACK_ENTRIES))
+        walk(paths);
 }
 
-bool directory_find(struct directory *directory, uint64_t id, const char **path)
+bool cgroup_paths_find(struct cgroup_paths *paths, uint64_t id, const char **path)
 {
-    if (directory->sorted_count < directory->count)
-        tidy(directory, 0, 0);
+    if (paths->sorted_count < paths->count)
+        tidy(paths, 0, 0);
 
-    const struct directory_entry *entry = find_sorted(directory, id);
+    const struct cgroup_path *entry = find_sorted(paths, id);
 
     *path = entry ? entry->path : NULL;
-    if (entry || !directory->roots || directory->walked_ns == directory->now_ns)
+    if (entry || !paths->roots || paths->walked_ns == paths->now_ns)
         return true;
-    if (directory->now_ns < directory->next_walk_ns)
+    if (paths->now_ns < paths->next_walk_ns)
         return false;
-    walk(directory);
-    return directory_find(directory, id, path);
+    walk(paths);
+    return cgroup_paths_find(paths, id, path);
 }
 
-bool directory_has_path(const struct directory *directory, const char *path)
+bool cgroup_paths_has_path(const struct cgroup_paths *paths, const char *path)
 {
-    return !directory->roots || (directory->mount && file_exists("%s%s", directory->mount, path));
+    return !paths->roots || (paths->mount && file_exists("%s%s", paths->mount, path));
 }
 
-void directory_free(struct directory *directory)
+void cgroup_paths_free(struct cgroup_paths *paths)
 {
-    tidy(directory, 0, INT64_MAX);
-    free(directory->entries);
-    free(directory->mount);
-    *directory = (struct directory){.roots = directory->roots, .grace_ns = directory->grace_ns};
+    tidy(paths, 0, INT64_MAX);
+    free(paths->entries);
+    free(paths->mount);
+    *paths = (struct cgroup_paths){.roots = paths->roots, .grace_ns = paths->grace_ns};
 }

@@ -3,13 +3,13 @@
 
 #include "collectors/host/files.h"
 
-#define DIRECTORY_LIMIT 65536
+#define CGROUP_PATHS_LIMIT 65536
 
-struct directory {
+struct cgroup_paths {
     const struct roots *roots; /* NULL for a recording */
     int64_t grace_ns;          /* how long the samples of a removed cgroup can still come */
 
-    struct directory_entry *entries;
+    struct cgroup_path *entries;
     size_t count, capacity, sorted_count, path_bytes;
     char *mount;
     int64_t now_ns, walked_ns, next_walk_ns;
@@ -17,10 +17,10 @@ struct directory {
 };
 
 /* Call it before each batch of ids, with a time that is not 0. It forgets what is long gone. */
-void directory_begin(struct directory *directory, int64_t now_ns);
-void directory_add(struct directory *directory, uint64_t id, const char *path);
+void cgroup_paths_begin(struct cgroup_paths *paths, int64_t now_ns);
+void cgroup_paths_add(struct cgroup_paths *paths, uint64_t id, const char *path);
 
 /* Sets `path`, to NULL if the id is nowhere. False if that cannot be told yet. */
-bool directory_find(struct directory *directory, uint64_t id, const char **path);
-bool directory_has_path(const struct directory *directory, const char *path);
-void directory_free(struct directory *directory);
+bool cgroup_paths_find(struct cgroup_paths *paths, uint64_t id, const char **path);
+bool cgroup_paths_has_path(const struct cgroup_paths *paths, const char *path);
+void cgroup_paths_free(struct cgroup_paths *paths);

@@ -11,7 +11,7 @@ bool namer_init(struct namer *namer, const struct cgroups_config *config, const 
 {
     *namer =
         (struct namer){config, pod_logs, .rules = calloc(config->rules.count + 1, sizeof(regex_t))};
-    if (!namer->rules || !folder_init(&namer->folder))
+    if (!namer->rules || !cgroup_classifier_init(&namer->classifier))
         return false;
     for (; namer->rule_count < config->rules.count; namer->rule_count++)
         if (regcomp(&namer->rules[namer->rule_count], config->rules.items[namer->rule_count].match,
@@ -71,22 +71,23 @@ struct group_name *namer_name(const struct namer *namer, const char *path)
 {
     struct buffer label = {0}, own_path = {0};
     size_t taken = apply_rules(namer, path, &label);
-    struct fold fold = taken ? (struct fold){.length = taken} : folder_fold(&namer->folder, path);
+    struct cgroup_class cgroup_class =
+        taken ? (struct cgroup_class){.length = taken} : cgroup_classify(&namer->classifier, path);
     struct pod pod = {0};
 
     if (!taken && namer->config->grouping == GROUPING_LEAF)
-        fold.length = strlen(path);
-    buffer_add(&own_path, path, fold.length);
-    if (fold.type == GROUP_POD && namer->pod_logs)
-        pod_find(&pod, namer->pod_logs, fold.id);
+        cgroup_class.length = strlen(path);
+    buffer_add(&own_path, path, cgroup_class.length);
+    if (cgroup_class.type == GROUP_POD && namer->pod_logs)
+        pod_find(&pod, namer->pod_logs, cgroup_class.id);
 
-    struct group_name draft = {.type = fold.type,
+    struct group_name draft = {.type = cgroup_class.type,
                                .label = buffer_text(taken ? &label : &own_path),
-                               .pod_uid = fold.type == GROUP_POD ? fold.id : NULL,
+                               .pod_uid = cgroup_class.type == GROUP_POD ? cgroup_class.id : NULL,
                                .pod_name = pod.name,
                                .pod_namespace = pod.namespace,
-                               .vm = fold.type == GROUP_VM ? fold.id : NULL,
-                               .slurm_job = fold.type == GROUP_JOB ? fold.id : NULL,
+                               .vm = cgroup_class.type == GROUP_VM ? cgroup_class.id : NULL,
+                               .slurm_job = cgroup_class.type == GROUP_JOB ? cgroup_class.id : NULL,
                                .path = buffer_text(&own_path)};
     struct group_name *name = *draft.label ? group_name_new(&draft) : NULL;
 
@@ -100,7 +101,7 @@ static bool is_same_text(const char *a, const char *b)
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
-bool namer_folds_alike(const struct namer *a, const struct namer *b)
+bool namer_groups_alike(const struct namer *a, const struct namer *b)
 {
     bool is_alike = a->config->grouping == b->config->grouping && a->rule_count == b->rule_count;
 
@@ -115,5 +116,5 @@ void namer_free(struct namer *namer)
     while (namer->rule_count)
         regfree(&namer->rules[--namer->rule_count]);
     free(namer->rules);
-    folder_free(&namer->folder);
+    cgroup_classifier_free(&namer->classifier);
 }

@@ -7,7 +7,7 @@
 struct namer {
     const struct cgroups_config *config;
     const char *pod_logs; /* may be NULL */
-    struct folder folder;
+    struct classifier classifier;
     regex_t *rules;
     size_t rule_count;
 };
@@ -17,5 +17,5 @@ bool namer_init(struct namer *namer, const struct cgroups_config *config, const 
 /* NULL if there is no memory. */
 struct group_name *namer_name(const struct namer *namer, const char *path);
 /* True if the two put each path in the same group. */
-bool namer_folds_alike(const struct namer *a, const struct namer *b);
+bool namer_groups_alike(const struct namer *a, const struct namer *b);
 void namer_free(struct namer *namer);

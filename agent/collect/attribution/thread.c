@@ -17,10 +17,10 @@
 
 struct attribution {
     struct attributor attributor;
-    struct loop *loop;
-    struct editions *editions;
-    struct edition *edition; /* the one that the attributor has */
-    int news;                /* the board's */
+    struct collection *collection;
+    struct current_config *current_config;
+    struct config_ref *config_ref; /* the one that the attributor has */
+    int news;                      /* the publisher's */
     atomic_bool stopping;
     pthread_t thread;
 };
@@ -46,32 +46,33 @@ struct ranks *attribution_new_ranks(const struct config *config)
 static void follow_reload(struct attribution *attribution)
 {
     struct attributor *attributor = &attribution->attributor;
-    struct edition *edition = editions_current(attribution->editions);
-    const struct config *config = &edition->config;
+    struct config_ref *config_ref = current_config_current(attribution->current_config);
+    const struct config *config = &config_ref->config;
 
-    if (edition == attribution->edition || !attributor_reconfigure(attributor, &config->cgroups)) {
-        edition_unref(edition);
+    if (config_ref == attribution->config_ref ||
+        !attributor_reconfigure(attributor, &config->cgroups)) {
+        config_ref_unref(config_ref);
         return;
     }
-    attributor->directory.grace_ns = grace_for(config);
+    attributor->cgroup_paths.grace_ns = grace_for(config);
     ranks_set_limits(attributor->ranks, (int64_t)config->detail.retention_ns,
                      bytes_for(&config->detail));
-    edition_unref(attribution->edition);
-    attribution->edition = edition;
+    config_ref_unref(attribution->config_ref);
+    attribution->config_ref = config_ref;
 }
 
-static struct ledger *enter(void *context)
+static struct aggregator *enter(void *context)
 {
-    return loop_lock(((struct attribution *)context)->loop);
+    return loop_lock(((struct attribution *)context)->collection);
 }
 
 static void leave(void *context, bool has_new_totals)
 {
-    struct loop *loop = ((struct attribution *)context)->loop;
+    struct collection *collection = ((struct attribution *)context)->collection;
 
-    loop_unlock(loop);
+    loop_unlock(collection);
     if (has_new_totals)
-        loop_post_totals(loop);
+        loop_post_totals(collection);
 }
 
 /* Within a long window, the name for one ring's samples may still wait in another ring. */
@@ -82,7 +83,7 @@ static void rest(struct attribution *attribution)
     if (wake_wait(attribution->news, clock_now().monotonic_ns + LONGEST_REST_NS))
         eventfd_read(attribution->news, &count);
     else if (attribution->attributor.has_detail)
-        loop_drain(attribution->loop);
+        collection_drain(attribution->collection);
 }
 
 static void *attribute(void *context)
@@ -103,7 +104,7 @@ static void *attribute(void *context)
 }
 
 int attribution_start(struct attribution **out, const struct attribution_plan *plan,
-                      struct loop *loop, struct board *board)
+                      struct collection *collection, struct publisher *publisher)
 {
     const struct config *config = plan->config;
 
@@ -117,15 +118,15 @@ int attribution_start(struct attribution **out, const struct attribution_plan *p
 
     struct attributor *attributor = &attribution->attributor;
 
-    attribution->loop = loop;
-    attribution->editions = plan->editions;
-    attribution->edition = editions_current(plan->editions);
-    attribution->news = board_listen(board);
+    attribution->collection = collection;
+    attribution->current_config = plan->current_config;
+    attribution->config_ref = current_config_current(plan->current_config);
+    attribution->news = publisher_listen(publisher);
     attributor->config = &config->cgroups;
-    attributor->door = (struct ledger_door){enter, leave, attribution};
+    attributor->door = (struct aggregator_door){enter, leave, attribution};
     attributor->ranks = plan->ranks;
     attributor->has_detail = config->detail.enabled;
-    attributor->directory = (struct directory){plan->roots, .grace_ns = grace_for(config)};
+    attributor->cgroup_paths = (struct cgroup_paths){plan->roots, .grace_ns = grace_for(config)};
     if (plan->roots) {
         attributor->symbolizer.procfs = plan->roots->procfs;
         attributor->symbolizer.open = code_opener_open;
@@ -138,7 +139,7 @@ int attribution_start(struct attribution **out, const struct attribution_plan *p
         err = -pthread_create(&attribution->thread, NULL, attribute, attribution);
     if (err) {
         attributor_free(attributor);
-        edition_unref(attribution->edition);
+        config_ref_unref(attribution->config_ref);
         free(attribution);
     } else {
         *out = attribution;
@@ -160,6 +161,6 @@ void attribution_stop(struct attribution *attribution)
         _exit(EXIT_FAILURE);
     }
     attributor_free(&attribution->attributor);
-    edition_unref(attribution->edition);
+    config_ref_unref(attribution->config_ref);
     free(attribution);
 }

@@ -10,7 +10,7 @@ struct attribution;
 
 struct attribution_plan {
     const struct config *config; /* the first */
-    struct editions *editions;
+    struct current_config *current_config;
     const struct roots *roots; /* NULL for a replay */
     struct code_opener *code_opener;
     struct ranks *ranks;
@@ -24,6 +24,6 @@ struct ranks *attribution_new_ranks(const struct config *config);
  * errno.
  */
 int attribution_start(struct attribution **out, const struct attribution_plan *plan,
-                      struct loop *loop, struct board *board);
+                      struct collection *collection, struct publisher *publisher);
 /* Names what is left, and frees it. Takes NULL. */
 void attribution_stop(struct attribution *attribution);

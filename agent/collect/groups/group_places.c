@@ -36,11 +36,11 @@ struct census {
     double host_cost;
 };
 
-void group_drop_books(struct group *group)
+void group_drop_sums(struct group *group)
 {
-    free(group->books);
-    group->books = NULL;
-    group->book_count = 0;
+    free(group->sums);
+    group->sums = NULL;
+    group->sums_count = 0;
 }
 
 static void export(struct groups *groups, struct group *group, int64_t created_wall_ns)
@@ -56,7 +56,7 @@ static void withdraw(struct groups *groups, struct group *group)
 {
     group->is_exported = false;
     groups->exported_count--;
-    group_drop_books(group);
+    group_drop_sums(group);
 }
 
 static void displace(struct groups *groups, struct group *group)

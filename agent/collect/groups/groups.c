@@ -23,7 +23,7 @@ static void free_group(struct groups *groups, struct group *group)
     if (group->name)
         tdelete(group, &groups->named, by_label);
     group_name_unref(group->name);
-    free(group->books);
+    free(group->sums);
     free(group);
 }
 
@@ -48,18 +48,18 @@ static struct group *add_group(struct groups *groups, struct group_name *name)
 }
 
 /* NULL if there is no memory. */
-static struct group_book *book_of(struct group *group, size_t sampler)
+static struct group_sums *sums_of(struct group *group, size_t sampler)
 {
-    if (sampler >= group->book_count) {
-        struct group_book *books = reallocarray(group->books, sampler + 1, sizeof(*books));
+    if (sampler >= group->sums_count) {
+        struct group_sums *sums = reallocarray(group->sums, sampler + 1, sizeof(*sums));
 
-        if (!books)
+        if (!sums)
             return NULL;
-        memset(books + group->book_count, 0, (sampler + 1 - group->book_count) * sizeof(*books));
-        group->books = books;
-        group->book_count = sampler + 1;
+        memset(sums + group->sums_count, 0, (sampler + 1 - group->sums_count) * sizeof(*sums));
+        group->sums = sums;
+        group->sums_count = sampler + 1;
     }
-    return &group->books[sampler];
+    return &group->sums[sampler];
 }
 
 int groups_init(struct groups *groups, size_t limit, struct instant now)
@@ -85,7 +85,7 @@ int groups_init(struct groups *groups, size_t limit, struct instant now)
 
 bool groups_expect_sampler(struct groups *groups, size_t sampler)
 {
-    return book_of(groups->list[GROUPS_OTHER], sampler) != NULL;
+    return sums_of(groups->list[GROUPS_OTHER], sampler) != NULL;
 }
 
 void groups_free(struct groups *groups)
@@ -203,21 +203,21 @@ void groups_weigh(struct groups *groups, const struct id_counts *counts, size_t 
 }
 
 /* Without the memory for its own, it counts as `other`. */
-static struct group_book *book_for(const struct groups *groups, struct group *group, size_t sampler)
+static struct group_sums *sums_for(const struct groups *groups, struct group *group, size_t sampler)
 {
-    struct group_book *book = book_of(group, sampler);
+    struct group_sums *sums = sums_of(group, sampler);
 
-    return book ? book : book_of(groups->list[GROUPS_OTHER], sampler);
+    return sums ? sums : sums_of(groups->list[GROUPS_OTHER], sampler);
 }
 
 static void add_to_window(const struct groups *groups, struct group *group, size_t sampler,
                           const struct group_counts *counts)
 {
-    struct group_book *book =
-        counts->cells[GROUP_SAMPLES] ? book_for(groups, group, sampler) : NULL;
+    struct group_sums *sums =
+        counts->cells[GROUP_SAMPLES] ? sums_for(groups, group, sampler) : NULL;
 
-    if (book)
-        group_counts_add(&book->window, counts);
+    if (sums)
+        group_counts_add(&sums->window, counts);
 }
 
 void groups_gather(struct groups *groups, struct id_counts *counts, size_t sampler)
@@ -234,20 +234,20 @@ static void hand_over(struct groups *groups, struct group *pending, struct group
     group_cost_add(&group->cost, &pending->cost);
     pending->cost = (struct group_cost){0};
     note_activity(groups, group);
-    if (!pending->book_count)
+    if (!pending->sums_count)
         return;
     if (!group->is_exported)
         groups_place_now(groups, group, pending->created_wall_ns);
     group = counted_as(groups, group);
-    for (size_t i = 0; i < pending->book_count; i++) {
-        struct group_book *book = book_for(groups, group, i);
+    for (size_t i = 0; i < pending->sums_count; i++) {
+        struct group_sums *sums = sums_for(groups, group, i);
 
-        if (book) {
-            group_counts_add(&book->window, &pending->books[i].window);
-            group_counts_add(&book->totals, &pending->books[i].totals);
+        if (sums) {
+            group_counts_add(&sums->window, &pending->sums[i].window);
+            group_counts_add(&sums->totals, &pending->sums[i].totals);
         }
     }
-    group_drop_books(pending);
+    group_drop_sums(pending);
     if (groups->handover_count < GROUPS_MAX_IDS) {
         groups->handovers[groups->handover_count++] = (struct handover){pending->pending_id, group};
         group->users++;
@@ -375,9 +375,9 @@ void groups_close_window(struct groups *groups, const struct window_time *time)
     for (size_t i = 0; i < groups->count; i++) {
         struct group *group = groups->list[i];
 
-        for (size_t sampler = 0; sampler < group->book_count; sampler++) {
-            group_counts_add(&group->books[sampler].totals, &group->books[sampler].window);
-            group->books[sampler].window = (struct group_counts){0};
+        for (size_t sampler = 0; sampler < group->sums_count; sampler++) {
+            group_counts_add(&group->sums[sampler].totals, &group->sums[sampler].window);
+            group->sums[sampler].window = (struct group_counts){0};
         }
         if (group->users || group->is_exported)
             groups->list[kept++] = group;

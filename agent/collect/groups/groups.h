@@ -11,7 +11,7 @@
 #define GROUPS_MAX_IDS 16384
 
 /* One sampler's counts for a group. */
-struct group_book {
+struct group_sums {
     struct group_counts window, totals;
 };
 
@@ -32,8 +32,8 @@ struct group {
     struct group_cost cost;
     int64_t created_wall_ns;
     int64_t met_ns, exported_ns, active_ns;
-    struct group_book *books; /* by sampler */
-    size_t book_count;
+    struct group_sums *sums; /* by sampler */
+    size_t sums_count;
 };
 
 struct known_id {

@@ -10,7 +10,7 @@
 
 /* Samples that are due within this are served together, which spares a wake-up for each. */
 #define GRAIN_NS (5 * NS_PER_MS)
-/* Keeps the ledger free for the tick. */
+/* Keeps the aggregator free for the tick. */
 #define ITEMS_PER_LOCK 1024
 
 struct player;
@@ -23,7 +23,7 @@ struct track {
 };
 
 struct player {
-    struct loop *loop;
+    struct collection *collection;
     int stop_fd;
     bool stopped;
     struct track *newest_track;
@@ -35,7 +35,7 @@ struct player {
 
 static void serve(const struct queued *item)
 {
-    struct sample_sink sink = account_sink(item->account);
+    struct sample_sink sink = sampler_counts_sink(item->account);
 
     if (item->is_sample)
         sink.samples(sink.context, &item->sample, 1);
@@ -70,23 +70,23 @@ static void serve_next(struct player *player)
 
     int64_t horizon_ns = clock_now().monotonic_ns + GRAIN_NS;
 
-    loop_lock(player->loop);
+    loop_lock(player->collection);
     for (int i = 0;
          i < ITEMS_PER_LOCK && queue->count && due_ns(player, queue->heap[0].time_ns) <= horizon_ns;
          i++) {
         serve(&queue->heap[0]);
         queue_pop(queue);
     }
-    loop_unlock(player->loop);
+    loop_unlock(player->collection);
 }
 
 static void enqueue(struct player *player, const struct queued *item)
 {
     while (!player->stopped && !queue_push(&player->queue, item)) {
         if (!player->queue.count) {
-            loop_lock(player->loop);
+            loop_lock(player->collection);
             serve(item);
-            loop_unlock(player->loop);
+            loop_unlock(player->collection);
             return;
         }
         serve_next(player);
@@ -98,10 +98,10 @@ static void take_samples(void *context, const struct sample *samples, size_t cou
     const struct track *track = context;
     struct player *player = track->player;
 
-    loop_lock(player->loop);
+    loop_lock(player->collection);
     for (size_t i = 0; i < count; i++)
-        account_note_tap(track->account, samples[i].cpu);
-    loop_unlock(player->loop);
+        sampler_counts_add_cpu(track->account, samples[i].cpu);
+    loop_unlock(player->collection);
     for (const struct sample *sample = samples; sample < samples + count; sample++) {
         player->latest_ns = sample->time_ns ? sample->time_ns : player->latest_ns;
         enqueue(player,
@@ -135,28 +135,29 @@ static int open_track(void *context, const struct sampler_info *info, struct sam
     player->newest_track = track;
     *sink = (struct sample_sink){take_samples, take_coverage, track, NULL};
 
-    int err = recorded_account(loop_lock(player->loop), info, &track->account);
+    int err = recorded_account(loop_lock(player->collection), info, &track->account);
 
-    loop_unlock(player->loop);
+    loop_unlock(player->collection);
     player->stopped |= err != 0;
     return err;
 }
 
-static bool offer_note(struct loop *loop, const struct note *note)
+static bool offer_sideband(struct collection *collection, const struct sideband *sideband)
 {
-    struct spool *spool = &loop_lock(loop)->spool;
-    bool is_done = (note->kind != NOTE_CGROUP && !spool->has_detail) || spool_add_note(spool, note);
+    struct sample_queue *sample_queue = &loop_lock(collection)->sample_queue;
+    bool is_done = (sideband->kind != SIDEBAND_CGROUP && !sample_queue->has_detail) ||
+                   sample_queue_add_sideband(sample_queue, sideband);
 
-    loop_unlock(loop);
+    loop_unlock(collection);
     return is_done;
 }
 
-/* A large host's recording begins with more of them than the spool holds. */
-static void take_note(void *context, const struct note *note)
+/* A large host's recording begins with more of them than the sample queue holds. */
+static void take_sideband(void *context, const struct sideband *sideband)
 {
     struct player *player = context;
 
-    while (!player->stopped && !offer_note(player->loop, note))
+    while (!player->stopped && !offer_sideband(player->collection, sideband))
         player->stopped = wake_wait(player->stop_fd, clock_now().monotonic_ns + 50 * NS_PER_MS);
 }
 
@@ -166,15 +167,15 @@ static bool goes_on(void *context, uint64_t bytes, uint64_t total)
     return wait_until(context, 0);
 }
 
-int player_play(struct recording *recording, int fd, struct loop *loop, int stop_fd,
-                bool with_notes)
+int player_play(struct recording *recording, int fd, struct collection *collection, int stop_fd,
+                bool with_sideband)
 {
-    struct player player = {.loop = loop, .stop_fd = stop_fd};
+    struct player player = {.collection = collection, .stop_fd = stop_fd};
     struct recording_host host = {.set_topology = keep_topology,
                                   .open_sampler = open_track,
                                   .progress = goes_on,
                                   .context = &player,
-                                  .note = with_notes ? take_note : NULL};
+                                  .sideband = with_sideband ? take_sideband : NULL};
 
     lseek(fd, 0, SEEK_SET);
 

@@ -8,5 +8,5 @@
  * Reads `fd` from its start. Returns when the last sample is served, or with -ECANCELED as soon as
  * `stop_fd` is readable, or as recording_read() does.
  */
-int player_play(struct recording *recording, int fd, struct loop *loop, int stop_fd,
-                bool with_notes);
+int player_play(struct recording *recording, int fd, struct collection *collection, int stop_fd,
+                bool with_sideband);

@@ -22,7 +22,7 @@ static void set_health(struct replay *replay, struct health health)
     for (unsigned i = 0; i < COLLECTOR_COUNT; i++)
         status.collectors[i] = off;
     status.collectors[COLLECTOR_REPLAY] = (struct collector_status){"file", health};
-    loop_set_status(replay->loop, &status);
+    collection_set_status(replay->collection, &status);
 }
 
 static const char *cause_of(const struct recording *recording, int err)
@@ -40,7 +40,7 @@ static void *play(void *context)
     for (bool is_first = true; !err && (is_first || replay->repeats); is_first = false) {
         int64_t earliest_end_ns = clock_now().monotonic_ns + SHORTEST_PASS_NS;
 
-        err = player_play(&recording, replay->fd, replay->loop, replay->stop_fd, is_first);
+        err = player_play(&recording, replay->fd, replay->collection, replay->stop_fd, is_first);
         for (size_t i = 0; is_first && !err && i < recording.warning_count; i++)
             log_at(LOG_WARN, "replay", "file", replay->path, "warning", recording.warnings[i]);
         if (!err && replay->repeats)
@@ -90,17 +90,17 @@ static struct topology *look_at(struct recording *recording, int fd, const char 
     return NULL;
 }
 
-static int start_playing(struct replay *replay, struct board *board,
+static int start_playing(struct replay *replay, struct publisher *publisher,
                          const struct attribution_plan *plan, struct topology *topology)
 {
     replay->stop_fd = eventfd(0, EFD_CLOEXEC);
 
-    int err = replay->stop_fd < 0
-                  ? -errno
-                  : loop_start(&replay->loop, board, (int64_t)plan->config->window_ns, topology);
+    int err = replay->stop_fd < 0 ? -errno
+                                  : collection_start(&replay->collection, publisher,
+                                                     (int64_t)plan->config->window_ns, topology);
 
     if (!err)
-        err = attribution_start(&replay->attribution, plan, replay->loop, board);
+        err = attribution_start(&replay->attribution, plan, replay->collection, publisher);
     if (err)
         return err;
     set_health(replay, HEALTH_OK);
@@ -109,7 +109,8 @@ static int start_playing(struct replay *replay, struct board *board,
     return err;
 }
 
-bool replay_start(struct replay *replay, struct board *board, const struct attribution_plan *plan)
+bool replay_start(struct replay *replay, struct publisher *publisher,
+                  const struct attribution_plan *plan)
 {
     struct recording recording = {0};
     const char *why;
@@ -117,7 +118,7 @@ bool replay_start(struct replay *replay, struct board *board, const struct attri
 
     replay->cpu = recording.cpu;
     if (topology) {
-        int err = start_playing(replay, board, plan, topology);
+        int err = start_playing(replay, publisher, plan, topology);
 
         why = err ? strerror(-err) : NULL;
         topology_unref(topology);
@@ -137,7 +138,7 @@ void replay_stop(struct replay *replay)
         pthread_join(replay->thread, NULL);
     }
     attribution_stop(replay->attribution);
-    loop_stop(replay->loop);
+    collection_stop(replay->collection);
     if (replay->stop_fd >= 0)
         close(replay->stop_fd);
 }

@@ -12,12 +12,14 @@ struct replay {
     int stop_fd; /* to -1 */
 
     struct cpu_model cpu; /* of the recording */
-    struct loop *loop;
+    struct collection *collection;
     struct attribution *attribution;
     pthread_t thread;
     bool has_thread;
 };
 
-/* Checks the file, and starts to serve it onto the board. Logs any failure. Stop it either way. */
-bool replay_start(struct replay *replay, struct board *board, const struct attribution_plan *plan);
+/* Checks the file, and starts to serve it onto the publisher. Logs any failure. Stop it either way.
+ */
+bool replay_start(struct replay *replay, struct publisher *publisher,
+                  const struct attribution_plan *plan);
 void replay_stop(struct replay *replay);

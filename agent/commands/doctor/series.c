@@ -25,51 +25,52 @@ static void foresee_peaks(struct snapshot *snapshot)
     for (size_t i = 0; i < snapshot->sampler_count; i++) {
         const struct sampler_totals *sampler = &snapshot->samplers[i];
 
-        for (uint16_t node = 0; node < sampler->tally->node_count; node++)
+        for (uint16_t node = 0; node < sampler->node_counts->node_count; node++)
             sampler->peaks[node] = (struct peak){1, 1};
     }
 }
 
-static bool open_accounts(struct ledger *ledger, const struct roster *roster)
+static bool open_accounts(struct aggregator *aggregator, const struct collector_set *collector_set)
 {
-    for (size_t i = 0; i < roster->count; i++) {
-        const struct sampler *sampler = &roster->entries[i]->sampler;
-        struct account *account =
-            sampler->cpus.attached ? ledger_account(ledger, &sampler->source->info) : NULL;
+    for (size_t i = 0; i < collector_set->count; i++) {
+        const struct sampler *sampler = &collector_set->entries[i]->sampler;
+        struct account *account = sampler->cpus.attached
+                                      ? aggregator_open_sampler(aggregator, &sampler->backend->info)
+                                      : NULL;
 
         if (sampler->cpus.attached && !account)
             return false;
-        for (uint32_t cpu = 0; account && cpu < ledger->topology->cpu_end; cpu++) {
+        for (uint32_t cpu = 0; account && cpu < aggregator->topology->cpu_end; cpu++) {
             account->cpus = sampler->cpus;
             if (sampler_has_cpu(sampler, cpu))
-                account_note_tap(account, cpu);
+                sampler_counts_add_cpu(account, cpu);
         }
     }
     return true;
 }
 
-int series_estimate(struct trial *trial, struct roster *roster)
+int series_estimate(struct trial *trial, struct collector_set *collector_set)
 {
-    const struct config *config = roster->config;
+    const struct config *config = collector_set->config;
     struct agent_figures figures = {.passwords_refused = NAN, .web_config_current = NAN};
     struct census census = {0};
-    struct ledger ledger;
+    struct aggregator aggregator;
 
-    ledger_init(&ledger, trial->topology);
-    ledger.status = trial->status;
+    aggregator_init(&aggregator, trial->topology);
+    aggregator.status = trial->status;
 
-    struct meter_sink sink = meters_sink(&ledger.meters);
+    struct reading_sink sink = readings_sink(&aggregator.readings);
 
-    roster_report(roster, &sink);
+    collector_set_report(collector_set, &sink);
 
     bool is_ready = (!config->cgroups.enabled ||
-                     groups_init(&ledger.groups, config->cgroups.limit, clock_now()) == 0) &&
-                    open_accounts(&ledger, roster);
-    struct snapshot *snapshot = is_ready ? snapshot_take(&ledger) : NULL;
+                     groups_init(&aggregator.groups, config->cgroups.limit, clock_now()) == 0) &&
+                    open_accounts(&aggregator, collector_set);
+    struct snapshot *snapshot = is_ready ? snapshot_take(&aggregator) : NULL;
 
     if (snapshot) {
         foresee_peaks(snapshot);
-        walk_series(&(struct metrics_input){snapshot, &roster->platform->cpu, NULL,
+        walk_series(&(struct metrics_input){snapshot, &collector_set->platform->cpu, NULL,
                                             &config->metrics_exclude, &figures},
                     count_series, &census);
     }
@@ -78,6 +79,6 @@ int series_estimate(struct trial *trial, struct roster *roster)
     trial->most_series = trial->series + census.of_groups / 2 * config->cgroups.limit;
     is_ready = snapshot != NULL;
     snapshot_unref(snapshot);
-    ledger_free(&ledger);
+    aggregator_free(&aggregator);
     return is_ready ? 0 : -ENOMEM;
 }

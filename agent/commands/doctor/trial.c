@@ -30,29 +30,30 @@ static void take_coverage(void *context, uint32_t cpu, const struct coverage *co
     (void)context, (void)cpu, (void)coverage;
 }
 
-static int adopt(void *context, struct tap *tap)
+static int adopt(void *context, struct cpu_reader *reader)
 {
-    (void)context, (void)tap;
+    (void)context, (void)reader;
     return 0;
 }
 
-static bool is_op(const struct tap *tap)
+static bool is_op(const struct cpu_reader *reader)
 {
-    return tap->info->measures & BIT(MEASURES_MEMORY);
+    return reader->info->measures & BIT(MEASURES_MEMORY);
 }
 
-static void drain(void *context, struct tap *tap)
+static void drain(void *context, struct cpu_reader *reader)
 {
-    if (is_op(tap))
-        tap->ops->drain(tap, &(struct sample_sink){take_samples, take_coverage, context, NULL});
+    if (is_op(reader))
+        reader->ops->drain(reader,
+                           &(struct sample_sink){take_samples, take_coverage, context, NULL});
 }
 
-static void cover(void *context, struct tap *tap, const struct coverage *coverage)
+static void cover(void *context, struct cpu_reader *reader, const struct coverage *coverage)
 {
     struct trial *trial = context;
 
-    trial->op_running_ns += is_op(tap) ? coverage->running_ns : 0;
-    drain(context, tap);
+    trial->op_running_ns += is_op(reader) ? coverage->running_ns : 0;
+    drain(context, reader);
 }
 
 /* Gives the sampler loads and stores to catch, from a task that has no capabilities. */
@@ -74,13 +75,13 @@ static bool wants_more(const struct trial *trial, const struct config *config)
 /* The trial is too short for a sampler's own verdict, but here we know that a CPU was busy. */
 static bool op_was_silent(const struct trial *trial, const struct sampler *op)
 {
-    bool must_deliver = op->source->slowest_rate && !op->cpus.excluded &&
-                        op->source->info.period <= LONGEST_CONCLUSIVE_PERIOD;
+    bool must_deliver = op->backend->slowest_rate && !op->cpus.excluded &&
+                        op->backend->info.period <= LONGEST_CONCLUSIVE_PERIOD;
 
     return op->cpus.attached && !trial->op_samples && (must_deliver || !trial->op_running_ns);
 }
 
-static void note_sampler(struct trial *trial, const struct roster_entry *entry)
+static void note_sampler(struct trial *trial, const struct collector_set_entry *entry)
 {
     const struct sampler *sampler = &entry->sampler;
     char *list = trial->samplers[entry->collector];
@@ -90,22 +91,22 @@ static void note_sampler(struct trial *trial, const struct roster_entry *entry)
         return;
     if (sampler->cpus.attached)
         snprintf(list + length, HEALTH_TEXT_SIZE - length, "%s%s on %u of %u CPUs",
-                 length ? ", " : "", sampler->source->info.name, sampler->cpus.attached,
+                 length ? ", " : "", sampler->backend->info.name, sampler->cpus.attached,
                  sampler->cpus.wanted);
     /* A stand-in for IBS stops once IBS works, so the two never need room together. */
     if (entry->rule != RUN_ALWAYS && trial->descriptors)
         return;
     trial->descriptors += sampler->cpus.wanted;
-    trial->locked_bytes += sampler->cpus.wanted * sampler->source->locked_bytes;
-    if (trial->ring_bytes < sampler->source->locked_bytes)
-        trial->ring_bytes = sampler->source->locked_bytes;
+    trial->locked_bytes += sampler->cpus.wanted * sampler->backend->locked_bytes;
+    if (trial->ring_bytes < sampler->backend->locked_bytes)
+        trial->ring_bytes = sampler->backend->locked_bytes;
 }
 
 static void note_counters(struct trial *trial, enum collector collector,
                           const struct counters *counters)
 {
     static const char *const prefixes[] = {
-        [METER_EVENT] = "", [METER_DRAM] = "DRAM ", [METER_LINK] = "link "};
+        [READING_EVENT] = "", [READING_DRAM] = "DRAM ", [READING_LINK] = "link "};
     char *list = trial->samplers[collector];
 
     trial->descriptors += counters_descriptors(counters);
@@ -121,42 +122,42 @@ static void note_counters(struct trial *trial, enum collector collector,
 
 int trial_run(struct trial *trial, const struct config *config, const struct platform *platform)
 {
-    const struct tap_host host = {adopt, cover, drain, trial};
-    struct roster roster;
+    const struct reader_owner host = {adopt, cover, drain, trial};
+    struct collector_set collector_set;
 
     *trial = (struct trial){0};
 
     int err = topology_scan(&trial->topology, platform, NULL);
 
-    trial->status.collectors[COLLECTOR_TOPOLOGY] = live_topology_status(platform, err);
+    trial->status.collectors[COLLECTOR_TOPOLOGY] = topology_status(platform, err);
     if (err)
         trial->topology = topology_new(NULL);
     if (!trial->topology)
         return -ENOMEM;
-    if (roster_init(&roster, config, platform, &host)) {
-        roster_free(&roster, clock_now());
+    if (collector_set_init(&collector_set, config, platform, &host)) {
+        collector_set_free(&collector_set, clock_now());
         return -ENOMEM;
     }
 
-    roster_sweep(&roster, trial->topology, clock_now(), &trial->status);
+    collector_set_sweep(&collector_set, trial->topology, clock_now(), &trial->status);
     for (int round = 0; round < MAX_ROUNDS && wants_more(trial, config); round++) {
         touch_memory();
-        roster_sweep(&roster, trial->topology, clock_now(), &trial->status);
+        collector_set_sweep(&collector_set, trial->topology, clock_now(), &trial->status);
     }
-    if (wants_more(trial, config) && op_was_silent(trial, &roster.entries[0]->sampler))
+    if (wants_more(trial, config) && op_was_silent(trial, &collector_set.entries[0]->sampler))
         trial->status.collectors[COLLECTOR_IBS].health = sampler_silence(HEALTH_FAILED, 1);
-    for (size_t i = 0; i < roster.count; i++)
-        note_sampler(trial, roster.entries[i]);
+    for (size_t i = 0; i < collector_set.count; i++)
+        note_sampler(trial, collector_set.entries[i]);
     if (config->yield_to.count && (health_is_up(&trial->status.collectors[COLLECTOR_IBS].health) ||
-                                   counters_hold_cores(&roster.counters))) {
+                                   counters_hold_cores(&collector_set.counters))) {
         uint64_t cpus = cpuset_count(&trial->topology->online);
 
         trial->descriptors += cpus;
         trial->locked_bytes += cpus * (EXEC_RING_BYTES + (uint64_t)getpagesize());
     }
-    note_counters(trial, COLLECTOR_COUNTERS, &roster.counters);
-    note_counters(trial, COLLECTOR_UNCORE, &roster.uncore);
-    err = series_estimate(trial, &roster);
-    roster_free(&roster, clock_now());
+    note_counters(trial, COLLECTOR_COUNTERS, &collector_set.counters);
+    note_counters(trial, COLLECTOR_UNCORE, &collector_set.uncore);
+    err = series_estimate(trial, &collector_set);
+    collector_set_free(&collector_set, clock_now());
     return err;
 }

@@ -142,9 +142,9 @@ static void add_bandwidth_event(void *context, const struct uncore_event *one)
     struct bandwidth *bandwidth = context;
     json_t *json = survey_event(one->event, bandwidth->platform);
 
-    json =
-        json_put(json, "measures",
-                 json_sprintf("%s %s", one->kind == METER_DRAM ? "dram" : "link", one->direction));
+    json = json_put(
+        json, "measures",
+        json_sprintf("%s %s", one->kind == READING_DRAM ? "dram" : "link", one->direction));
     json = json_put(json, "bytes_per_count", json_real((double)one->bytes / one->counts));
     bandwidth->events = json_push(bandwidth->events, json);
 }
@@ -167,13 +167,14 @@ static json_t *survey_memory(const struct platform *platform)
 
     memory_sampler_init(&memory, TRIAL_PERIOD, PEBS_PERIOD, cpu, platform);
 
-    struct health health = memory.source->obstacle;
-    bool is_encoded = health.state == HEALTH_RUNNING && memory.source == &memory.perf.base;
-    struct tap *tap =
-        health.state == HEALTH_RUNNING ? memory.source->open(memory.source, cpu, 0, &health) : NULL;
+    struct health health = memory.backend->obstacle;
+    bool is_encoded = health.state == HEALTH_RUNNING && memory.backend == &memory.perf.base;
+    struct cpu_reader *reader = health.state == HEALTH_RUNNING
+                                    ? memory.backend->open(memory.backend, cpu, 0, &health)
+                                    : NULL;
 
-    if (tap)
-        tap->ops->close(tap);
+    if (reader)
+        reader->ops->close(reader);
     for (size_t i = 0; is_encoded && i < memory.perf.kind_count; i++) {
         const struct core_kind *kind = &memory.perf.kinds[i];
         json_t *part = part_json(&kind->request, platform->roots.sysfs);
@@ -183,7 +184,7 @@ static json_t *survey_memory(const struct platform *platform)
         parts = json_push(parts, part);
     }
     return source_json("memory", "sampler",
-                       json_pack("[o]", event_json(memory.source->info.name, &health, parts)));
+                       json_pack("[o]", event_json(memory.backend->info.name, &health, parts)));
 }
 
 json_t *survey_machine(const struct platform *platform)

@@ -11,8 +11,8 @@
 #define REPORT_GROUP_LIMIT 16384
 #define PROGRESS_EVERY_NS (250 * NS_PER_MS)
 
-struct reader {
-    struct ledger ledger; /* first, so that an account leads to the reader */
+struct report_reader {
+    struct aggregator aggregator; /* first, so that an account leads to the reader */
     struct attributor attributor;
     struct counted_windows counted;
     struct report_file *file;
@@ -23,16 +23,16 @@ struct reader {
 
 static int set_topology(void *context, struct topology *topology)
 {
-    struct reader *reader = context;
+    struct report_reader *reader = context;
 
     reader->file->cpu_count = cpuset_count(&topology->online);
     reader->file->node_count = topology_count_nodes(topology);
-    return recorded_set_topology(&reader->ledger, topology);
+    return recorded_set_topology(&reader->aggregator, topology);
 }
 
-static struct ledger *enter(void *reader)
+static struct aggregator *enter(void *reader)
 {
-    return &((struct reader *)reader)->ledger;
+    return &((struct report_reader *)reader)->aggregator;
 }
 
 static void leave(void *reader, bool has_new_totals)
@@ -48,56 +48,57 @@ static int open_kernel_symbols(void *report, const struct code_request *request)
 }
 
 /* As late as can be: perf writes each CPU's ring in turn, so a name may follow its samples. */
-static void attribute(struct reader *reader)
+static void attribute(struct report_reader *reader)
 {
     attributor_work(&reader->attributor, (struct instant){.monotonic_ns = 1});
 }
 
 static void take_samples(void *account, const struct sample *samples, size_t count)
 {
-    struct reader *reader = (struct reader *)((struct account *)account)->ledger;
-    const struct spool *spool = &reader->ledger.spool;
+    struct report_reader *reader = (struct report_reader *)((struct account *)account)->aggregator;
+    const struct sample_queue *sample_queue = &reader->aggregator.sample_queue;
     const struct id_counts *ids = ((struct account *)account)->by_cgroup;
     bool lacks_ids = ids && ids->count + count > ID_COUNTS_LIMIT;
 
-    if (lacks_ids || (spool->capacity && spool->count + count > spool->capacity))
+    if (lacks_ids ||
+        (sample_queue->capacity && sample_queue->count + count > sample_queue->capacity))
         attribute(reader);
     if (lacks_ids)
-        ledger_gather(&reader->ledger, &(struct window_time){0});
-    account_sink(account).samples(account, samples, count);
+        aggregator_gather(&reader->aggregator, &(struct window_time){0});
+    sampler_counts_sink(account).samples(account, samples, count);
 }
 
-static void take_note(void *reader, const struct note *note)
+static void take_sideband(void *reader, const struct sideband *sideband)
 {
-    attributor_note(&((struct reader *)reader)->attributor, note);
+    attributor_take_sideband(&((struct report_reader *)reader)->attributor, sideband);
 }
 
 /* Ids and pids mean something only within their file. */
-static void finish_file(struct reader *reader)
+static void finish_file(struct report_reader *reader)
 {
     attribute(reader);
-    ledger_gather(&reader->ledger, &(struct window_time){0});
-    groups_forget_ids(&reader->ledger.groups);
-    directory_free(&reader->attributor.directory);
+    aggregator_gather(&reader->aggregator, &(struct window_time){0});
+    groups_forget_ids(&reader->aggregator.groups);
+    cgroup_paths_free(&reader->attributor.cgroup_paths);
     symbolizer_clear(&reader->attributor.symbolizer);
 }
 
 static int open_sampler(void *context, const struct sampler_info *info, struct sample_sink *sink)
 {
-    struct reader *reader = context;
+    struct report_reader *reader = context;
     struct account *account;
-    int err = recorded_account(&reader->ledger, info, &account);
+    int err = recorded_account(&reader->aggregator, info, &account);
 
     if (err)
         return err;
-    *sink = account_sink(account);
+    *sink = sampler_counts_sink(account);
     sink->samples = take_samples;
     return 0;
 }
 
 static bool show_progress(void *context, uint64_t bytes, uint64_t total)
 {
-    struct reader *reader = context;
+    struct report_reader *reader = context;
 
     if (!reader->on_terminal || clock_ms_until(reader->progress_due_ns))
         return true;
@@ -111,17 +112,17 @@ static bool show_progress(void *context, uint64_t bytes, uint64_t total)
     return true;
 }
 
-static int read_saved_stream(void *context, struct reading *reading)
+static int read_saved_stream(void *context, struct recording_reader *recording_reader)
 {
-    struct reader *reader = context;
+    struct report_reader *reader = context;
 
-    return saved_stream_read(reading, &reader->ledger, &reader->counted);
+    return saved_stream_read(recording_reader, &reader->aggregator, &reader->counted);
 }
 
-static bool read_one(struct reader *reader, struct report_file *file, bool is_last)
+static bool read_one(struct report_reader *reader, struct report_file *file, bool is_last)
 {
-    /* The ledger drops its own reference as soon as the file gives a new topology. */
-    struct topology *earlier = topology_ref(reader->ledger.topology);
+    /* The aggregator drops its own reference as soon as the file gives a new topology. */
+    struct topology *earlier = topology_ref(reader->aggregator.topology);
     struct recording_host host = {
         .earlier_topology = earlier,
         .set_topology = set_topology,
@@ -130,7 +131,7 @@ static bool read_one(struct reader *reader, struct report_file *file, bool is_la
         .context = reader,
         .recognise_other = saved_stream_recognise,
         .read_other = read_saved_stream,
-        .note = take_note,
+        .sideband = take_sideband,
         .thread_fds = file->thread_fds,
         .thread_count = file->thread_count,
     };
@@ -173,13 +174,13 @@ static struct cpu_model common_cpu(const struct report *report)
     return cpu;
 }
 
-static int prepare_attribution(struct reader *reader, struct report *report)
+static int prepare_attribution(struct report_reader *reader, struct report *report)
 {
     static const struct cgroups_config config = {.enabled = true, .limit = REPORT_GROUP_LIMIT};
     struct attributor *attributor = &reader->attributor;
 
     attributor->config = &config;
-    attributor->door = (struct ledger_door){enter, leave, reader};
+    attributor->door = (struct aggregator_door){enter, leave, reader};
     attributor->ranks = report->ranks;
     attributor->has_detail = report->has_detail;
     attributor->symbolizer.open = open_kernel_symbols;
@@ -187,32 +188,32 @@ static int prepare_attribution(struct reader *reader, struct report *report)
 
     int err = attributor_init(attributor, (struct instant){0});
 
-    reader->ledger.groups.never_displaces = true;
+    reader->aggregator.groups.never_displaces = true;
     return err;
 }
 
 bool report_read(struct report *report)
 {
-    struct reader reader = {.on_terminal = isatty(STDERR_FILENO),
-                            .progress_due_ns = clock_now().monotonic_ns + PROGRESS_EVERY_NS};
+    struct report_reader reader = {.on_terminal = isatty(STDERR_FILENO),
+                                   .progress_due_ns = clock_now().monotonic_ns + PROGRESS_EVERY_NS};
     struct topology *nothing = topology_new(NULL);
     bool was_read = true;
 
     if (nothing)
-        ledger_init(&reader.ledger, nothing);
+        aggregator_init(&reader.aggregator, nothing);
     topology_unref(nothing);
     if (nothing && prepare_attribution(&reader, report) == 0) {
         for (size_t i = 0; was_read && i < report->file_count; i++)
             was_read = read_one(&reader, &report->files[i], i + 1 == report->file_count);
         if (was_read) {
-            groups_give_up(&reader.ledger.groups);
-            ledger_close_window(&reader.ledger, &(struct window_time){0});
-            report->snapshot = snapshot_take(&reader.ledger);
+            groups_give_up(&reader.aggregator.groups);
+            aggregator_close_window(&reader.aggregator, &(struct window_time){0});
+            report->snapshot = snapshot_take(&reader.aggregator);
             report->cpu = common_cpu(report);
         }
     }
     attributor_free(&reader.attributor);
-    ledger_free(&reader.ledger);
+    aggregator_free(&reader.aggregator);
     free(reader.counted.stretches);
     if (was_read && !report->snapshot)
         fputs("ibs_exporter: out of memory\n", stderr);

@@ -12,8 +12,8 @@
 #define HOST_TAG 0x0a /* field 1, length-delimited */
 
 struct saved_reader {
-    struct reading *reading;
-    struct ledger *ledger;
+    struct recording_reader *recording_reader;
+    struct aggregator *aggregator;
     struct counted_windows *counted;
     uint64_t offset; /* of the next frame */
     bool has_host, is_replay, has_mixed_cpus;
@@ -41,10 +41,10 @@ static int check_version(struct saved_reader *reader, const uint8_t *frame, size
     memcpy(digits, frame + at, size - at < sizeof(digits) ? size - at : sizeof(digits) - 1);
     if (strtol(digits, NULL, 10) == SAVED_STREAM_VERSION)
         return 0;
-    return reading_fail(reader->reading, -EINVAL,
-                        "it is a saved stream of version %ld, and only %d is "
-                        "known; use a newer ibs_exporter",
-                        strtol(digits, NULL, 10), SAVED_STREAM_VERSION);
+    return recording_fail(reader->recording_reader, -EINVAL,
+                          "it is a saved stream of version %ld, and only %d is "
+                          "known; use a newer ibs_exporter",
+                          strtol(digits, NULL, 10), SAVED_STREAM_VERSION);
 }
 
 /* The stream names no CPU, so they are numbered here only to be counted. */
@@ -84,8 +84,8 @@ static void add_distances(struct topology *topology, const Ibs__V1__Host *host)
 
 static int take_topology(struct saved_reader *reader, const Ibs__V1__Host *host)
 {
-    const struct recording_host *report = reader->reading->host;
-    struct topology *topology = topology_new(reader->ledger->topology);
+    const struct recording_host *report = reader->recording_reader->host;
+    struct topology *topology = topology_new(reader->aggregator->topology);
     uint32_t cpu_count = 0;
     int err = topology ? 0 : -ENOMEM;
 
@@ -105,7 +105,7 @@ static int take_topology(struct saved_reader *reader, const Ibs__V1__Host *host)
 
 static int take_host(struct saved_reader *reader, const Ibs__V1__Host *host)
 {
-    struct recording *recording = reader->reading->recording;
+    struct recording *recording = reader->recording_reader->recording;
     struct counted_windows *counted = reader->counted;
     struct cpu_model cpu = {.family = host->cpu_family, .model = host->cpu_model};
 
@@ -154,7 +154,7 @@ static int claim_window(struct counted_windows *counted, const Ibs__V1__Window *
 
 static int take_window(struct saved_reader *reader, const Ibs__V1__Window *window)
 {
-    struct recording *recording = reader->reading->recording;
+    struct recording *recording = reader->recording_reader->recording;
     int err = saved_window_is_sound(window) ? claim_window(reader->counted, window) : -EBADMSG;
     uint64_t start_ns = (uint64_t)window->start_unix_nano;
 
@@ -165,7 +165,7 @@ static int take_window(struct saved_reader *reader, const Ibs__V1__Window *windo
         recording->first_ns = start_ns;
     if (start_ns + window->duration_nano > recording->last_ns)
         recording->last_ns = start_ns + window->duration_nano;
-    return saved_window_add(reader->ledger, &recording->cpu, window);
+    return saved_window_add(reader->aggregator, &recording->cpu, window);
 }
 
 static int take_message(struct saved_reader *reader, const Ibs__V1__StreamMessage *message)
@@ -199,25 +199,27 @@ static int take_frame(void *context, const uint8_t *frame, size_t size)
 static void warn_of_contents(const struct saved_reader *reader)
 {
     if (reader->repeated)
-        reading_warn(reader->reading,
-                     "%" PRIu64 " windows had been counted already, and are left out",
-                     reader->repeated);
+        recording_warn(reader->recording_reader,
+                       "%" PRIu64 " windows had been counted already, and are left out",
+                       reader->repeated);
     if (reader->has_mixed_cpus)
-        reading_warn(reader->reading, "the hosts are not all of one kind of CPU, so some figures "
-                                      "may cover only part of them");
+        recording_warn(reader->recording_reader,
+                       "the hosts are not all of one kind of CPU, so some figures "
+                       "may cover only part of them");
     if (reader->is_replay)
-        reading_warn(reader->reading, "the agent was replaying a recording");
+        recording_warn(reader->recording_reader, "the agent was replaying a recording");
 }
 
-int saved_stream_read(struct reading *reading, struct ledger *ledger,
+int saved_stream_read(struct recording_reader *recording_reader, struct aggregator *aggregator,
                       struct counted_windows *counted)
 {
-    struct saved_reader reader = {.reading = reading, .ledger = ledger, .counted = counted};
+    struct saved_reader reader = {
+        .recording_reader = recording_reader, .aggregator = aggregator, .counted = counted};
     struct deframer deframer = {.limit = STREAM_MAX_MESSAGE_BYTES};
-    struct input *input = &reading->input;
+    struct input *input = &recording_reader->input;
     int err = 0;
 
-    reading->recording->format = RECORDING_OTHER;
+    recording_reader->recording->format = RECORDING_OTHER;
     for (size_t size; !err && (size = input_fill(input, 1)); input_advance(input, size))
         err = deframer_feed(&deframer, input_bytes(input), size, take_frame, &reader);
 
@@ -225,18 +227,18 @@ int saved_stream_read(struct reading *reading, struct ledger *ledger,
 
     deframer_free(&deframer);
     if (err == -E2BIG)
-        return reading_fail(reading, err,
-                            "it has more than the limit of %d runs and gaps, or %d nodes",
-                            SAVED_MAX_STRETCHES, NODE_LIMIT);
+        return recording_fail(recording_reader, err,
+                              "it has more than the limit of %d runs and gaps, or %d nodes",
+                              SAVED_MAX_STRETCHES, NODE_LIMIT);
     if (err && !is_damaged)
         return err;
     if (!reader.has_host)
-        return reading_fail(reading, -EINVAL,
-                            "the saved stream is cut or damaged before its first message");
+        return recording_fail(recording_reader, -EINVAL,
+                              "the saved stream is cut or damaged before its first message");
     if (is_damaged || is_cut)
-        reading_warn(reading,
-                     "the file is %s: stopped at byte %" PRIu64 ", after its last whole window",
-                     is_cut ? "cut" : "damaged", reader.offset);
+        recording_warn(recording_reader,
+                       "the file is %s: stopped at byte %" PRIu64 ", after its last whole window",
+                       is_cut ? "cut" : "damaged", reader.offset);
     warn_of_contents(&reader);
     return 0;
 }
@@ -251,7 +253,7 @@ static int by_run_and_sequence(const void *left, const void *right)
 
 void saved_streams_finish(struct counted_windows *counted, struct recording *last)
 {
-    struct reading reading = {.recording = last};
+    struct recording_reader recording_reader = {.recording = last};
     uint64_t missing = 0;
 
     if (counted->count)
@@ -263,11 +265,11 @@ void saved_streams_finish(struct counted_windows *counted, struct recording *las
             missing += later->first - earlier->last - 1;
     }
     if (missing)
-        reading_warn(&reading,
-                     "%" PRIu64
-                     " windows between the first and the last are missing from every figure",
-                     missing);
+        recording_warn(&recording_reader,
+                       "%" PRIu64
+                       " windows between the first and the last are missing from every figure",
+                       missing);
     if (counted->has_several_hosts)
-        reading_warn(&reading,
-                     "the windows are from several hosts, whose nodes are added up by id");
+        recording_warn(&recording_reader,
+                       "the windows are from several hosts, whose nodes are added up by id");
 }

@@ -1,4 +1,4 @@
-/* Reads what `watch --output` saved, or the bare frames of /v1/stream, back into a ledger. */
+/* Reads what `watch --output` saved, or the bare frames of /v1/stream, back into a aggregator. */
 #pragma once
 
 #include "agent/collect/aggregator.h"
@@ -24,7 +24,7 @@ struct counted_windows {
 
 bool saved_stream_recognise(const uint8_t *start, size_t size);
 /* Returns 0 or a negative errno, as the readers of recordings do. */
-int saved_stream_read(struct reading *reading, struct ledger *ledger,
+int saved_stream_read(struct recording_reader *recording_reader, struct aggregator *aggregator,
                       struct counted_windows *counted);
 /* After the last file: adds to its warnings what is wrong with all of them together. */
 void saved_streams_finish(struct counted_windows *counted, struct recording *last);

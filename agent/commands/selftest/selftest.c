@@ -48,25 +48,25 @@ static void take_coverage(void *context, uint32_t cpu, const struct coverage *co
     ((struct run *)context)->samples += coverage->lost + coverage->invalid;
 }
 
-static void drain(struct tap *tap, struct run *run)
+static void drain(struct cpu_reader *reader, struct run *run)
 {
-    tap->ops->drain(tap, &(struct sample_sink){take_samples, take_coverage, run, NULL});
+    reader->ops->drain(reader, &(struct sample_sink){take_samples, take_coverage, run, NULL});
 }
 
-static struct tap *open_tap(const struct selftest *test, const struct memory_sampler *memory,
-                            struct health *why)
+static struct cpu_reader *open_reader(const struct selftest *test,
+                                      const struct memory_sampler *memory, struct health *why)
 {
-    *why = memory->source->obstacle;
+    *why = memory->backend->obstacle;
     return why->state == HEALTH_RUNNING
-               ? memory->source->open(memory->source, test->cpu, clock_now().monotonic_ns, why)
+               ? memory->backend->open(memory->backend, test->cpu, clock_now().monotonic_ns, why)
                : NULL;
 }
 
-static void close_tap(struct tap *tap, struct run *run)
+static void close_reader(struct cpu_reader *reader, struct run *run)
 {
-    tap->ops->stop(tap);
-    drain(tap, run);
-    tap->ops->close(tap);
+    reader->ops->stop(reader);
+    drain(reader, run);
+    reader->ops->close(reader);
 }
 
 static struct health sample_case(struct selftest *test, struct test_case *one, struct work *work)
@@ -84,15 +84,15 @@ static struct health sample_case(struct selftest *test, struct test_case *one, s
 
     double step_ns = work_time_step(work);
     int64_t end_ns = clock_now().monotonic_ns + CASE_LIMIT_NS;
-    struct tap *tap = open_tap(test, &memory, &health);
+    struct cpu_reader *reader = open_reader(test, &memory, &health);
 
     one->clock_cycles = step_ns * test->hertz / NS_PER_SECOND;
-    while (tap && one->loads < ENOUGH_LOADS && clock_ms_until(end_ns)) {
+    while (reader && one->loads < ENOUGH_LOADS && clock_ms_until(end_ns)) {
         work_run(work, (uint64_t)(SLICE_NS / step_ns));
-        drain(tap, &run);
+        drain(reader, &run);
     }
-    if (tap)
-        close_tap(tap, &run);
+    if (reader)
+        close_reader(reader, &run);
     prctl(PR_SET_NAME, "ibs_exporter");
     return health;
 }
@@ -110,26 +110,26 @@ static struct health measure_cost(struct selftest *test, const struct memory_sam
     for (size_t i = 0; i < COST_PAIRS; i++) {
         struct run run = {0};
         double plain_ns = work_run(work, steps) * (double)steps;
-        struct tap *tap = open_tap(test, memory, &health);
+        struct cpu_reader *reader = open_reader(test, memory, &health);
         int64_t start_ns = clock_now().monotonic_ns;
 
-        if (!tap)
+        if (!reader)
             return health;
         work_run(work, steps);
-        drain(tap, &run);
+        drain(reader, &run);
 
         double sampled_ns = (double)(clock_now().monotonic_ns - start_ns);
 
         costs[i] = run.samples ? (sampled_ns - plain_ns) / (double)run.samples : 0;
         samples += (double)run.samples;
         seconds += plain_ns / NS_PER_SECOND;
-        close_tap(tap, &run);
+        close_reader(reader, &run);
     }
     test->sample_ns = median_of(costs, COST_PAIRS);
     /* Unless three in four pairs agree that there is a cost, the median is noise. */
     if (costs[COST_PAIRS / 4] <= 0)
         test->sample_ns = NAN;
-    test->events_per_second = samples * (double)memory->source->info.period / seconds;
+    test->events_per_second = samples * (double)memory->backend->info.period / seconds;
     return health;
 }
 
@@ -185,20 +185,20 @@ struct health selftest_run(struct selftest *test, const struct platform *platfor
     *test =
         (struct selftest){.platform = platform, .cpu = (uint32_t)sched_getcpu(), .sample_ns = NAN};
     memory_sampler_init(&memory, COST_PERIOD, SLOW_LOAD_PERIOD, test->cpu, platform);
-    memcpy(test->sampler, memory.source->info.name, sizeof(test->sampler));
-    test->backend = memory.source->backend;
+    memcpy(test->sampler, memory.backend->info.name, sizeof(test->sampler));
+    test->backend = memory.backend->name;
     test->default_period = memory.is_pebs ? PEBS_PERIOD : ibs_period;
 
-    struct tap *tap = open_tap(test, &memory, &health);
+    struct cpu_reader *reader = open_reader(test, &memory, &health);
 
-    if (!tap)
+    if (!reader)
         return health;
-    close_tap(tap, &(struct run){0});
+    close_reader(reader, &(struct run){0});
 
     int err = topology_scan(&test->topology, platform, NULL);
 
     if (err)
-        return live_topology_status(platform, err).health;
+        return topology_status(platform, err).health;
     test->cases = calloc(test->topology->node_count + 2U, sizeof(*test->cases));
     err = test->cases ? stay_on(test->cpu) : -ENOMEM;
     if (err)

@@ -176,19 +176,19 @@ static enum count_state settle(const struct counting *counting, struct counted_e
     return one->count.running_ns ? COUNT_COUNTED : COUNT_NOT_COUNTED;
 }
 
-void counting_finish(struct counting *counting, const struct meter_sink *sink)
+void counting_finish(struct counting *counting, const struct reading_sink *sink)
 {
     for (size_t i = 0; i < counting->set_count; i++)
         counter_set_read(&counting->sets[i]);
     for (size_t i = 0; i < counting->event_count; i++) {
         struct counted_event *one = &counting->events[i];
-        struct meter_key key = meter_key_of(&one->event);
+        struct reading_key key = reading_key_of(&one->event);
 
         key.place = ID_UNKNOWN;
         one->state = settle(counting, one);
         /* Keeping to user code may have made two events the same. */
         if (one->state == COUNT_COUNTED && !is_named_earlier(counting, one))
-            sink->take(sink->context, &key, &(struct meter_reading){.count = one->count});
+            sink->take(sink->context, &key, &(struct reading_value){.count = one->count});
     }
 }
 

@@ -42,7 +42,7 @@ void counting_keep_to_user(struct counting *counting);
 int counting_open(struct counting *counting, const struct task_list *tasks,
                   const struct platform *platform);
 /* Sets each event's state and count, and hands over those that counted. */
-void counting_finish(struct counting *counting, const struct meter_sink *sink);
+void counting_finish(struct counting *counting, const struct reading_sink *sink);
 void counting_free(struct counting *counting);
 
 const char *count_state_name(enum count_state state);

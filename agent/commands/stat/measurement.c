@@ -15,7 +15,7 @@ void measurement_init(struct measurement *measurement, const struct platform *pl
 {
     *measurement = (struct measurement){.platform = platform};
     counting_init(&measurement->counting);
-    board_init(&measurement->board, 0, 0);
+    publisher_init(&measurement->publisher, 0, 0);
 }
 
 static struct health start_counting(struct measurement *measurement, const struct task_list *tasks)
@@ -47,11 +47,12 @@ static void start_sampling(struct measurement *measurement, const struct task_li
     memory->perf.tasks = *tasks;
     /* Each CPU's event is enabled for as long as the task runs on any, so their sum misleads. */
     memory->perf.base.info.measures &= ~BIT(MEASURES_RUN_TIME);
-    if (memory->source == &memory->driver.base)
+    if (memory->backend == &memory->driver.base)
         memory->perf.base.obstacle =
             health_make(HEALTH_UNSUPPORTED, "driver", "unload the module",
                         "the AMD IBS Toolkit's module is loaded, and cannot follow a process");
-    sampler_init(&measurement->sampler, &memory->perf.base, loop_tap_host(measurement->loop));
+    sampler_init(&measurement->sampler, &memory->perf.base,
+                 collection_reader_owner(measurement->collection));
     sampler_sweep(&measurement->sampler,
                   &(struct sweep){clock_now().monotonic_ns, online, cpuset_count(online), NULL});
     measurement->sampling = measurement->sampler.health;
@@ -63,11 +64,12 @@ struct health measurement_start(struct measurement *measurement, const struct ta
     int err = topology_scan(&measurement->topology, measurement->platform, NULL);
 
     if (err)
-        return live_topology_status(measurement->platform, err).health;
-    err = loop_start(&measurement->loop, &measurement->board, NS_PER_SECOND, measurement->topology);
+        return topology_status(measurement->platform, err).health;
+    err = collection_start(&measurement->collection, &measurement->publisher, NS_PER_SECOND,
+                           measurement->topology);
     if (err)
         return health_make(HEALTH_FAILED, "resources", "", "%s", strerror(-err));
-    loop_set_status(measurement->loop, &(struct status){0});
+    collection_set_status(measurement->collection, &(struct status){0});
 
     struct health health = start_counting(measurement, tasks);
 
@@ -82,19 +84,19 @@ struct health measurement_start(struct measurement *measurement, const struct ta
 static void stop(struct measurement *measurement)
 {
     sampler_detach(&measurement->sampler, clock_now().monotonic_ns);
-    loop_stop(measurement->loop);
-    measurement->loop = NULL;
+    collection_stop(measurement->collection);
+    measurement->collection = NULL;
 }
 
 /* A per-CPU event of another tool always beats ours, and the only sign is in the times. */
 static void judge_coverage(struct measurement *measurement, uint32_t cpu_count)
 {
-    const struct tally *tally = measurement->snapshot->samplers[0].tally;
+    const struct node_counts *node_counts = measurement->snapshot->samplers[0].node_counts;
     double enabled = 0, running = 0;
 
-    for (uint16_t node = 0; node < tally->node_count; node++) {
-        enabled += (double)tally_row(tally, node)[CELL_ENABLED_NS] / cpu_count;
-        running += (double)tally_row(tally, node)[CELL_RUNNING_NS];
+    for (uint16_t node = 0; node < node_counts->node_count; node++) {
+        enabled += (double)node_counts_row(node_counts, node)[CELL_ENABLED_NS] / cpu_count;
+        running += (double)node_counts_row(node_counts, node)[CELL_RUNNING_NS];
     }
     if (running < 0.9 * enabled)
         measurement->sampling = health_make(
@@ -105,14 +107,14 @@ static void judge_coverage(struct measurement *measurement, uint32_t cpu_count)
 bool measurement_finish(struct measurement *measurement)
 {
     uint32_t cpu_count = measurement->sampler.cpus.attached;
-    struct meter_sink sink = meters_sink(&loop_lock(measurement->loop)->meters);
+    struct reading_sink sink = readings_sink(&loop_lock(measurement->collection)->readings);
 
     measurement->seconds =
         (double)(clock_now().monotonic_ns - measurement->start_ns) / NS_PER_SECOND;
     counting_finish(&measurement->counting, &sink);
-    loop_unlock(measurement->loop);
+    loop_unlock(measurement->collection);
     stop(measurement);
-    measurement->snapshot = board_snapshot(&measurement->board);
+    measurement->snapshot = publisher_snapshot(&measurement->publisher);
     if (measurement->snapshot && measurement->sampling.state == HEALTH_RUNNING &&
         measurement->snapshot->sampler_count)
         judge_coverage(measurement, cpu_count);
@@ -125,5 +127,5 @@ void measurement_free(struct measurement *measurement)
     counting_free(&measurement->counting);
     snapshot_unref(measurement->snapshot);
     topology_unref(measurement->topology);
-    board_free(&measurement->board);
+    publisher_free(&measurement->publisher);
 }

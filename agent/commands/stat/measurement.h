@@ -11,8 +11,8 @@ struct measurement {
     struct memory_sampler memory;
     struct sampler sampler;
     struct topology *topology;
-    struct board board;
-    struct loop *loop;
+    struct publisher publisher;
+    struct collection *collection;
     int64_t start_ns;
 
     /* The results. */

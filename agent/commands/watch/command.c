@@ -25,7 +25,7 @@ struct watch {
     struct receiver receiver;
     int signals;
     int done_fd;
-    struct guard *guard;
+    struct auth *auth;
 };
 
 /*
@@ -39,7 +39,7 @@ static void wait_for_the_end(struct watch *watch, size_t follower_count)
                                  {.fd = watch->receiver.stop_fd, .events = POLLIN},
                                  {.fd = watch->done_fd, .events = POLLIN}};
 
-        poll(waits, ARRAY_LENGTH(waits), watch->guard ? REFRESH_MS : -1);
+        poll(waits, ARRAY_LENGTH(waits), watch->auth ? REFRESH_MS : -1);
         /* A thread may be stuck in a write that nobody reads. */
         if (waits[0].revents)
             alarm(EXIT_LIMIT_SECONDS);
@@ -47,7 +47,7 @@ static void wait_for_the_end(struct watch *watch, size_t follower_count)
             break;
         if (waits[2].revents && eventfd_read(watch->done_fd, &count) == 0)
             ended += count;
-        guard_refresh(watch->guard);
+        auth_refresh(watch->auth);
     }
     eventfd_write(watch->receiver.stop_fd, 1);
 }
@@ -105,7 +105,7 @@ static int serve(struct watch *watch, struct listeners *listeners)
         &server, &(struct grpc_server_plan){
                      {COLLECTOR_SERVICE, &collector_publish_method, &watch->receiver, NULL},
                      listeners,
-                     watch->guard,
+                     watch->auth,
                      connection_limit_for_collector(),
                      -1,
                      &evictions});
@@ -129,12 +129,12 @@ static int receive(struct watch *watch)
         if (!address_parse(&address, addresses->items[i]))
             return command_fail(EXIT_USAGE,
                                 "--listen: expected HOST:PORT, such as 127.0.0.1:19743");
-    if (!guard_start(&watch->guard, watch->options->web_config_file, &problem))
+    if (!auth_start(&watch->auth, watch->options->web_config_file, &problem))
         status = command_fail(EXIT_USAGE, "%s", buffer_text(&problem));
     else if (listeners_open(&listeners, addresses, "grpc"))
         status = serve(watch, &listeners);
     listeners_close(&listeners);
-    guard_stop(watch->guard);
+    auth_stop(watch->auth);
     buffer_free(&problem);
     return status;
 }

@@ -36,7 +36,7 @@ static bool check_headers(struct call *call, int64_t now_ns)
     return !call->is_finishing;
 }
 
-void grpc_dispatch(struct call *call, const struct grpc_service *service, struct guard *guard,
+void grpc_dispatch(struct call *call, const struct grpc_service *service, struct auth *auth,
                    int64_t now_ns)
 {
     const struct grpc_method *method = find_method(service, call->headers[HEADER_PATH]);
@@ -47,7 +47,7 @@ void grpc_dispatch(struct call *call, const struct grpc_service *service, struct
 
     enum admission admission = method && method->is_probe
                                    ? ADMITTED
-                                   : guard_admit(guard, call->headers[HEADER_AUTHORIZATION]);
+                                   : auth_admit(auth, call->headers[HEADER_AUTHORIZATION]);
 
     if (admission == REFUSED)
         call_finish(call, GRPC_UNAUTHENTICATED,

@@ -7,5 +7,5 @@
 /*
  * While the password is undecided, the call has no handler and is not finishing: call this again.
  */
-void grpc_dispatch(struct call *call, const struct grpc_service *service, struct guard *guard,
+void grpc_dispatch(struct call *call, const struct grpc_service *service, struct auth *auth,
                    int64_t now_ns);

@@ -28,13 +28,15 @@ static bool asks_about_us(struct call *call, const uint8_t *frame, size_t size)
 
 static void on_check(struct call *call, const uint8_t *frame, size_t size)
 {
-    struct outlook *outlook = ((const struct grpc_service *)call->context)->outlook;
+    struct output_context *output_context =
+        ((const struct grpc_service *)call->context)->output_context;
 
     if (!asks_about_us(call, frame, size)) {
         call_finish(call, GRPC_NOT_FOUND, "no such service");
         return;
     }
-    send_status(call, outlook && outlook_problem(outlook) ? STATUS(NOT_SERVING) : STATUS(SERVING));
+    send_status(call, output_context && output_context_problem(output_context) ? STATUS(NOT_SERVING)
+                                                                               : STATUS(SERVING));
     call_finish(call, GRPC_OK, "");
 }
 

@@ -16,7 +16,7 @@ struct grpc_service {
     const char *name;
     const struct grpc_method *method;
     void *context;
-    struct outlook *outlook; /* NULL if it is always healthy */
+    struct output_context *output_context; /* NULL if it is always healthy */
 };
 
 #define HEALTH_SERVICE "grpc.health.v1.Health"
@@ -30,7 +30,7 @@ extern const struct grpc_method reflection_method, reflection_alpha_method;
 
 /* The context of TELEMETRY_SERVICE. */
 struct telemetry {
-    struct outlook *outlook;
+    struct output_context *output_context;
     unsigned stream_limit;
 };
 

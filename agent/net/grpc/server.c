@@ -48,7 +48,7 @@ static void on_request(struct connection *connection, struct call *call)
     const struct grpc_server *server = ((struct peer *)connection->context)->server;
 
     if (server->end_ns == INT64_MAX)
-        grpc_dispatch(call, &server->plan.service, server->plan.guard, clock_now().monotonic_ns);
+        grpc_dispatch(call, &server->plan.service, server->plan.auth, clock_now().monotonic_ns);
     else
         call_finish(call, GRPC_UNAVAILABLE, "the server is stopping");
 }
@@ -80,7 +80,7 @@ static void accept_peer(struct grpc_server *server, int listener, int64_t now_ns
     }
     *peer = (struct peer){
         .connection = {.on_request = on_request, .context = peer, .quiet_limit_ns = QUIET_LIMIT_NS},
-        .settings = guard_settings(server->plan.guard),
+        .settings = auth_settings(server->plan.auth),
         .server = server,
     };
     server->peers[server->peer_count++] = peer;
@@ -88,7 +88,7 @@ static void accept_peer(struct grpc_server *server, int listener, int64_t now_ns
 
     struct link *link = &peer->connection.link;
 
-    if (!link_accept(link, fd, guard_has_tls(server->plan.guard)) ||
+    if (!link_accept(link, fd, auth_has_tls(server->plan.auth)) ||
         (link->tls && !web_settings_secure(peer->settings, link->tls)) ||
         !connection_start(&peer->connection, now_ns))
         drop_peer(server, server->peer_count - 1);
@@ -117,7 +117,7 @@ static bool visit_calls(struct peer *peer, const bool *happened, int64_t now_ns)
             stop_call(call);
         else if (happened[WAIT_VERDICTS] && call->is_dispatched && !call->handler &&
                  !call->is_finishing)
-            grpc_dispatch(call, &plan->service, plan->guard, now_ns);
+            grpc_dispatch(call, &plan->service, plan->auth, now_ns);
         else if (happened[WAIT_NEWS] && call->has_cursor)
             call_resume(call);
         is_busy |= call->handler == &plan->service.method->handler && call->message_count;
@@ -155,7 +155,7 @@ static void wait_for_work(struct grpc_server *server)
     *wait++ = (struct pollfd){.fd = server->stop_fd, .events = POLLIN};
     *wait++ = (struct pollfd){.fd = server->plan.news_fd, .events = POLLIN};
     *wait++ =
-        (struct pollfd){.fd = guard_listener(server->plan.guard, GUARD_FOR_GRPC), .events = POLLIN};
+        (struct pollfd){.fd = auth_listener(server->plan.auth, AUTH_FOR_GRPC), .events = POLLIN};
     for (size_t i = 0; i < listeners->count; i++)
         *wait++ = (struct pollfd){.fd = is_stopping || is_paused ? -1 : listeners->fds[i],
                                   .events = POLLIN};

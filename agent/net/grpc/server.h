@@ -10,7 +10,7 @@ struct grpc_server;
 struct grpc_server_plan {
     struct grpc_service service;
     struct listeners *listeners; /* must outlive the server */
-    struct guard *guard;
+    struct auth *auth;
     unsigned connection_limit;
     int news_fd; /* an eventfd that means "cursors have more", or -1 */
     atomic_uint_fast64_t *evictions;
@@ -18,5 +18,5 @@ struct grpc_server_plan {
 
 /* Returns 0 or a negative errno. */
 int grpc_server_start(struct grpc_server **out, const struct grpc_server_plan *plan);
-/* Says GOAWAY, and gives calls a second to end. End the board first. Takes NULL. */
+/* Says GOAWAY, and gives calls a second to end. End the publisher first. Takes NULL. */
 void grpc_server_stop(struct grpc_server *server);

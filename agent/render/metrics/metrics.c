@@ -4,11 +4,12 @@
 #include "agent/net/auth.h"
 #include "agent/render/metrics/formats.h"
 
-struct metrics_input metrics_input_of(struct outlook *outlook, const struct config *config,
-                                      const struct snapshot *snapshot, struct agent_figures *agent)
+struct metrics_input metrics_input_of(struct output_context *output_context,
+                                      const struct config *config, const struct snapshot *snapshot,
+                                      struct agent_figures *agent)
 {
-    const struct agent_counters *counters = &outlook->counters;
-    struct board_range range = board_range(&outlook->board);
+    const struct agent_counters *counters = &output_context->counters;
+    struct publisher_range range = publisher_range(&output_context->publisher);
 
     *agent = (struct agent_figures){
         .windows = (double)snapshot->sequence,
@@ -22,15 +23,15 @@ struct metrics_input metrics_input_of(struct outlook *outlook, const struct conf
         .connections_evicted = (double)counters->connections_evicted,
         .log_lines_dropped = (double)log_queue_dropped(),
         .sideband_dropped = (double)snapshot->sideband_dropped,
-        .readings_dropped = (double)snapshot->meters.dropped,
-        .passwords_refused = guard_refusals(outlook->guard),
-        .web_config_current = guard_is_current(outlook->guard),
-        .destinations = outlook->destinations,
-        .destination_count = outlook->destination_count,
-        .start_seconds = (double)outlook->start_wall_ns / NS_PER_SECOND,
+        .readings_dropped = (double)snapshot->readings.dropped,
+        .passwords_refused = auth_refusals(output_context->auth),
+        .web_config_current = auth_is_current(output_context->auth),
+        .destinations = output_context->destinations,
+        .destination_count = output_context->destination_count,
+        .start_seconds = (double)output_context->start_wall_ns / NS_PER_SECOND,
         .process = process_usage_read(),
     };
-    return (struct metrics_input){snapshot, &outlook->cpu, &config->labels,
+    return (struct metrics_input){snapshot, &output_context->cpu, &config->labels,
                                   &config->metrics_exclude, agent};
 }
 

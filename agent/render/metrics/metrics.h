@@ -36,8 +36,9 @@ struct metrics_input {
 };
 
 /* `agent` is filled in, and must outlive the result. */
-struct metrics_input metrics_input_of(struct outlook *outlook, const struct config *config,
-                                      const struct snapshot *snapshot, struct agent_figures *agent);
+struct metrics_input metrics_input_of(struct output_context *output_context,
+                                      const struct config *config, const struct snapshot *snapshot,
+                                      struct agent_figures *agent);
 
 enum metrics_format {
     FORMAT_TEXT,

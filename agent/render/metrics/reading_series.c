@@ -1,36 +1,36 @@
 #include "agent/render/metrics/reading_series.h"
 
-static void emit_meters(struct walk *walk, bool as_level)
+static void emit_readings(struct walk *walk, bool as_level)
 {
-    const struct meters *meters = &walk->input->snapshot->meters;
+    const struct readings *readings = &walk->input->snapshot->readings;
     char place[ID_WORD_SIZE];
 
-    for (size_t i = 0; i < meters->count; i++) {
-        const struct meter *meter = &meters->items[i];
-        const struct meter_key *key = &meter->key;
+    for (size_t i = 0; i < readings->count; i++) {
+        const struct reading_total *reading_total = &readings->items[i];
+        const struct reading_key *key = &reading_total->key;
 
         if (key->kind != walk->family->cell)
             continue;
         id_word(key->place, place);
 
         const char *const *labels =
-            key->kind == METER_EVENT ? LABELS(key->name, place) : LABELS(place, key->name);
+            key->kind == READING_EVENT ? LABELS(key->name, place) : LABELS(place, key->name);
 
         if (as_level)
-            walk_number(walk, labels, meter->level);
+            walk_number(walk, labels, reading_total->level);
         else if (key->scale < 1 || key->scale > 1)
-            walk_number(walk, labels, (double)meter->events * key->scale);
+            walk_number(walk, labels, (double)reading_total->events * key->scale);
         else
-            walk_cells(walk, labels, &meter->events);
+            walk_cells(walk, labels, &reading_total->events);
     }
 }
 
-void emit_meter_totals(struct walk *walk)
+void emit_reading_totals(struct walk *walk)
 {
-    emit_meters(walk, false);
+    emit_readings(walk, false);
 }
 
-void emit_meter_levels(struct walk *walk)
+void emit_reading_levels(struct walk *walk)
 {
-    emit_meters(walk, true);
+    emit_readings(walk, true);
 }

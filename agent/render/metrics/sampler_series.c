@@ -39,9 +39,9 @@ static void for_each_place(struct walk *walk, void (*emit)(struct walk *, const 
             (sampler->withheld & walk->family->facts))
             continue;
         for (uint16_t node = 0; node < topology->node_count; node++) {
-            const count_t *row = tally_row(sampler->tally, node);
+            const count_t *row = node_counts_row(sampler->node_counts, node);
 
-            if (tally_row_is_used(row))
+            if (node_counts_row_is_used(row))
                 emit(walk, &(struct place){sampler, reach, node,
                                            id_word(topology->nodes[node].id, word), row});
         }

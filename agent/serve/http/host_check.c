@@ -18,21 +18,21 @@ static bool listens_on_loopback(struct MHD_Connection *connection)
            host_kind_of(host) == HOST_LOOPBACK;
 }
 
-static bool is_our_name(struct outlook *outlook, const char *name)
+static bool is_our_name(struct output_context *output_context, const char *name)
 {
-    struct edition *edition = editions_current(&outlook->editions);
-    const struct string_list *allowed = &edition->config.allowed_hosts;
+    struct config_ref *config_ref = current_config_current(&output_context->current_config);
+    const struct string_list *allowed = &config_ref->config.allowed_hosts;
     struct utsname kernel;
-    bool is_ours = host_names_match(name, outlook->host_name) ||
+    bool is_ours = host_names_match(name, output_context->host_name) ||
                    (uname(&kernel) == 0 && host_names_match(name, kernel.nodename));
 
     for (size_t i = 0; !is_ours && i < allowed->count; i++)
         is_ours = host_names_match(name, allowed->items[i]);
-    edition_unref(edition);
+    config_ref_unref(config_ref);
     return is_ours;
 }
 
-bool host_is_allowed(struct outlook *outlook, struct MHD_Connection *connection)
+bool host_is_allowed(struct output_context *output_context, struct MHD_Connection *connection)
 {
     const char *header = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host");
     char name[NI_MAXHOST];
@@ -41,6 +41,6 @@ bool host_is_allowed(struct outlook *outlook, struct MHD_Connection *connection)
     if (!header || *header == '[')
         return true;
     snprintf(name, sizeof(name), "%.*s", (int)strcspn(header, ":"), header);
-    return host_kind_of(name) != HOST_NAME || is_our_name(outlook, name) ||
+    return host_kind_of(name) != HOST_NAME || is_our_name(output_context, name) ||
            !listens_on_loopback(connection);
 }

@@ -84,12 +84,12 @@ static const char *parse_query(const struct http_request *request, struct rank_q
 /* Every request that gets this far has passed whatever check there is. */
 static const char *why_no_detail(const struct http_request *request)
 {
-    const struct outlook *outlook = request->outlook;
+    const struct output_context *output_context = request->output_context;
 
-    if (!outlook->first_config->detail.enabled)
+    if (!output_context->first_config->detail.enabled)
         return "processes, symbols and cache lines are not kept; set attribution.detail.enabled, "
                "and require a password or a client certificate with --web.config.file\n";
-    return guard_authenticates(outlook->guard, request->tls_settings)
+    return auth_authenticates(output_context->auth, request->tls_settings)
                ? NULL
                : "processes, symbols and cache lines are only for authenticated clients; require a "
                  "password or a client certificate with --web.config.file\n";
@@ -112,16 +112,17 @@ static enum MHD_Result reply_through_worker(const struct http_request *request, 
                                  "too many rankings are waiting; try again later\n");
 }
 
-static void write_top(struct outlook *outlook, const struct rank_query *query, struct buffer *body)
+static void write_top(struct output_context *output_context, const struct rank_query *query,
+                      struct buffer *body)
 {
-    json_add_to(body, json_put(ranks_json(outlook->ranks, query), "replay",
-                               json_boolean(outlook->is_replay)));
+    json_add_to(body, json_put(ranks_json(output_context->ranks, query), "replay",
+                               json_boolean(output_context->is_replay)));
 }
 
-static void write_profile(struct outlook *outlook, const struct rank_query *query,
+static void write_profile(struct output_context *output_context, const struct rank_query *query,
                           struct buffer *body)
 {
-    ranks_write_pprof(outlook->ranks, query, body);
+    ranks_write_pprof(output_context->ranks, query, body);
 }
 
 enum MHD_Result serve_top(const struct http_request *request, const struct snapshot *snapshot)
@@ -165,7 +166,7 @@ enum MHD_Result serve_profile(const struct http_request *request, const struct s
 {
     const char *refusal = why_no_detail(request);
     struct capture *capture = &request->state->capture;
-    struct ranks *ranks = request->outlook->ranks;
+    struct ranks *ranks = request->output_context->ranks;
     struct instant now = clock_now();
     struct rank_query query;
     const char *misuse = parse_query(request, &query);

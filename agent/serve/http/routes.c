@@ -11,7 +11,7 @@ static enum MHD_Result serve_status(const struct http_request *request,
 {
     struct buffer body = {0};
 
-    json_add_to(&body, status_json(request->outlook, request->config, snapshot));
+    json_add_to(&body, status_json(request->output_context, request->config, snapshot));
     return reply_with_body(request->exchange, MHD_HTTP_OK, &body,
                            HEADERS("Content-Type", "application/json"));
 }
@@ -26,7 +26,7 @@ static enum MHD_Result serve_stream(const struct http_request *request,
 static enum MHD_Result serve_healthy(const struct http_request *request,
                                      const struct snapshot *snapshot)
 {
-    const char *problem = outlook_problem(request->outlook);
+    const char *problem = output_context_problem(request->output_context);
 
     (void)snapshot;
     if (problem)
@@ -38,7 +38,7 @@ static enum MHD_Result serve_ready(const struct http_request *request,
                                    const struct snapshot *snapshot)
 {
     (void)snapshot;
-    if (board_range(&request->outlook->board).ended)
+    if (publisher_range(&request->output_context->publisher).ended)
         return reply_with_text(request->exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "stopping\n");
     return reply_with_text(request->exchange, MHD_HTTP_OK, "ready\n");
 }
@@ -87,19 +87,20 @@ enum MHD_Result routes_serve(const struct http_request *request)
         return reply_with_body(request->exchange, MHD_HTTP_BAD_REQUEST, &misuse,
                                HEADERS("Content-Type", "text/plain; charset=utf-8"));
 
-    struct snapshot *snapshot = board_snapshot(&request->outlook->board);
+    struct snapshot *snapshot = publisher_snapshot(&request->output_context->publisher);
 
     if (!snapshot)
         return reply_with_text(request->exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "starting\n");
 
-    struct edition *edition = editions_current(&request->outlook->editions);
+    struct config_ref *config_ref =
+        current_config_current(&request->output_context->current_config);
     struct http_request configured = *request;
 
-    configured.config = &edition->config;
+    configured.config = &config_ref->config;
 
     enum MHD_Result result = route->serve(&configured, snapshot);
 
-    edition_unref(edition);
+    config_ref_unref(config_ref);
     snapshot_unref(snapshot);
     return result;
 }

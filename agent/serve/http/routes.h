@@ -14,7 +14,7 @@ struct request_state {
 };
 
 struct http_request {
-    struct outlook *outlook;
+    struct output_context *output_context;
     struct http_streams *streams;
     struct scrapes *scrapes;
     struct worker *worker;

@@ -17,7 +17,7 @@ static struct MHD_Response *encode(const struct http_request *request,
 {
     struct agent_figures figures;
     struct metrics_input input =
-        metrics_input_of(request->outlook, request->config, snapshot, &figures);
+        metrics_input_of(request->output_context, request->config, snapshot, &figures);
     struct buffer body = {0};
 
     metrics_encode(&input, format, &body);

@@ -20,7 +20,7 @@
 #define UNSENT_BYTES (32 * 1024)
 
 struct http_server {
-    struct outlook *outlook;
+    struct output_context *output_context;
     struct parking parking;
     struct http_streams streams;
     struct scrapes scrapes;
@@ -45,12 +45,12 @@ static struct visitor *visitor_of(struct MHD_Connection *connection)
 static struct visitor *welcome(struct http_server *server, struct MHD_Connection *connection)
 {
     int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    struct guard *guard = server->outlook->guard;
+    struct auth *auth = server->output_context->auth;
     struct visitor *visitor = calloc(1, sizeof(*visitor));
     bool is_safe = visitor != NULL;
 
-    if (visitor && guard_has_tls(guard)) {
-        visitor->settings = guard_settings(guard);
+    if (visitor && auth_has_tls(auth)) {
+        visitor->settings = auth_settings(auth);
         is_safe = web_settings_secure(
             visitor->settings,
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session);
@@ -59,7 +59,7 @@ static struct visitor *welcome(struct http_server *server, struct MHD_Connection
         shutdown(fd, SHUT_RDWR);
     setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){UNSENT_BYTES}, sizeof(int));
     if (visitor && clients_add(&server->clients, &visitor->client, fd))
-        server->outlook->counters.connections_evicted++;
+        server->output_context->counters.connections_evicted++;
     return visitor;
 }
 
@@ -89,7 +89,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     if (!visitor)
         return;
     if (visitor->state.capture.id)
-        ranks_end_capture(server->outlook->ranks, visitor->state.capture.id);
+        ranks_end_capture(server->output_context->ranks, visitor->state.capture.id);
     buffer_free(&visitor->state.job.body);
     visitor->state = (struct request_state){0};
     clients_mark(&server->clients, &visitor->client, CLIENT_IDLE);
@@ -103,7 +103,7 @@ static enum admission admit(struct http_server *server, struct MHD_Connection *c
 
     pthread_mutex_lock(&server->parking.lock);
 
-    enum admission admission = guard_admit(server->outlook->guard, authorization);
+    enum admission admission = auth_admit(server->output_context->auth, authorization);
 
     if (admission == UNDECIDED &&
         !parking_park(&server->parking, &visitor_of(connection)->state.parked, connection,
@@ -121,14 +121,14 @@ static enum MHD_Result serve(struct http_server *server, const struct exchange *
     clients_mark(&server->clients, &visitor->client, CLIENT_BUSY);
 
     enum MHD_Result result = routes_serve(
-        &(struct http_request){server->outlook, &server->streams, &server->scrapes, &server->worker,
-                               clients_are_crowded(&server->clients), exchange, path,
-                               visitor->settings, &visitor->state, NULL});
+        &(struct http_request){server->output_context, &server->streams, &server->scrapes,
+                               &server->worker, clients_are_crowded(&server->clients), exchange,
+                               path, visitor->settings, &visitor->state, NULL});
 
     if (!visitor->state.is_stream &&
         !MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_SUSPENDED)
              ->suspended)
-        server->outlook->counters.connections_evicted +=
+        server->output_context->counters.connections_evicted +=
             clients_mark_reading(&server->clients, &visitor->client, clock_now().monotonic_ns);
     return result;
 }
@@ -149,8 +149,8 @@ static enum MHD_Result answer(struct http_server *server, const struct exchange 
                                "too many passwords are waiting to be checked\n");
     if (!is_read)
         return reply_with_text(exchange, MHD_HTTP_METHOD_NOT_ALLOWED, "use GET\n");
-    if (!is_probe && !guard_authenticates(server->outlook->guard, visitor->settings) &&
-        !host_is_allowed(server->outlook, exchange->connection))
+    if (!is_probe && !auth_authenticates(server->output_context->auth, visitor->settings) &&
+        !host_is_allowed(server->output_context, exchange->connection))
         return reply_with_text(exchange, MHD_HTTP_FORBIDDEN,
                                "the Host header names another host; if a proxy of yours sent it, "
                                "add the name to web.allowed_hosts\n");
@@ -182,7 +182,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         return MHD_YES;
     }
 
-    struct web_settings *settings = guard_settings(server->outlook->guard);
+    struct web_settings *settings = auth_settings(server->output_context->auth);
     struct exchange exchange = {connection, settings ? &settings->config.headers : NULL};
     bool is_read = strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0;
     enum MHD_Result result;
@@ -210,7 +210,7 @@ static int no_certificate(gnutls_session_t session, const gnutls_datum_t *issuer
 /* poll, not epoll: with TLS, libmicrohttpd's epoll loop spins through every slow handshake. */
 static struct MHD_Daemon *start_daemon(struct http_server *server, int fd)
 {
-    bool has_tls = guard_has_tls(server->outlook->guard);
+    bool has_tls = auth_has_tls(server->output_context->auth);
 
     /* clang-format off */
     return MHD_start_daemon(
@@ -227,7 +227,7 @@ static struct MHD_Daemon *start_daemon(struct http_server *server, int fd)
     /* clang-format on */
 }
 
-int http_server_start(struct http_server **out, struct outlook *outlook,
+int http_server_start(struct http_server **out, struct output_context *output_context,
                       struct listeners *listeners, struct connection_limits limits)
 {
     struct http_server *server =
@@ -235,17 +235,17 @@ int http_server_start(struct http_server **out, struct outlook *outlook,
 
     if (!server)
         return -ENOMEM;
-    server->outlook = outlook;
+    server->output_context = output_context;
     server->scrapes = (struct scrapes){.lock = PTHREAD_MUTEX_INITIALIZER};
     clients_init(&server->clients, limits.connections);
-    server->streams = (struct http_streams){outlook, &server->parking, limits.streams,
+    server->streams = (struct http_streams){output_context, &server->parking, limits.streams,
                                             PTHREAD_COND_INITIALIZER, 0};
 
-    int err = parking_open(&server->parking, board_listen(&outlook->board),
-                           guard_listener(outlook->guard, GUARD_FOR_HTTP));
+    int err = parking_open(&server->parking, publisher_listen(&output_context->publisher),
+                           auth_listener(output_context->auth, AUTH_FOR_HTTP));
 
     if (!err)
-        err = worker_open(&server->worker, outlook);
+        err = worker_open(&server->worker, output_context);
     for (size_t i = 0; !err && i < listeners->count; i++) {
         errno = ENOMEM;
         server->daemons[i] = start_daemon(server, listeners->fds[i]);

@@ -1,4 +1,4 @@
-/* The HTTP server: a thread for each listening socket. It never touches the ledger. */
+/* The HTTP server: a thread for each listening socket. It never touches the aggregator. */
 #pragma once
 
 #include "agent/net/limits.h"
@@ -8,7 +8,7 @@
 struct http_server;
 
 /* Takes over the listeners' sockets. Returns 0 or a negative errno. */
-int http_server_start(struct http_server **out, struct outlook *outlook,
+int http_server_start(struct http_server **out, struct output_context *output_context,
                       struct listeners *listeners, struct connection_limits limits);
-/* End the board first, so that streams end cleanly. Takes NULL. */
+/* End the publisher first, so that streams end cleanly. Takes NULL. */
 void http_server_stop(struct http_server *server);

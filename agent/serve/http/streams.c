@@ -105,8 +105,9 @@ enum MHD_Result http_streams_serve(struct http_streams *streams, const struct ex
                                "after: expected a window's sequence number, such as after=0\n");
 
     struct stream *stream = calloc(1, sizeof(*stream));
-    int err =
-        stream ? cursor_open(&stream->cursor, streams->outlook, &request, streams->limit) : -ENOMEM;
+    int err = stream
+                  ? cursor_open(&stream->cursor, streams->output_context, &request, streams->limit)
+                  : -ENOMEM;
 
     if (err) {
         free(stream);

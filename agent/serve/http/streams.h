@@ -6,7 +6,7 @@
 #include "agent/serve/output_context.h"
 
 struct http_streams {
-    struct outlook *outlook;
+    struct output_context *output_context;
     struct parking *parking;
     unsigned limit;
     pthread_cond_t closed; /* these two go with the parking's lock */
@@ -16,5 +16,5 @@ struct http_streams {
 enum MHD_Result http_streams_serve(struct http_streams *streams, const struct exchange *exchange,
                                    bool *is_open);
 
-/* Once the board has ended, gives the clients a moment to read the last window. */
+/* Once the publisher has ended, gives the clients a moment to read the last window. */
 void http_streams_finish(struct http_streams *streams);

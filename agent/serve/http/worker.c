@@ -32,7 +32,7 @@ static void *work(void *context)
         job->is_done = !worker->is_closed;
         pthread_mutex_unlock(&worker->lock);
         if (job->is_done)
-            job->write(worker->outlook, &job->query, &job->body);
+            job->write(worker->output_context, &job->query, &job->body);
         MHD_resume_connection(job->connection);
         pthread_mutex_lock(&worker->lock);
         rest(worker, began_ns);
@@ -41,9 +41,9 @@ static void *work(void *context)
     return NULL;
 }
 
-int worker_open(struct worker *worker, struct outlook *outlook)
+int worker_open(struct worker *worker, struct output_context *output_context)
 {
-    *worker = (struct worker){outlook, .lock = PTHREAD_MUTEX_INITIALIZER,
+    *worker = (struct worker){output_context, .lock = PTHREAD_MUTEX_INITIALIZER,
                               .changed = PTHREAD_COND_INITIALIZER};
     TAILQ_INIT(&worker->waiting);
 

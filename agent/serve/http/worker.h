@@ -11,7 +11,8 @@
 
 struct job {
     /* The query's texts belong to the connection. */
-    void (*write)(struct outlook *outlook, const struct rank_query *query, struct buffer *body);
+    void (*write)(struct output_context *output_context, const struct rank_query *query,
+                  struct buffer *body);
     struct rank_query query;
     struct MHD_Connection *connection;
 
@@ -21,7 +22,7 @@ struct job {
 };
 
 struct worker {
-    struct outlook *outlook;
+    struct output_context *output_context;
     pthread_t thread;
     bool has_thread;
 
@@ -33,7 +34,7 @@ struct worker {
 };
 
 /* Returns 0 or a negative errno. Close it either way. */
-int worker_open(struct worker *worker, struct outlook *outlook);
+int worker_open(struct worker *worker, struct output_context *output_context);
 /* The daemon asks again once the job is done or we stop. False if too many wait, or we stop. */
 bool worker_take(struct worker *worker, struct job *job);
 /* It must come before the daemons stop, as parking_close() does. */

@@ -20,7 +20,7 @@
 #define LAST_TIMEOUT_NS NS_PER_SECOND
 
 struct otlp_exporter {
-    struct outlook *outlook;
+    struct output_context *output_context;
     struct otlp_target target;
     struct destination *destination;
     int stop_fd;
@@ -50,22 +50,22 @@ static bool goes_on(void *context)
 
 static void encode_now(struct otlp_exporter *exporter, struct buffer *body)
 {
-    struct outlook *outlook = exporter->outlook;
-    struct snapshot *snapshot = board_snapshot(&outlook->board);
-    struct edition *edition = editions_current(&outlook->editions);
+    struct output_context *output_context = exporter->output_context;
+    struct snapshot *snapshot = publisher_snapshot(&output_context->publisher);
+    struct config_ref *config_ref = current_config_current(&output_context->current_config);
     struct agent_figures figures;
 
     body->failed = !snapshot;
     if (snapshot) {
         struct metrics_input input =
-            metrics_input_of(outlook, &edition->config, snapshot, &figures);
+            metrics_input_of(output_context, &config_ref->config, snapshot, &figures);
 
-        otlp_encode(
-            &input,
-            &(struct otlp_stamp){outlook->host_name, outlook->start_wall_ns, clock_now().wall_ns},
-            body);
+        otlp_encode(&input,
+                    &(struct otlp_stamp){output_context->host_name, output_context->start_wall_ns,
+                                         clock_now().wall_ns},
+                    body);
     }
-    edition_unref(edition);
+    config_ref_unref(config_ref);
     snapshot_unref(snapshot);
     if (exporter->target.compresses)
         gzip_in_place(body);
@@ -171,7 +171,7 @@ static void *export_for_ever(void *context)
     return NULL;
 }
 
-int otlp_exporter_start(struct otlp_exporter **out, struct outlook *outlook,
+int otlp_exporter_start(struct otlp_exporter **out, struct output_context *output_context,
                         const struct otlp_target *target, struct destination *destination,
                         int stop_fd)
 {
@@ -179,7 +179,7 @@ int otlp_exporter_start(struct otlp_exporter **out, struct outlook *outlook,
 
     if (!exporter)
         return -ENOMEM;
-    *exporter = (struct otlp_exporter){.outlook = outlook,
+    *exporter = (struct otlp_exporter){.output_context = output_context,
                                        .target = *target,
                                        .destination = destination,
                                        .stop_fd = stop_fd,

@@ -21,16 +21,17 @@ static struct rank_time at_minute(int64_t minute)
 static void add_minutes(struct ranks *ranks, int minutes, uint64_t seed, double *truth)
 {
     for (int minute = 0; minute < minutes; minute++) {
-        struct hit_key group = ranks_key_of(ranks, &nobody);
+        struct topk_key group = ranks_key_of(ranks, &nobody);
 
         for (int i = 0; i < 3000; i++) {
             uint64_t rank = random_below(&seed, 2) ? random_below(&seed, 4) : random_next(&seed);
             struct sample sample = {.pid = (int32_t)((rank + minute / 3) % KEYS)};
-            struct spooled spooled = {.ops = 10, 10.0 * (double)(1 + random_below(&seed, 500)), 1};
+            struct queued_samples queued_samples = {
+                .ops = 10, 10.0 * (double)(1 + random_below(&seed, 500)), 1};
 
-            truth[sample.pid] += spooled.weight;
-            ranks_add(ranks, at_minute(minute), &info, &spooled, &group, &sample,
-                      &(struct whereabouts){"process", "symbol", "object"});
+            truth[sample.pid] += queued_samples.weight;
+            ranks_add(ranks, at_minute(minute), &info, &queued_samples, &group, &sample,
+                      &(struct code_location){"process", "symbol", "object"});
         }
         ranks_tidy(ranks, at_minute(minute + 1));
     }
@@ -59,7 +60,7 @@ TEST(every_true_weight_lies_within_its_rows_bound_or_under_the_floor)
         assert_true(ranking.start_wall_ns == 0 && ranking.floor > 0);
         assert_true(ranking.rows.rows[0].missed < ranking.rows.rows[0].weight / 10);
         for (size_t i = 0; i < ranking.rows.count; i++) {
-            const struct hit *row = &ranking.rows.rows[i];
+            const struct topk_row *row = &ranking.rows.rows[i];
 
             assert_true(row->weight <= truth[row->key.pid]);
             assert_true(row->weight + row->missed >= truth[row->key.pid]);
@@ -93,15 +94,15 @@ TEST(minutes_are_kept_to_their_retention_and_their_size)
 TEST(a_rows_samples_do_not_wrap_at_32_bits)
 {
     struct ranks *ranks = ranks_new(100 * NS_PER_MINUTE, 60000, 64);
-    struct hit_key group = ranks_key_of(ranks, &nobody);
+    struct topk_key group = ranks_key_of(ranks, &nobody);
 
     for (int minute = 0; minute < 3; minute++)
-        ranks_add(ranks, at_minute(minute), &info, &(struct spooled){.ops = 1, 1, UINT32_MAX},
-                  &group, &(struct sample){0},
-                  &(struct whereabouts){"process", "symbol", "object"});
+        ranks_add(ranks, at_minute(minute), &info,
+                  &(struct queued_samples){.ops = 1, 1, UINT32_MAX}, &group, &(struct sample){0},
+                  &(struct code_location){"process", "symbol", "object"});
 
     struct ranking ranking = processes_of(ranks);
-    const struct hit_parts *parts = &ranking.rows.rows[0].parts;
+    const struct topk_parts *parts = &ranking.rows.rows[0].parts;
 
     assert_int_equal(parts->slots[0].samples, 3 * (uint64_t)UINT32_MAX);
     ranking_free(&ranking);
@@ -122,7 +123,7 @@ static void name_id(struct groups *groups, uint64_t id)
 
 static uint64_t samples_of(const struct group *group)
 {
-    return group->book_count ? group->books[0].totals.cells[GROUP_SAMPLES] : 0;
+    return group->sums_count ? group->sums[0].totals.cells[GROUP_SAMPLES] : 0;
 }
 
 TEST(a_group_has_all_its_samples_however_late_its_ids_are_named)

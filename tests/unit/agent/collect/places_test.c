@@ -79,7 +79,7 @@ static uint64_t exported_samples(uint64_t id)
         const struct group *group = host.groups.list[i];
 
         if (group->is_exported && strtoull(group->name->label, NULL, 10) == id)
-            return (uint64_t)group->books[0].totals.cells[GROUP_SAMPLES];
+            return (uint64_t)group->sums[0].totals.cells[GROUP_SAMPLES];
     }
     return 0;
 }

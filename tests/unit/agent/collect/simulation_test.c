@@ -23,80 +23,80 @@ static struct {
     uint64_t seed, period, first_cgroup;
     struct instant now;
     struct schedule schedule;
-    struct ledger ledger;
-    struct board board;
+    struct aggregator aggregator;
+    struct publisher publisher;
     struct sampler sampler;
     struct cpuset online;
-    struct memory_tap *taps[CPUS];
+    struct memory_reader *readers[CPUS];
     uint64_t unreported_losses[CPUS];
     bool is_paused;
     int64_t stalled_until_ns, covered_ns;
     struct counts truth, windows, totals;
 } world;
 
-static struct sample_sink sink_of(const struct tap *tap)
+static struct sample_sink sink_of(const struct cpu_reader *reader)
 {
-    return account_sink(ledger_account(&world.ledger, tap->info));
+    return sampler_counts_sink(aggregator_open_sampler(&world.aggregator, reader->info));
 }
 
-static void drain(void *context, struct tap *tap)
+static void drain(void *context, struct cpu_reader *reader)
 {
-    struct sample_sink sink = sink_of(tap);
+    struct sample_sink sink = sink_of(reader);
 
     (void)context;
-    tap->ops->drain(tap, &sink);
+    reader->ops->drain(reader, &sink);
 }
 
-static void drain_ring(struct tap *tap, const struct sample_sink *sink)
+static void drain_ring(struct cpu_reader *reader, const struct sample_sink *sink)
 {
-    ring_reader_drain(&((struct memory_tap *)tap)->reader, sink);
-    sink->coverage(sink->context, tap->cpu,
-                   &(struct coverage){.lost = world.unreported_losses[tap->cpu]});
-    world.unreported_losses[tap->cpu] = 0;
+    ring_reader_drain(&((struct memory_reader *)reader)->reader, sink);
+    sink->coverage(sink->context, reader->cpu,
+                   &(struct coverage){.lost = world.unreported_losses[reader->cpu]});
+    world.unreported_losses[reader->cpu] = 0;
 }
 
-static bool check(struct tap *tap, int64_t now_ns, struct coverage *coverage)
+static bool check(struct cpu_reader *reader, int64_t now_ns, struct coverage *coverage)
 {
     (void)now_ns;
     (void)coverage;
-    return world.taps[tap->cpu] == (struct memory_tap *)tap;
+    return world.readers[reader->cpu] == (struct memory_reader *)reader;
 }
 
-static void stop(struct tap *tap)
+static void stop(struct cpu_reader *reader)
 {
-    world.taps[tap->cpu] = NULL;
+    world.readers[reader->cpu] = NULL;
 }
 
-static void close_tap(struct tap *tap)
+static void close_reader(struct cpu_reader *reader)
 {
-    memory_tap_free((struct memory_tap *)tap);
-    free(tap);
+    memory_reader_free((struct memory_reader *)reader);
+    free(reader);
 }
 
-static struct tap *open_tap(const struct source *source, uint32_t cpu, int64_t now_ns,
-                            struct health *why)
+static struct cpu_reader *open_reader(const struct backend *backend, uint32_t cpu, int64_t now_ns,
+                                      struct health *why)
 {
-    static const struct tap_ops ops = {drain_ring, check, stop, close_tap, NULL};
-    struct memory_tap *tap = world.taps[cpu] = malloc(sizeof(*tap));
+    static const struct cpu_reader_ops ops = {drain_ring, check, stop, close_reader, NULL};
+    struct memory_reader *reader = world.readers[cpu] = malloc(sizeof(*reader));
 
-    (void)source, (void)now_ns, (void)why;
-    memory_tap_init(tap, cpu, RING_BYTES);
-    tap->base.ops = &ops;
-    return &tap->base;
+    (void)backend, (void)now_ns, (void)why;
+    memory_reader_init(reader, cpu, RING_BYTES);
+    reader->base.ops = &ops;
+    return &reader->base;
 }
 
-static int adopt(void *context, struct tap *tap)
+static int adopt(void *context, struct cpu_reader *reader)
 {
-    (void)context, (void)tap;
+    (void)context, (void)reader;
     return 0;
 }
 
-static void cover(void *context, struct tap *tap, const struct coverage *coverage)
+static void cover(void *context, struct cpu_reader *reader, const struct coverage *coverage)
 {
-    struct sample_sink sink = sink_of(tap);
+    struct sample_sink sink = sink_of(reader);
 
     (void)context;
-    sink.coverage(sink.context, tap->cpu, coverage);
+    sink.coverage(sink.context, reader->cpu, coverage);
 }
 
 static bool one_in(uint64_t count)
@@ -111,8 +111,8 @@ static void produce(uint32_t cpu)
     bool is_corrupt = one_in(50);
 
     record.ctl = is_corrupt ? 0 : record.ctl;
-    if (!memory_tap_write(world.taps[cpu], &record,
-                          world.first_cgroup + random_below(&world.seed, 12))) {
+    if (!memory_reader_write(world.readers[cpu], &record,
+                             world.first_cgroup + random_below(&world.seed, 12))) {
         world.unreported_losses[cpu]++;
         world.truth.lost++;
         return;
@@ -124,8 +124,8 @@ static void produce(uint32_t cpu)
 
 static void add_newest_window(void)
 {
-    struct board_range range = board_range(&world.board);
-    struct frame *frame = board_window(&world.board, range.newest, &range);
+    struct publisher_range range = publisher_range(&world.publisher);
+    struct frame *frame = publisher_window(&world.publisher, range.newest, &range);
     Ibs__V1__StreamMessage *message = ibs__v1__stream_message__unpack(
         NULL, frame->size - FRAME_HEADER_SIZE, frame->bytes + FRAME_HEADER_SIZE);
     const Ibs__V1__Window *window = message->window;
@@ -149,15 +149,16 @@ static void add_newest_window(void)
 
 static void read_totals(void)
 {
-    const struct snapshot *snapshot = world.board.snapshot;
-    const struct tally *tally = snapshot->sampler_count ? snapshot->samplers[0].tally : NULL;
+    const struct snapshot *snapshot = world.publisher.snapshot;
+    const struct node_counts *node_counts =
+        snapshot->sampler_count ? snapshot->samplers[0].node_counts : NULL;
 
     world.totals = (struct counts){0};
-    for (uint16_t node = 0; tally && node < tally->node_count; node++) {
-        world.totals.samples += tally_row(tally, node)[CELL_SAMPLES];
-        world.totals.lost += tally_row(tally, node)[CELL_LOST_SAMPLES];
-        world.totals.invalid += tally_row(tally, node)[CELL_INVALID_SAMPLES];
-        world.totals.events += tally_row(tally, node)[CELL_EVENTS + MODE_USER];
+    for (uint16_t node = 0; node_counts && node < node_counts->node_count; node++) {
+        world.totals.samples += node_counts_row(node_counts, node)[CELL_SAMPLES];
+        world.totals.lost += node_counts_row(node_counts, node)[CELL_LOST_SAMPLES];
+        world.totals.invalid += node_counts_row(node_counts, node)[CELL_INVALID_SAMPLES];
+        world.totals.events += node_counts_row(node_counts, node)[CELL_EVENTS + MODE_USER];
     }
 }
 
@@ -166,8 +167,8 @@ static void tick(void)
 {
     struct window_time time = schedule_window(&world.schedule, world.now);
 
-    sampler_visit_taps(&world.sampler, drain);
-    assert_int_equal(board_post_window(&world.board, &world.ledger, &time), 0);
+    sampler_visit_readers(&world.sampler, drain);
+    assert_int_equal(publisher_post_window(&world.publisher, &world.aggregator, &time), 0);
     schedule_advance(&world.schedule, world.now);
     assert_int_equal((world.schedule.deadline_ns - world.now.monotonic_ns + world.now.wall_ns) %
                          world.schedule.length_ns,
@@ -176,12 +177,12 @@ static void tick(void)
     read_totals();
     assert_memory_equal(&world.totals, &world.windows, sizeof(world.totals));
     assert_int_equal(world.covered_ns, world.now.monotonic_ns);
-    assert_true(world.ledger.groups.exported_count <= world.ledger.groups.limit);
+    assert_true(world.aggregator.groups.exported_count <= world.aggregator.groups.limit);
 }
 
 static void name_some_cgroups(void)
 {
-    struct groups *groups = &world.ledger.groups;
+    struct groups *groups = &world.aggregator.groups;
     char label[24];
 
     for (size_t i = 0; i < groups->id_count; i++) {
@@ -201,8 +202,8 @@ static void reload(void)
     sampler_detach(&world.sampler, world.now.monotonic_ns);
     world.period = 1 + random_below(&world.seed, 2000000000);
     world.schedule.length_ns = NS_PER_SECOND * (1 + (int64_t)random_below(&world.seed, 3));
-    groups_set_limit(&world.ledger.groups, 1 + random_below(&world.seed, 8));
-    groups_forget_names(&world.ledger.groups);
+    groups_set_limit(&world.aggregator.groups, 1 + random_below(&world.seed, 8));
+    groups_forget_names(&world.aggregator.groups);
 }
 
 static void disturb(void)
@@ -212,7 +213,7 @@ static void disturb(void)
 
     cpuset_add(&one, cpu);
     if (one_in(30)) {
-        world.taps[cpu] = NULL; /* offline, and perhaps back before the next sweep */
+        world.readers[cpu] = NULL; /* offline, and perhaps back before the next sweep */
         cpuset_subtract(&world.online, &one);
     }
     if (one_in(3))
@@ -240,7 +241,7 @@ static void step(void)
     world.now.wall_ns += passed_ns;
     disturb();
     for (uint32_t cpu = 0; cpu < CPUS; cpu++)
-        for (uint64_t count = random_below(&world.seed, 6); world.taps[cpu] && count; count--)
+        for (uint64_t count = random_below(&world.seed, 6); world.readers[cpu] && count; count--)
             produce(cpu);
     if (world.now.monotonic_ns < world.stalled_until_ns)
         return;
@@ -255,8 +256,8 @@ static void step(void)
 
 TEST(all_that_was_produced_is_accepted_lost_or_invalid_and_windows_add_up)
 {
-    const struct source source = {.obstacle = HEALTH_OK, .open = open_tap};
-    const struct tap_host host = {adopt, cover, drain};
+    const struct backend backend = {.obstacle = HEALTH_OK, .open = open_reader};
+    const struct reader_owner host = {adopt, cover, drain};
     struct topology *topology = test_topology(NULL, 4, CPUS / 4);
 
     for (uint64_t seed = 1; seed <= 5; seed++) {
@@ -264,18 +265,18 @@ TEST(all_that_was_produced_is_accepted_lost_or_invalid_and_windows_add_up)
         world.seed = world.period = world.first_cgroup = seed;
         world.now.wall_ns = 1800000000 * NS_PER_SECOND;
         schedule_init(&world.schedule, NS_PER_SECOND, world.now);
-        ledger_init(&world.ledger, topology);
-        groups_init(&world.ledger.groups, 4, world.now);
-        board_init(&world.board, 10 * NS_PER_SECOND, SIZE_MAX);
-        sampler_init(&world.sampler, &source, &host);
+        aggregator_init(&world.aggregator, topology);
+        groups_init(&world.aggregator.groups, 4, world.now);
+        publisher_init(&world.publisher, 10 * NS_PER_SECOND, SIZE_MAX);
+        sampler_init(&world.sampler, &backend, &host);
         for (int i = 0; i < STEPS; i++)
             step();
         sampler_detach(&world.sampler, world.now.monotonic_ns);
         tick();
         assert_true(world.truth.samples > 10000 && world.truth.lost && world.truth.invalid);
         assert_memory_equal(&world.totals, &world.truth, sizeof(world.truth));
-        board_free(&world.board);
-        ledger_free(&world.ledger);
+        publisher_free(&world.publisher);
+        aggregator_free(&world.aggregator);
     }
     topology_unref(topology);
 }
@@ -286,12 +287,12 @@ TEST(a_year_of_a_large_host_passes_64_bits_and_stays_exact)
     const struct sampler_info info = {"year", .measures = UINT32_MAX};
     struct topology *topology = test_topology(NULL, 16, 48);
     struct buffer text = {0};
-    struct ledger ledger;
+    struct aggregator aggregator;
 
-    ledger_init(&ledger, topology);
-    groups_init(&ledger.groups, 1, (struct instant){0});
+    aggregator_init(&aggregator, topology);
+    groups_init(&aggregator.groups, 1, (struct instant){0});
 
-    struct sample_sink sink = account_sink(ledger_account(&ledger, &info));
+    struct sample_sink sink = sampler_counts_sink(aggregator_open_sampler(&aggregator, &info));
 
     for (int64_t hour = 1; hour <= 8760; hour++) {
         const struct window_time time = {0, 3600 * NS_PER_SECOND, hour * 3600 * NS_PER_SECOND};
@@ -302,11 +303,11 @@ TEST(a_year_of_a_large_host_passes_64_bits_and_stays_exact)
                                           .op = OP_LOAD, .source = SOURCE_LOCAL_DRAM,
                                           .has_latency = true, .latency_cycles = 1000},
                          1);
-        ledger_gather(&ledger, &time);
-        ledger_close_window(&ledger, &time);
+        aggregator_gather(&aggregator, &time);
+        aggregator_close_window(&aggregator, &time);
     }
 
-    struct snapshot *snapshot = snapshot_take(&ledger);
+    struct snapshot *snapshot = snapshot_take(&aggregator);
 
     metrics_encode(&(struct metrics_input){snapshot, &(struct cpu_model){0}}, FORMAT_TEXT, &text);
     assert_non_null(strstr(
@@ -315,7 +316,7 @@ TEST(a_year_of_a_large_host_passes_64_bits_and_stays_exact)
     assert_non_null(strstr(text.bytes, "served_by=\"local_dram\"} 242196480000000000000000\n"));
     buffer_free(&text);
     snapshot_unref(snapshot);
-    ledger_free(&ledger);
+    aggregator_free(&aggregator);
     topology_unref(topology);
 }
 

@@ -62,10 +62,10 @@ static void add_node_window(struct sums *sums, const Ibs__V1__NodeWindow *node)
             node->numa[i]->loads;
 }
 
-static void add_frame(struct sums *sums, struct board *board, uint64_t sequence)
+static void add_frame(struct sums *sums, struct publisher *publisher, uint64_t sequence)
 {
-    struct board_range range;
-    struct frame *frame = board_window(board, sequence, &range);
+    struct publisher_range range;
+    struct frame *frame = publisher_window(publisher, sequence, &range);
     Ibs__V1__StreamMessage *message = ibs__v1__stream_message__unpack(
         NULL, frame->size - FRAME_HEADER_SIZE, frame->bytes + FRAME_HEADER_SIZE);
 
@@ -76,50 +76,52 @@ static void add_frame(struct sums *sums, struct board *board, uint64_t sequence)
     frame_unref(frame);
 }
 
-static void read_totals(struct sums *sums, struct board *board)
+static void read_totals(struct sums *sums, struct publisher *publisher)
 {
-    struct snapshot *snapshot = board_snapshot(board);
-    const struct tally *tally = snapshot->samplers[0].tally;
+    struct snapshot *snapshot = publisher_snapshot(publisher);
+    const struct node_counts *node_counts = snapshot->samplers[0].node_counts;
 
-    for (uint16_t from = 0; from < tally->node_count; from++) {
-        const count_t *row = tally_row(tally, from);
+    for (uint16_t from = 0; from < node_counts->node_count; from++) {
+        const count_t *row = node_counts_row(node_counts, from);
 
         sums->samples[from] = row[CELL_SAMPLES];
         for (unsigned source = 0; source < SOURCE_COUNT; source++) {
             sums->loads[from][source] = row[memory_cell(CELL_MEMORY_OPS, OP_LOAD, source)];
             sums->cycles[from][source] = row[latency_cell(source) + HISTOGRAM_SUM];
         }
-        for (unsigned to = 0; to < tally->node_count; to++)
+        for (unsigned to = 0; to < node_counts->node_count; to++)
             for (unsigned locality = 0; locality < LOCALITY_COUNT; locality++)
                 sums->numa[from][to][locality] = row[numa_cell(to, locality) + NUMA_LOADS];
     }
     snapshot_unref(snapshot);
 }
 
-static struct sample_sink start(struct ledger *ledger, struct board *board, unsigned nodes)
+static struct sample_sink start(struct aggregator *aggregator, struct publisher *publisher,
+                                unsigned nodes)
 {
     struct topology *topology = test_topology(NULL, nodes, CPUS_PER_NODE);
 
-    ledger_init(ledger, topology);
+    aggregator_init(aggregator, topology);
     topology_unref(topology);
-    board_init(board, 5 * NS_PER_SECOND, SIZE_MAX);
-    return account_sink(ledger_account(ledger, &info));
+    publisher_init(publisher, 5 * NS_PER_SECOND, SIZE_MAX);
+    return sampler_counts_sink(aggregator_open_sampler(aggregator, &info));
 }
 
-static void close_window(struct ledger *ledger, struct board *board)
+static void close_window(struct aggregator *aggregator, struct publisher *publisher)
 {
-    struct window_time time = {0, NS_PER_SECOND, (int64_t)(ledger->sequence + 1) * NS_PER_SECOND};
+    struct window_time time = {0, NS_PER_SECOND,
+                               (int64_t)(aggregator->sequence + 1) * NS_PER_SECOND};
 
-    assert_int_equal(board_post_window(board, ledger, &time), 0);
+    assert_int_equal(publisher_post_window(publisher, aggregator, &time), 0);
 }
 
 TEST(windows_add_up_to_the_totals_while_nodes_are_added)
 {
     static struct sums expected, streamed, totals;
-    struct ledger ledger;
-    struct board board;
+    struct aggregator aggregator;
+    struct publisher publisher;
     unsigned nodes = 1;
-    struct sample_sink sink = start(&ledger, &board, nodes);
+    struct sample_sink sink = start(&aggregator, &publisher, nodes);
     uint64_t seed = 5;
 
     for (int step = 0; step < 60000; step++) {
@@ -128,22 +130,22 @@ TEST(windows_add_up_to_the_totals_while_nodes_are_added)
         sink.samples(sink.context, &sample, 1);
         model(&expected, &sample, nodes);
         if (nodes < NODES && random_below(&seed, 2000) == 0) {
-            struct topology *grown = test_topology(ledger.topology, ++nodes, CPUS_PER_NODE);
+            struct topology *grown = test_topology(aggregator.topology, ++nodes, CPUS_PER_NODE);
 
-            assert_int_equal(ledger_set_topology(&ledger, grown), 0);
+            assert_int_equal(aggregator_set_topology(&aggregator, grown), 0);
             topology_unref(grown);
         }
         if (random_below(&seed, 300) == 0) {
-            close_window(&ledger, &board);
-            add_frame(&streamed, &board, ledger.sequence);
-            read_totals(&totals, &board);
+            close_window(&aggregator, &publisher);
+            add_frame(&streamed, &publisher, aggregator.sequence);
+            read_totals(&totals, &publisher);
             assert_memory_equal(&streamed, &expected, sizeof(expected));
             assert_memory_equal(&totals, &expected, sizeof(expected));
         }
     }
     assert_true(totals.samples[NODES] > 0); /* CPUs 720 to 767 */
-    board_free(&board);
-    ledger_free(&ledger);
+    publisher_free(&publisher);
+    aggregator_free(&aggregator);
 }
 
 static void count_dram_loads(const struct sample_sink *sink, int count, uint64_t period,
@@ -162,23 +164,23 @@ static void count_dram_loads(const struct sample_sink *sink, int count, uint64_t
 TEST(totals_pass_2_to_the_64_without_wrapping)
 {
     static struct sums totals;
-    struct ledger ledger;
-    struct board board;
-    struct sample_sink sink = start(&ledger, &board, 1);
+    struct aggregator aggregator;
+    struct publisher publisher;
+    struct sample_sink sink = start(&aggregator, &publisher, 1);
 
     for (int window = 0; window < 10; window++) {
         count_dram_loads(&sink, 1, BIT64(50), 1 << 13);
-        close_window(&ledger, &board);
+        close_window(&aggregator, &publisher);
     }
-    read_totals(&totals, &board);
+    read_totals(&totals, &publisher);
     assert_true(totals.cycles[1][SOURCE_LOCAL_DRAM] == (count_t)5 << 64);
-    board_free(&board);
-    ledger_free(&ledger);
+    publisher_free(&publisher);
+    aggregator_free(&aggregator);
 }
 
-static struct peak peak_of(struct board *board)
+static struct peak peak_of(struct publisher *publisher)
 {
-    struct snapshot *snapshot = board_snapshot(board);
+    struct snapshot *snapshot = publisher_snapshot(publisher);
     struct peak peak = snapshot->samplers[0].peaks[1];
 
     snapshot_unref(snapshot);
@@ -187,52 +189,52 @@ static struct peak peak_of(struct board *board)
 
 TEST(sparse_windows_are_joined_into_the_shortest_stretches_with_30_samples)
 {
-    struct ledger ledger;
-    struct board board;
-    struct sample_sink sink = start(&ledger, &board, 1);
+    struct aggregator aggregator;
+    struct publisher publisher;
+    struct sample_sink sink = start(&aggregator, &publisher, 1);
 
     for (int window = 0; window < 40; window++) {
         bool is_burst = window >= 20 && window < 23;
 
         count_dram_loads(&sink, is_burst ? 10 : 3, 1000, is_burst ? 900 : 300);
-        close_window(&ledger, &board);
+        close_window(&aggregator, &publisher);
         if (window < 20)
-            assert_int_equal(peak_of(&board).loads_per_second, window < 9 ? 0 : 3000);
+            assert_int_equal(peak_of(&publisher).loads_per_second, window < 9 ? 0 : 3000);
     }
-    assert_int_equal(peak_of(&board).loads_per_second, 10000);
-    assert_int_equal(peak_of(&board).latency_cycles, 900);
+    assert_int_equal(peak_of(&publisher).loads_per_second, 10000);
+    assert_int_equal(peak_of(&publisher).latency_cycles, 900);
     /* Thirty samples that take longer than a minute are no peak. */
     for (int window = 0; window < 300; window++) {
         count_dram_loads(&sink, window % 3 == 0, 1000, 300);
-        close_window(&ledger, &board);
+        close_window(&aggregator, &publisher);
     }
-    assert_int_equal(peak_of(&board).loads_per_second, 0);
-    board_free(&board);
-    ledger_free(&ledger);
+    assert_int_equal(peak_of(&publisher).loads_per_second, 0);
+    publisher_free(&publisher);
+    aggregator_free(&aggregator);
 }
 
 TEST(a_peak_needs_30_samples_and_lasts_a_minute)
 {
-    struct ledger ledger;
-    struct board board;
-    struct sample_sink sink = start(&ledger, &board, 1);
+    struct aggregator aggregator;
+    struct publisher publisher;
+    struct sample_sink sink = start(&aggregator, &publisher, 1);
 
     count_dram_loads(&sink, 29, 1000000, 9000);
-    close_window(&ledger, &board);
-    assert_int_equal(peak_of(&board).loads_per_second, 0);
+    close_window(&aggregator, &publisher);
+    assert_int_equal(peak_of(&publisher).loads_per_second, 0);
     count_dram_loads(&sink, 30, 1000, 800);
-    close_window(&ledger, &board);
+    close_window(&aggregator, &publisher);
     count_dram_loads(&sink, 50, 1000, 300);
     for (int window = 0; window < 60; window++)
-        close_window(&ledger, &board);
-    assert_int_equal(peak_of(&board).loads_per_second, 50000);
-    assert_int_equal(peak_of(&board).latency_cycles, 800);
-    close_window(&ledger, &board);
-    assert_int_equal(peak_of(&board).latency_cycles, 300);
-    close_window(&ledger, &board);
-    assert_int_equal(peak_of(&board).latency_cycles, 0);
-    board_free(&board);
-    ledger_free(&ledger);
+        close_window(&aggregator, &publisher);
+    assert_int_equal(peak_of(&publisher).loads_per_second, 50000);
+    assert_int_equal(peak_of(&publisher).latency_cycles, 800);
+    close_window(&aggregator, &publisher);
+    assert_int_equal(peak_of(&publisher).latency_cycles, 300);
+    close_window(&aggregator, &publisher);
+    assert_int_equal(peak_of(&publisher).latency_cycles, 0);
+    publisher_free(&publisher);
+    aggregator_free(&aggregator);
 }
 
 static struct instant at_ms(int64_t monotonic, int64_t wall)
@@ -264,51 +266,50 @@ TEST(windows_end_on_wall_clock_multiples_and_a_step_realigns_the_next)
 
 TEST(readings_past_the_limit_are_counted)
 {
-    const struct meter_reading reading = {.count.running_ns = 1};
-    struct meters meters = {0}, copy;
+    const struct reading_value reading = {.count.running_ns = 1};
+    struct readings readings = {0}, copy;
 
-    for (int i = 0; i < METER_LIMIT + 3; i++) {
-        struct meter_key key = {.place = i};
+    for (int i = 0; i < READING_LIMIT + 3; i++) {
+        struct reading_key key = {.place = i};
 
-        meters_add(&meters, &key, &reading);
+        readings_add(&readings, &key, &reading);
     }
-    assert_int_equal(meters_add(&meters, &(struct meter_key){.place = 0}, &reading), 0);
-    assert_true(meters_copy(&copy, &meters));
+    assert_int_equal(readings_add(&readings, &(struct reading_key){.place = 0}, &reading), 0);
+    assert_true(readings_copy(&copy, &readings));
     assert_int_equal(copy.dropped, 3);
-    meters_free(&copy);
-    meters_free(&meters);
+    readings_free(&copy);
+    readings_free(&readings);
 }
 
-static void append(struct history *history, size_t size)
+static void append(struct window_ring *ring, size_t size)
 {
     static const uint8_t zeros[4096];
 
-    assert_int_equal(history_reserve(history), 0);
-    history_append(history, frame_of_bytes((history->newest + 1) % 256, zeros, size),
-                   NS_PER_SECOND);
+    assert_int_equal(window_ring_reserve(ring), 0);
+    window_ring_append(ring, frame_of_bytes((ring->newest + 1) % 256, zeros, size), NS_PER_SECOND);
 }
 
 TEST(the_history_keeps_to_both_limits_and_always_has_the_newest)
 {
-    struct history history = {.max_ns = 100 * NS_PER_SECOND, .max_bytes = 20000};
+    struct window_ring ring = {.max_ns = 100 * NS_PER_SECOND, .max_bytes = 20000};
 
     for (int i = 0; i < 250; i++)
-        append(&history, 10);
-    assert_int_equal(history_oldest(&history), 151);
+        append(&ring, 10);
+    assert_int_equal(window_ring_oldest(&ring), 151);
     for (uint64_t sequence = 0; sequence < 260; sequence++) {
-        struct frame *frame = history_get(&history, sequence);
+        struct frame *frame = window_ring_get(&ring, sequence);
 
         assert_int_equal(frame ? frame->bytes[0] : 0,
                          sequence > 150 && sequence <= 250 ? sequence : 0);
         frame_unref(frame);
     }
     for (int i = 0; i < 10; i++)
-        append(&history, 4000);
-    assert_int_equal(history.count, 4);
-    history.max_bytes = 0;
-    append(&history, 10);
-    assert_int_equal(history_oldest(&history), 261);
-    history_free(&history);
+        append(&ring, 4000);
+    assert_int_equal(ring.count, 4);
+    ring.max_bytes = 0;
+    append(&ring, 10);
+    assert_int_equal(window_ring_oldest(&ring), 261);
+    window_ring_free(&ring);
 }
 
 RUN_TESTS(CASE(windows_add_up_to_the_totals_while_nodes_are_added),

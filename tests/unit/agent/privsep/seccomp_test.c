@@ -45,13 +45,13 @@ TEST(each_process_can_do_only_its_own_work)
 {
 #ifndef __x86_64__
     /* The other builds run under qemu-user, which has no seccomp. */
-    if (abilities_under(filter_agent) == UNFILTERED)
+    if (abilities_under(seccomp_confine_agent) == UNFILTERED)
         SKIP();
 #endif
-    assert_int_equal(abilities_under(filter_agent), READS | CONNECTS);
-    assert_int_equal(abilities_under(filter_opener), READS | OPENS_EVENTS);
-    assert_int_equal(abilities_under(filter_code_opener), READS);
-    assert_int_equal(abilities_under(filter_code_parent), READS);
+    assert_int_equal(abilities_under(seccomp_confine_agent), READS | CONNECTS);
+    assert_int_equal(abilities_under(seccomp_confine_opener), READS | OPENS_EVENTS);
+    assert_int_equal(abilities_under(seccomp_confine_code_opener), READS);
+    assert_int_equal(abilities_under(seccomp_confine_code_parent), READS);
 }
 
 RUN_TESTS(CASE(each_process_can_do_only_its_own_work))

@@ -56,21 +56,21 @@ static struct buffer encode(unsigned nodes, struct cpu_model cpu, enum metrics_f
     struct sampler_info info =
         ibs_sampler_info(&(struct ibs_settings){IBS_OP}, &quirks, quirks.usual_caps);
     struct buffer body = {0};
-    struct ledger ledger;
+    struct aggregator aggregator;
 
-    ledger_init(&ledger, topology);
+    aggregator_init(&aggregator, topology);
 
-    struct account *account = ledger_account(&ledger, &info);
+    struct account *account = aggregator_open_sampler(&aggregator, &info);
 
-    account_note_tap(account, 0);
-    account_sink(account).samples(account, samples, count);
-    ledger_close_window(&ledger, &(struct window_time){0});
+    sampler_counts_add_cpu(account, 0);
+    sampler_counts_sink(account).samples(account, samples, count);
+    aggregator_close_window(&aggregator, &(struct window_time){0});
 
-    struct snapshot *snapshot = snapshot_take(&ledger);
+    struct snapshot *snapshot = snapshot_take(&aggregator);
 
     metrics_encode(&(struct metrics_input){snapshot, &cpu}, format, &body);
     snapshot_unref(snapshot);
-    ledger_free(&ledger);
+    aggregator_free(&aggregator);
     topology_unref(topology);
     return body;
 }

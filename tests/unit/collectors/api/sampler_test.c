@@ -6,83 +6,83 @@
 
 /* A machine whose CPUs each do as the test says. */
 static struct {
-    struct source source;
+    struct backend backend;
     struct sampler sampler;
     struct cpuset wanted;
     uint64_t busy_ns[CPUS];
-    struct tap *taps[CPUS];
+    struct cpu_reader *readers[CPUS];
     bool refuses[CPUS], dead[CPUS], mute[CPUS];
     unsigned opens[CPUS];
 } machine;
 
-static bool check(struct tap *tap, int64_t now_ns, struct coverage *coverage)
+static bool check(struct cpu_reader *reader, int64_t now_ns, struct coverage *coverage)
 {
     (void)now_ns;
     coverage->running_ns = 1;
-    tap->delivered = !machine.mute[tap->cpu];
-    return !machine.dead[tap->cpu];
+    reader->delivered = !machine.mute[reader->cpu];
+    return !machine.dead[reader->cpu];
 }
 
-static void stop(struct tap *tap)
+static void stop(struct cpu_reader *reader)
 {
-    tap->fd = -1;
+    reader->fd = -1;
 }
 
-static void close_tap(struct tap *tap)
+static void close_reader(struct cpu_reader *reader)
 {
-    machine.dead[tap->cpu] = false;
-    free(tap);
+    machine.dead[reader->cpu] = false;
+    free(reader);
 }
 
-static struct tap *open_tap(const struct source *source, uint32_t cpu, int64_t now_ns,
-                            struct health *why)
+static struct cpu_reader *open_reader(const struct backend *backend, uint32_t cpu, int64_t now_ns,
+                                      struct health *why)
 {
-    static const struct tap_ops ops = {NULL, check, stop, close_tap};
-    struct tap *tap = machine.refuses[cpu] ? NULL : malloc(sizeof(*tap));
+    static const struct cpu_reader_ops ops = {NULL, check, stop, close_reader};
+    struct cpu_reader *reader = machine.refuses[cpu] ? NULL : malloc(sizeof(*reader));
 
     (void)now_ns;
     machine.opens[cpu]++;
-    if (tap)
-        *tap = (struct tap){.ops = &ops, .info = &source->info, .cpu = cpu};
+    if (reader)
+        *reader = (struct cpu_reader){.ops = &ops, .info = &backend->info, .cpu = cpu};
     else
         *why = health_make(HEALTH_FAILED, "open_failed", "", "CPU %u", cpu);
-    return tap;
+    return reader;
 }
 
-static int adopt(void *context, struct tap *tap)
+static int adopt(void *context, struct cpu_reader *reader)
 {
     (void)context;
-    assert_null(machine.taps[tap->cpu]);
-    machine.taps[tap->cpu] = tap;
+    assert_null(machine.readers[reader->cpu]);
+    machine.readers[reader->cpu] = reader;
     return 0;
 }
 
-static void cover(void *context, struct tap *tap, const struct coverage *coverage)
+static void cover(void *context, struct cpu_reader *reader, const struct coverage *coverage)
 {
     (void)context, (void)coverage;
-    assert_ptr_equal(machine.taps[tap->cpu], tap);
+    assert_ptr_equal(machine.readers[reader->cpu], reader);
 }
 
-static void release(void *context, struct tap *tap)
+static void release(void *context, struct cpu_reader *reader)
 {
     (void)context;
-    assert_int_equal(tap->fd, -1);
-    machine.taps[tap->cpu] = NULL;
+    assert_int_equal(reader->fd, -1);
+    machine.readers[reader->cpu] = NULL;
 }
 
-static const struct tap_host host = {adopt, cover, release, NULL};
+static const struct reader_owner host = {adopt, cover, release, NULL};
 
 static int set_up(void **state)
 {
     (void)state;
     memset(&machine, 0, sizeof(machine));
-    machine.source = (struct source){.info.period = 10000000,
-                                     .backend = "test",
-                                     .slowest_rate = 20000000,
-                                     .obstacle = HEALTH_OK,
-                                     .open = open_tap};
+    machine.backend = (struct backend){.info.period = 10000000,
+                                       .name = "test",
+                                       .slowest_rate = 20000000,
+                                       .obstacle = HEALTH_OK,
+                                       .open = open_reader};
     cpuset_add_list(&machine.wanted, "0-63");
-    sampler_init(&machine.sampler, &machine.source, &host);
+    sampler_init(&machine.sampler, &machine.backend, &host);
     return 0;
 }
 
@@ -119,7 +119,7 @@ TEST(a_failed_cpu_leaves_the_others_running_and_is_tried_ever_more_rarely)
     assert_int_equal(machine.opens[47], 1);
 }
 
-TEST(a_dead_tap_is_replaced_in_the_same_sweep)
+TEST(a_dead_reader_is_replaced_in_the_same_sweep)
 {
     sweep(1);
     machine.dead[5] = true;
@@ -157,7 +157,7 @@ TEST(a_sampler_that_delivers_nowhere_is_down_unless_it_is_filtered)
     sweep(10);
     assert_false(health_is_up(&machine.sampler.health));
     assert_string_equal(machine.sampler.health.reason, "silent");
-    machine.source.slowest_rate = 0;
+    machine.backend.slowest_rate = 0;
     sweep(10);
     assert_int_equal(machine.sampler.health.state, HEALTH_RUNNING);
 }
@@ -165,7 +165,7 @@ TEST(a_sampler_that_delivers_nowhere_is_down_unless_it_is_filtered)
 TEST(a_period_of_centuries_is_never_silence)
 {
     memset(machine.mute, true, sizeof(machine.mute));
-    machine.source.info.period = UINT64_C(1) << 62;
+    machine.backend.info.period = UINT64_C(1) << 62;
     sweep(10);
     assert_int_equal(machine.sampler.cpus.silent, 0);
 }
@@ -178,20 +178,22 @@ TEST(a_suspend_reopens_every_event)
     struct topology *topology = test_topology(NULL, 1, 4);
     struct config_error error;
     struct config config;
-    struct roster roster;
+    struct collector_set collector_set;
     struct status status;
 
     assert_true(config_load(&config, yaml, strlen(yaml), NULL, &error));
-    assert_int_equal(roster_init(&roster, &config, &platform, &host), 0);
-    sampler_init(&roster.entries[0]->sampler, &machine.source, &host);
-    roster_sweep(&roster, topology, (struct instant){.suspended_ns = 7 * NS_PER_SECOND}, &status);
-    roster_sweep(&roster, topology, (struct instant){.suspended_ns = 7 * NS_PER_SECOND + 900},
-                 &status);
+    assert_int_equal(collector_set_init(&collector_set, &config, &platform, &host), 0);
+    sampler_init(&collector_set.entries[0]->sampler, &machine.backend, &host);
+    collector_set_sweep(&collector_set, topology,
+                        (struct instant){.suspended_ns = 7 * NS_PER_SECOND}, &status);
+    collector_set_sweep(&collector_set, topology,
+                        (struct instant){.suspended_ns = 7 * NS_PER_SECOND + 900}, &status);
     assert_int_equal(machine.opens[0], 1);
-    roster_sweep(&roster, topology, (struct instant){.suspended_ns = 9 * NS_PER_SECOND}, &status);
+    collector_set_sweep(&collector_set, topology,
+                        (struct instant){.suspended_ns = 9 * NS_PER_SECOND}, &status);
     assert_int_equal(machine.opens[0], 2);
     assert_int_equal(status.collectors[COLLECTOR_IBS].health.state, HEALTH_RUNNING);
-    roster_free(&roster, (struct instant){0});
+    collector_set_free(&collector_set, (struct instant){0});
     config_free(&config);
     topology_unref(topology);
 }
@@ -199,7 +201,7 @@ TEST(a_suspend_reopens_every_event)
 #define ON_MACHINE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 RUN_TESTS(ON_MACHINE(a_failed_cpu_leaves_the_others_running_and_is_tried_ever_more_rarely),
-          ON_MACHINE(a_dead_tap_is_replaced_in_the_same_sweep),
+          ON_MACHINE(a_dead_reader_is_replaced_in_the_same_sweep),
           ON_MACHINE(only_a_busy_cpu_without_samples_is_silent),
           ON_MACHINE(a_sampler_that_delivers_nowhere_is_down_unless_it_is_filtered),
           ON_MACHINE(work_that_gave_samples_before_the_last_busy_reading_is_no_silence),

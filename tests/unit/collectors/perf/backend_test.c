@@ -1,4 +1,4 @@
-/* A tap on this thread's page faults, as the real kernel delivers them. */
+/* A reader on this thread's page faults, as the real kernel delivers them. */
 #include "tests/unit/test.h"
 
 #include <errno.h>
@@ -42,11 +42,11 @@ static void take_coverage(void *context, __attribute__((unused)) uint32_t cpu,
     ((struct seen *)context)->lost += coverage->lost;
 }
 
-static struct seen drain(struct tap *tap)
+static struct seen drain(struct cpu_reader *reader)
 {
     struct seen seen = {0};
 
-    tap->ops->drain(tap, &(struct sample_sink){take_samples, take_coverage, &seen, NULL});
+    reader->ops->drain(reader, &(struct sample_sink){take_samples, take_coverage, &seen, NULL});
     return seen;
 }
 
@@ -69,27 +69,27 @@ TEST(losses_come_once_with_the_full_ring_even_if_a_check_saw_them_first)
                                         .period = 1,
                                         .sample_type = PERF_SAMPLE_IP};
     struct coverage checked = {0};
-    struct perf_source source;
+    struct perf_backend backend;
     struct health why;
 
-    perf_source_init(&source, &(struct sampler_info){.period = 1}, &faults, 0, &platform);
+    perf_backend_init(&backend, &(struct sampler_info){.period = 1}, &faults, 0, &platform);
 
-    int probe = open_own(NULL, &source.kinds[0].request, NO_LEADER);
+    int probe = open_own(NULL, &backend.kinds[0].request, NO_LEADER);
 
     if (probe < 0)
         SKIP(); /* no perf events, or none that tell their losses */
     close(probe);
 
-    struct tap *tap = source.base.open(&source.base, 0, 0, &why);
+    struct cpu_reader *reader = backend.base.open(&backend.base, 0, 0, &why);
 
-    assert_non_null(tap);
+    assert_non_null(reader);
     fault(FAULTS);
-    tap->ops->stop(tap);
-    assert_true(tap->ops->check(tap, 0, &checked));
+    reader->ops->stop(reader);
+    assert_true(reader->ops->check(reader, 0, &checked));
 
-    struct seen first = drain(tap), second = drain(tap);
+    struct seen first = drain(reader), second = drain(reader);
 
-    tap->ops->close(tap);
+    reader->ops->close(reader);
     assert_true(first.samples && first.lost);
     /* The test's own code faults a few times too. */
     assert_in_range(first.samples + first.lost, FAULTS, FAULTS + 100);

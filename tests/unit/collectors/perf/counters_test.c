@@ -29,7 +29,7 @@ static struct {
     struct platform platform;
     struct topology *topology;
     struct counters collector;
-    struct meters meters;
+    struct readings readings;
     int64_t now_ns;
     struct cpuset wanted;
     const struct cpu_busy *busy;
@@ -123,13 +123,13 @@ static void run_a_second(void)
 
 static void sweep(const struct health *pause)
 {
-    struct meter_sink sink = meters_sink(&pmu.meters);
+    struct reading_sink sink = readings_sink(&pmu.readings);
 
     counters_sweep(&pmu.collector, &(struct sweep){pmu.now_ns, &pmu.wanted, CPUS, pmu.busy},
                    pmu.topology, pause, pmu.core_pause);
-    meters_forget_levels(&pmu.meters);
+    readings_forget_levels(&pmu.readings);
     counters_report(&pmu.collector, &sink);
-    meters_close_window(&pmu.meters);
+    readings_close_window(&pmu.readings);
 }
 
 static void run_seconds(unsigned seconds)
@@ -158,18 +158,18 @@ static void begin(unsigned counters, char *const *names, size_t count)
 static void end(void)
 {
     counters_free(&pmu.collector, pmu.now_ns);
-    meters_free(&pmu.meters);
+    readings_free(&pmu.readings);
     topology_unref(pmu.topology);
     for (int fd = 0; fd < MAX_FDS; fd++)
         assert_false(pmu.events[fd].is_open);
 }
 
-static const struct meter *meter(const char *name, int32_t node)
+static const struct reading_total *reading_total(const char *name, int32_t node)
 {
-    for (size_t i = 0; i < pmu.meters.count; i++)
-        if (strcmp(pmu.meters.items[i].key.name, name) == 0 &&
-            pmu.meters.items[i].key.place == node)
-            return &pmu.meters.items[i];
+    for (size_t i = 0; i < pmu.readings.count; i++)
+        if (strcmp(pmu.readings.items[i].key.name, name) == 0 &&
+            pmu.readings.items[i].key.place == node)
+            return &pmu.readings.items[i];
     return NULL;
 }
 
@@ -221,8 +221,8 @@ TEST(eight_events_on_six_counters_all_count)
         assert_int_equal(pmu.reads, CPUS * (counters == 6 ? 3 : 5));
         assert_health(HEALTH_RUNNING, "ok");
         for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
-            assert_int_equal(meter(names[i], 1)->events, 3 * PER_SECOND * CPUS / 2);
-            assert_float_equal(meter(names[i], 1)->level, i < 8 ? counters / 8.0 : 1, 1e-6);
+            assert_int_equal(reading_total(names[i], 1)->events, 3 * PER_SECOND * CPUS / 2);
+            assert_float_equal(reading_total(names[i], 1)->level, i < 8 ? counters / 8.0 : 1, 1e-6);
         }
         end();
     }
@@ -233,7 +233,7 @@ TEST(a_counter_that_never_runs_is_absent_and_unhealthy)
     begin(6, (char *[]){"cycles"}, 1);
     pmu.taken = 6;
     run_seconds(3);
-    assert_int_equal(pmu.meters.count, 0);
+    assert_int_equal(pmu.readings.count, 0);
     assert_health(HEALTH_FAILED, "not_scheduled");
 
     pmu.taken = 0;
@@ -241,8 +241,8 @@ TEST(a_counter_that_never_runs_is_absent_and_unhealthy)
     assert_health(HEALTH_RUNNING, "ok");
     pmu.taken = 6;
     run_seconds(2);
-    assert_int_equal(meter("cycles", 0)->events, PER_SECOND * CPUS / 2);
-    assert_float_equal(meter("cycles", 0)->level, 0, 0);
+    assert_int_equal(reading_total("cycles", 0)->events, PER_SECOND * CPUS / 2);
+    assert_float_equal(reading_total("cycles", 0)->level, 0, 0);
     end();
 }
 
@@ -254,7 +254,7 @@ TEST(a_group_that_cannot_fit_beside_others_is_split)
     assert_health(HEALTH_PARTIAL, "not_scheduled");
     run_seconds(1);
     assert_health(HEALTH_RUNNING, "ok");
-    assert_float_equal(meter("branches", 0)->level, 1.0 / 3, 1e-6);
+    assert_float_equal(reading_total("branches", 0)->level, 1.0 / 3, 1e-6);
     end();
 }
 
@@ -263,8 +263,8 @@ TEST(a_listed_event_that_is_refused_leaves_the_others_counting)
     begin(6, (char *[]){"LLC-loads", "cycles"}, 2);
     run_seconds(1);
     assert_health(HEALTH_PARTIAL, "no_event");
-    assert_null(meter("LLC-loads", 0));
-    assert_non_null(meter("cycles", 0));
+    assert_null(reading_total("LLC-loads", 0));
+    assert_non_null(reading_total("cycles", 0));
     end();
 }
 
@@ -277,7 +277,7 @@ TEST(guests_are_counted_and_nothing_is_pinned)
         sweep(NULL);
         run_seconds(1);
         assert_health(HEALTH_RUNNING, is_virtual ? "virtual_machine" : "ok");
-        assert_int_equal(meter("cycles", 0) == NULL, is_virtual);
+        assert_int_equal(reading_total("cycles", 0) == NULL, is_virtual);
         for (int fd = 0; fd < MAX_FDS; fd++)
             assert_int_equal(pmu.events[fd].request.flags, 0);
         end();
@@ -291,7 +291,7 @@ TEST(hotplug_and_a_pause_lose_nothing_that_was_counted)
     for (int fd = 0; fd < MAX_FDS; fd++)
         pmu.events[fd].is_dead = pmu.events[fd].request.cpu == 0;
     run_seconds(2);
-    assert_int_equal(meter("cycles", 0)->events, 5 * PER_SECOND);
+    assert_int_equal(reading_total("cycles", 0)->events, 5 * PER_SECOND);
 
     run_a_second();
     for (int i = 0; i < 2; i++) {
@@ -299,8 +299,8 @@ TEST(hotplug_and_a_pause_lose_nothing_that_was_counted)
         run_a_second();
     }
     assert_health(HEALTH_PAUSED, "lease");
-    assert_int_equal(meter("cycles", 0)->events, 7 * PER_SECOND);
-    assert_true(isnan(meter("cycles", 0)->level));
+    assert_int_equal(reading_total("cycles", 0)->events, 7 * PER_SECOND);
+    assert_true(isnan(reading_total("cycles", 0)->level));
     end();
 }
 
@@ -310,16 +310,16 @@ TEST(a_socket_with_a_channel_that_does_not_count_gives_no_bandwidth)
 
     begin(6, NULL, 0);
     pmu.collector.at_best = HEALTH_OK;
-    counters_add(&pmu.collector, &(struct event){.parts = channels, .part_count = 2}, METER_DRAM,
+    counters_add(&pmu.collector, &(struct event){.parts = channels, .part_count = 2}, READING_DRAM,
                  "read", 64, 1);
     pmu.taken = 6;
     sweep(NULL);
     run_seconds(2);
-    assert_int_equal(pmu.meters.count, 0);
+    assert_int_equal(pmu.readings.count, 0);
     assert_health(HEALTH_FAILED, "not_scheduled");
     pmu.taken = 0;
     run_seconds(1);
-    assert_int_equal(meter("read", ID_UNKNOWN)->events, 64 * PER_SECOND * 2 * CPUS);
+    assert_int_equal(reading_total("read", ID_UNKNOWN)->events, 64 * PER_SECOND * 2 * CPUS);
     end();
 }
 
@@ -344,8 +344,8 @@ TEST(a_profiler_gets_every_hardware_counter_and_software_events_go_on)
     pmu.core_pause = NULL;
     run_seconds(2);
     assert_health(HEALTH_RUNNING, "ok");
-    assert_int_equal(meter("faults", 0)->events, 5 * PER_SECOND * CPUS / 2);
-    assert_int_equal(meter("cycles", 0)->events, 2 * PER_SECOND * CPUS / 2);
+    assert_int_equal(reading_total("faults", 0)->events, 5 * PER_SECOND * CPUS / 2);
+    assert_int_equal(reading_total("cycles", 0)->events, 2 * PER_SECOND * CPUS / 2);
     end();
 }
 
@@ -362,7 +362,7 @@ TEST(guests_that_own_their_counters_are_left_out)
         if (event->is_open)
             assert_int_equal(event->request.flags,
                              event->request.type == PERF_TYPE_SOFTWARE ? 0 : EXCLUDE_GUEST);
-    assert_null(meter("instructions:G", 0));
+    assert_null(reading_total("instructions:G", 0));
     end();
 }
 
@@ -376,13 +376,13 @@ TEST(a_virtual_pmu_that_counts_next_to_nothing_is_not_believed)
     run_seconds(5);
     assert_health(HEALTH_RUNNING, "ok"); /* few events are right for idle CPUs */
     for (int second = 0; second < 3; second++) {
-        events = (uint64_t)meter("branches", 0)->events;
+        events = (uint64_t)reading_total("branches", 0)->events;
         busy_ns[0] += NS_PER_SECOND;
         run_seconds(1);
     }
     assert_health(HEALTH_PARTIAL, "implausible");
-    assert_int_equal(meter("branches", 0)->events, events);
-    assert_int_equal(meter("faults", 0)->events, 8 * PER_SECOND * CPUS / 2);
+    assert_int_equal(reading_total("branches", 0)->events, events);
+    assert_int_equal(reading_total("faults", 0)->events, 8 * PER_SECOND * CPUS / 2);
     end();
 }
 
@@ -410,8 +410,8 @@ TEST(a_cpumask_with_two_cpus_of_one_socket_does_not_double_its_bytes)
     sweep(NULL);
     run_seconds(1);
     assert_health(HEALTH_RUNNING, "ok");
-    assert_int_equal(meter("read", 0)->events, 64 * PER_SECOND);
-    assert_int_equal(meter("read", 1)->events, 64 * PER_SECOND);
+    assert_int_equal(reading_total("read", 0)->events, 64 * PER_SECOND);
+    assert_int_equal(reading_total("read", 1)->events, 64 * PER_SECOND);
     end();
 }
 
@@ -430,7 +430,7 @@ TEST(an_uncore_counter_is_reopened_before_it_can_stick)
         sweep(NULL);
         assert_health(HEALTH_RUNNING, "ok");
     }
-    assert_int_equal(meter("read", 0)->events, step * 64 * 40);
+    assert_int_equal(reading_total("read", 0)->events, step * 64 * 40);
     end();
 }
 
@@ -443,12 +443,12 @@ TEST(an_isolated_cpu_gets_no_uncore_event_unless_it_is_wanted)
     run_seconds(1);
     assert_health(HEALTH_PARTIAL, "isolated");
     assert_int_equal(open_count(true), 2);
-    assert_int_equal(meter("read", 0)->events, 64 * PER_SECOND);
-    assert_null(meter("read", 1));
+    assert_int_equal(reading_total("read", 0)->events, 64 * PER_SECOND);
+    assert_null(reading_total("read", 1));
     pmu.wanted = pmu.topology->online;
     run_seconds(2);
     assert_health(HEALTH_RUNNING, "ok");
-    assert_non_null(meter("read", 1));
+    assert_non_null(reading_total("read", 1));
     end();
 }
 
@@ -471,7 +471,7 @@ TEST(event_based_branches_follow_the_kernels_rules_and_give_no_count)
 
         const struct fake_event *first = &pmu.events[counting.events[0].ebb_fd];
         const struct fake_event *second = &pmu.events[counting.events[2].ebb_fd];
-        struct meter_sink sink = meters_sink(&pmu.meters);
+        struct reading_sink sink = readings_sink(&pmu.readings);
 
         assert_int_equal(first->request.flags, PIN_EXCLUSIVELY);
         assert_int_equal(second->request.flags, EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR);
@@ -484,7 +484,7 @@ TEST(event_based_branches_follow_the_kernels_rules_and_give_no_count)
         counting_finish(&counting, &sink);
         assert_int_equal(counting.events[0].state,
                          lost_hardware ? COUNT_NOT_SCHEDULED : COUNT_SCHEDULED);
-        assert_int_equal(pmu.meters.count, 1);
+        assert_int_equal(pmu.readings.count, 1);
         assert_false(counting_add(&counting, "r800000000000001e", &pmu.platform));
         counting_free(&counting);
         end();
