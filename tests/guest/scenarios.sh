@@ -106,7 +106,7 @@ every_command() {
     local procfs=--path.procfs=/tmp/proc
     steady $procfs
     cat $truth > agent.tsv
-    "$binary" doctor $procfs --format=json > doctor.json
+    "$binary" doctor $procfs --config.file=config.yaml --format=json > doctor.json
     "$binary" events $procfs > /dev/null
     "$binary" stat $procfs --period=65536 -o stat.txt -- timeout 1 /tmp/burn /dev/zero || true
     "$binary" selftest $procfs > selftest.txt || true
