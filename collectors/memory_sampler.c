@@ -1,7 +1,7 @@
 #include "collectors/memory_sampler.h"
 
+#include "collectors/ibs/backends.h"
 #include "collectors/ibs/hazards.h"
-#include "collectors/ibs/pmu.h"
 #include "collectors/samplers/pebs.h"
 
 void memory_sampler_init(struct memory_sampler *sampler, uint64_t ibs_period, uint64_t pebs_period,

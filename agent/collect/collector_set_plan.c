@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "agent/collect/collector_set.h"
-#include "collectors/ibs/pmu.h"
+#include "collectors/ibs/backends.h"
 #include "collectors/perf/pmu.h"
 #include "collectors/samplers/event_backend.h"
 #include "collectors/samplers/pebs.h"

@@ -1,7 +1,7 @@
 /* Samplers from a file, whose names and number cannot be trusted. */
 #pragma once
 
-#include "agent/collect/aggregator.h"
+#include "agent/collect/aggregation/aggregator.h"
 
 /* The most that the tables of all samplers may take. */
 #define RECORDED_MAX_TABLE_BYTES ((size_t)256 * 1024 * 1024)

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "agent/collect/control_protocol.h"
+#include "agent/collect/live/control_protocol.h"
 
 const char *borrow_socket_path(const struct options *options)
 {

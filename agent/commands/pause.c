@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "agent/base/child.h"
-#include "agent/collect/control_protocol.h"
+#include "agent/collect/live/control_protocol.h"
 #include "agent/commands/borrow.h"
 #include "collectors/base/macros.h"
 #include "config/units.h"

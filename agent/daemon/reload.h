@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/base/file_watch.h"
-#include "agent/collect/supervisor.h"
+#include "agent/collect/live/supervisor.h"
 #include "agent/commands/command.h"
 #include "agent/serve/output_context.h"
 

@@ -1,7 +1,7 @@
 /* One sampler's rankings for one minute, or for one capture of a profile. */
 #pragma once
 
-#include "agent/collect/sample_queue.h"
+#include "agent/collect/aggregation/sample_queue.h"
 #include "agent/model/topk.h"
 
 #define CACHE_LINE_BYTES 64

@@ -1,7 +1,7 @@
 /* The totals and health at one tick. Immutable, and shared between threads by reference count. */
 #pragma once
 
-#include "agent/collect/aggregator.h"
+#include "agent/collect/aggregation/aggregator.h"
 
 struct sampler_totals {
     struct sampler_info info;

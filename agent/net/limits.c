@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "agent/base/process_usage.h"
+#include "collectors/host/process_usage.h"
 
 /* For listening sockets, scans, and clients that are being evicted. */
 #define SPARE_DESCRIPTORS 20

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "agent/collect/recorded.h"
-#include "agent/wire/groups.h"
+#include "agent/wire/groups_decode.h"
 #include "agent/wire/readings.h"
 #include "agent/wire/window_fields.h"
 #include "collectors/base/bytes.h"

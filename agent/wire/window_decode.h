@@ -1,7 +1,7 @@
 /* A window of the stream, turned back into the cells that it was made from. */
 #pragma once
 
-#include "agent/collect/aggregator.h"
+#include "agent/collect/aggregation/aggregator.h"
 #include "collectors/host/cpu_model.h"
 #include "ibs/v1/telemetry.pb-c.h"
 

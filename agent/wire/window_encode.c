@@ -1,7 +1,7 @@
 #include "agent/wire/window_encode.h"
 
 #include "agent/base/message.h"
-#include "agent/wire/groups.h"
+#include "agent/wire/groups_decode.h"
 #include "agent/wire/readings.h"
 #include "agent/wire/window_fields.h"
 #include "ibs/v1/telemetry.pb-c.h"

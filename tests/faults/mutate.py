@@ -31,7 +31,7 @@ MUTATIONS = {
     ],
     "agent/model/histogram.h": [("cycles > histogram_edges[below + 1]",
                                 "cycles >= histogram_edges[below + 1]")],
-    "agent/collect/aggregator.c": [("node_counts_clear(account->window);", "")],
+    "agent/collect/aggregation/aggregator.c": [("node_counts_clear(account->window);", "")],
     "agent/collect/schedule.c": [("schedule->wall_offset_ns = offset_ns;", "(void)0;")],
     "agent/model/peaks.c": [("if (stretch.samples < PEAK_MIN_SAMPLES)", "if (false)")],
     "agent/collect/groups/groups.c": [("group_counts_add(&sums->totals, &pending->sums[i].totals);", "")],

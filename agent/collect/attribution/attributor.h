@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "agent/collect/aggregator.h"
+#include "agent/collect/aggregation/aggregator.h"
 #include "agent/collect/attribution/cgroup_paths.h"
 #include "agent/collect/attribution/group_namer.h"
 #include "agent/store/minutes.h"

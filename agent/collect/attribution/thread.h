@@ -1,7 +1,7 @@
 /* The agent's attribution thread. It works after each window, and about once a second. */
 #pragma once
 
-#include "agent/collect/collection_thread.h"
+#include "agent/collect/aggregation/collection_thread.h"
 #include "agent/privsep/code_opener.h"
 #include "agent/store/minutes.h"
 #include "config/config_ref.h"

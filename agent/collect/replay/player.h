@@ -1,7 +1,7 @@
 /* Plays one pass of a recording into the loop, at the pace of its timestamps. */
 #pragma once
 
-#include "agent/collect/collection_thread.h"
+#include "agent/collect/aggregation/collection_thread.h"
 #include "collectors/recording/recording.h"
 
 /*

@@ -1,7 +1,7 @@
 /* Puts recorded samples back in time order: perf writes each CPU's ring in turn. */
 #pragma once
 
-#include "agent/collect/aggregator.h"
+#include "agent/collect/aggregation/aggregator.h"
 
 /* About 27 MB. A sample that is further out of order than this is merely served late. */
 #define QUEUE_LIMIT ((size_t)256 * 1024)

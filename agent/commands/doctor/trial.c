@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/collect/supervisor.h"
+#include "agent/collect/live/supervisor.h"
 #include "agent/commands/doctor/series.h"
 #include "collectors/host/topology_scan.h"
 

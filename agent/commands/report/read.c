@@ -5,8 +5,8 @@
 #include "agent/base/text.h"
 #include "agent/collect/attribution/attributor.h"
 #include "agent/collect/recorded.h"
+#include "agent/commands/report/read_saved.h"
 #include "agent/commands/report/report.h"
-#include "agent/commands/report/saved_stream.h"
 
 #define REPORT_GROUP_LIMIT 16384
 #define PROGRESS_EVERY_NS (250 * NS_PER_MS)

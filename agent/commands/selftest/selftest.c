@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 
-#include "agent/collect/supervisor.h"
+#include "agent/collect/live/supervisor.h"
 #include "agent/commands/selftest/work.h"
 #include "collectors/host/topology_scan.h"
 #include "collectors/memory_sampler.h"

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "agent/collect/supervisor.h"
+#include "agent/collect/live/supervisor.h"
 #include "collectors/host/topology_scan.h"
 #include "collectors/perf/access.h"
 #include "collectors/samplers/pebs.h"

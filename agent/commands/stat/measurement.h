@@ -1,7 +1,7 @@
 /* What `stat` attaches to a process tree: counters, and a sampler of memory if there is one. */
 #pragma once
 
-#include "agent/collect/collection_thread.h"
+#include "agent/collect/aggregation/collection_thread.h"
 #include "agent/commands/stat/counting.h"
 #include "collectors/memory_sampler.h"
 

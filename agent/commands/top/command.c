@@ -7,7 +7,7 @@
 #include "agent/base/signals.h"
 #include "agent/base/wake.h"
 #include "agent/commands/command.h"
-#include "agent/commands/top/drill.h"
+#include "agent/commands/top/drill_down.h"
 #include "agent/commands/top/overview.h"
 #include "agent/net/fetch.h"
 #include "agent/privsep/privileges.h"

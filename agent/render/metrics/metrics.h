@@ -2,8 +2,8 @@
 #pragma once
 
 #include "agent/base/buffer.h"
-#include "agent/base/process_usage.h"
 #include "agent/serve/output_context.h"
+#include "collectors/host/process_usage.h"
 
 /* The agent's figures about itself. Each is NaN if it is not known. */
 struct agent_figures {

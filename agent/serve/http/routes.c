@@ -3,7 +3,7 @@
 #include "agent/render/status_json.h"
 #include "agent/serve/http/page.h"
 #include "agent/serve/http/parameters.h"
-#include "agent/serve/http/rankings.h"
+#include "agent/serve/http/ranking_routes.h"
 #include "agent/serve/http/reply.h"
 
 static enum MHD_Result serve_status(const struct http_request *request,

@@ -1,8 +1,8 @@
 /* The open window and the totals of every sampler that has run. Not thread-safe. */
 #pragma once
 
+#include "agent/collect/aggregation/sample_queue.h"
 #include "agent/collect/groups/groups.h"
-#include "agent/collect/sample_queue.h"
 #include "agent/collect/schedule.h"
 #include "agent/model/node_counts.h"
 #include "agent/model/peaks.h"

@@ -1,4 +1,4 @@
-#include "agent/collect/control_protocol.h"
+#include "agent/collect/live/control_protocol.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "agent/collect/leases.h"
+#include "agent/collect/live/leases.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/collect/control_protocol.h"
+#include "agent/collect/live/control_protocol.h"
 
 static int watch(const struct leases *leases, int fd)
 {

@@ -4,10 +4,10 @@
 #include <poll.h>
 
 #include "agent/base/buffer.h"
+#include "agent/collect/aggregation/collection_thread.h"
 #include "agent/collect/attribution/thread.h"
-#include "agent/collect/collection_thread.h"
 #include "agent/collect/collector_set.h"
-#include "agent/collect/leases.h"
+#include "agent/collect/live/leases.h"
 #include "collectors/profilers/profilers.h"
 
 struct supervisor {

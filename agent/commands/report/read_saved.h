@@ -1,7 +1,7 @@
 /* Reads what `watch --output` saved, or the bare frames of /v1/stream, back into a aggregator. */
 #pragma once
 
-#include "agent/collect/aggregator.h"
+#include "agent/collect/aggregation/aggregator.h"
 #include "collectors/recording/reader.h"
 
 /* Unbroken stretches of one run, over all the files of a report. */

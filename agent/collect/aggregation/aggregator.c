@@ -1,4 +1,4 @@
-#include "agent/collect/aggregator.h"
+#include "agent/collect/aggregation/aggregator.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "agent/commands/report/saved_stream.h"
+#include "agent/commands/report/read_saved.h"
 
 #include <errno.h>
 #include <inttypes.h>

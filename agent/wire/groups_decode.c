@@ -1,4 +1,4 @@
-#include "agent/wire/groups.h"
+#include "agent/wire/groups_decode.h"
 
 #include <errno.h>
 #include <isa-l/crc64.h>

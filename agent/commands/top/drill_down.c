@@ -1,4 +1,4 @@
-#include "agent/commands/top/drill.h"
+#include "agent/commands/top/drill_down.h"
 
 #include <ctype.h>
 

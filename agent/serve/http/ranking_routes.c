@@ -1,4 +1,4 @@
-#include "agent/serve/http/rankings.h"
+#include "agent/serve/http/ranking_routes.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "agent/collect/collection_thread.h"
+#include "agent/collect/aggregation/collection_thread.h"
 
 #include <errno.h>
 #include <poll.h>

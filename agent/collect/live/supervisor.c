@@ -1,4 +1,4 @@
-#include "agent/collect/supervisor.h"
+#include "agent/collect/live/supervisor.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "agent/collect/sample_queue.h"
+#include "agent/collect/aggregation/sample_queue.h"
 
 #include <stdlib.h>
 #include <string.h>

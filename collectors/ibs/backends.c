@@ -1,4 +1,4 @@
-#include "collectors/ibs/pmu.h"
+#include "collectors/ibs/backends.h"
 
 #include <linux/perf_event.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/base/arena.h"
-#include "agent/collect/aggregator.h"
+#include "agent/collect/aggregation/aggregator.h"
 #include "ibs/v1/telemetry.pb-c.h"
 
 void groups_encode(struct arena *arena, Ibs__V1__Window *window,

@@ -1,4 +1,4 @@
-#include "agent/base/process_usage.h"
+#include "collectors/host/process_usage.h"
 
 #include <math.h>
 #include <stdlib.h>
