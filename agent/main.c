@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/base/log.h"
+#include "agent/base/table.h"
 #include "agent/base/text.h"
 #include "agent/commands/command.h"
 #include "collectors/base/nearest.h"
@@ -27,29 +27,34 @@ static const struct command *find_command(const char *name)
 
 static void print_help(const struct command *command)
 {
-    command_print_help(command);
+    const struct table table = {COLUMNS({"command", -13}, {"summary", 0}), .start = "  "};
+    struct buffer out = {0};
+
+    flags_print_help(command);
     if (command != &agent_command)
         return;
-    puts("\nOther commands, each with its own --help:");
+    buffer_add_text(&out, "\nOther commands, each with its own --help:\n");
     for (size_t i = 0; i < command_count; i++)
-        printf("  %-14s%s\n", commands[i]->name, commands[i]->summary);
-    puts("\nExit status: 0 success, 1 failure, 2 bad usage or configuration.");
+        TABLE_ROW(&out, &table, commands[i]->name, commands[i]->summary);
+    buffer_add_text(&out, "\nExit status: 0 success, 1 failure, 2 bad usage or configuration.\n");
+    command_print(&out);
 }
 
 static int run(const struct command *command, char **arguments)
 {
-    struct options options;
+    struct arguments *options = calloc(1, command->options_size);
     int status = EXIT_SUCCESS;
 
-    if (!options_parse(&options, command, arguments)) {
+    if (!options)
+        return command_fail(EXIT_FAILURE, "out of memory");
+    if (!flags_parse(options, command, arguments))
         status = EXIT_USAGE;
-    } else if (options.help) {
+    else if (options->help)
         print_help(command);
-    } else {
-        log_configure(options.log_level, options.log_format);
-        status = command->run(&options);
-    }
-    options_free(&options);
+    else
+        status = command->run(options);
+    flags_free(options, command);
+    free(options);
     return status;
 }
 

@@ -1,13 +1,14 @@
 /* Whichever sampler of memory this machine has: IBS ops, through perf or the driver, or PEBS. */
 #pragma once
 
-#include "collectors/ibs/driver.h"
+#include "collectors/ibs/backends.h"
 #include "collectors/perf/backend.h"
 
 struct memory_sampler {
-    const struct backend *backend; /* one of the two below; see its obstacle */
-    struct perf_backend perf;
-    struct driver_backend driver;
+    const struct backend *backend; /* the one to use; see its obstacle */
+    struct perf_backend *perf;     /* the same, unless the Toolkit's driver is loaded */
+    struct ibs_backends ibs;
+    struct perf_backend pebs;
     bool is_pebs;
 };
 

@@ -3,25 +3,9 @@
 
 #include <stdio.h>
 
+#include "collectors/api/settings.h"
 #include "collectors/host/cpuset.h"
 #include "config/error.h"
-
-struct string_list {
-    char **items;
-    size_t count;
-};
-
-struct pair {
-    char *name;
-    char *value;
-};
-
-#define CONFIG_MAX_LABELS 32 /* every series repeats them */
-
-struct pairs {
-    struct pair *items; /* sorted by name */
-    size_t count;
-};
 
 /* Each is NULL if it is not set. */
 struct client_tls {
@@ -51,38 +35,7 @@ struct cpu_choice {
     struct cpuset listed;
 };
 
-struct event_choice {
-    bool automatic;
-    struct string_list listed; /* empty and not automatic means off */
-    struct position *positions;
-};
-
-enum ibs_backend {
-    BACKEND_AUTO,
-    BACKEND_PERF,
-    BACKEND_DRIVER,
-    BACKEND_OFF
-};
-
-enum uncore_choice {
-    UNCORE_AUTO,
-    UNCORE_OFF
-};
-
-enum op_count {
-    COUNT_OPS,
-    COUNT_CYCLES
-};
-
 #define CONFIG_MAX_PERIOD 2000000000
-
-struct unit_config {
-    bool enabled;
-    uint64_t period;
-    unsigned count; /* enum op_count */
-    bool l3_miss_only;
-    uint64_t min_load_latency;
-};
 
 struct rule_config {
     char *match; /* a regular expression that compiles */
@@ -127,14 +80,7 @@ struct config {
     struct string_list grpc_listen;
     char *control_socket; /* NULL for none */
     struct string_list metrics_exclude;
-    unsigned backend;       /* enum ibs_backend */
-    unsigned raw_registers; /* enum raw_registers */
-    struct string_list yield_to;
-    struct unit_config op;
-    struct unit_config fetch;
-    struct event_choice samplers;
-    struct event_choice counters;
-    unsigned uncore; /* enum uncore_choice */
+    struct collector_settings collectors;
     struct cgroups_config cgroups;
     struct detail_config detail;
     struct destination_configs push;

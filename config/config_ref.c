@@ -28,7 +28,7 @@ void config_ref_unref(struct config_ref *config_ref)
     }
 }
 
-struct config_ref *current_config_current(struct current_config *current_config)
+struct config_ref *current_config_get(struct current_config *current_config)
 {
     pthread_mutex_lock(&current_config->lock);
 

@@ -22,6 +22,6 @@ struct current_config {
 };
 
 /* A new reference. */
-struct config_ref *current_config_current(struct current_config *current_config);
+struct config_ref *current_config_get(struct current_config *current_config);
 /* Takes its own reference. NULL only lets the last one go. */
 void current_config_publish(struct current_config *current_config, struct config_ref *config_ref);

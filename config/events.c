@@ -111,6 +111,6 @@ static bool check_events(const char *path, const struct event_choice *choice, co
 
 bool config_check_events(const struct config *config, const char *sysfs, struct config_error *error)
 {
-    return check_events("collectors.samplers", &config->samplers, sysfs, error) &&
-           check_events("collectors.counters", &config->counters, sysfs, error);
+    return check_events("collectors.samplers", &config->collectors.samplers, sysfs, error) &&
+           check_events("collectors.counters", &config->collectors.counters, sysfs, error);
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "collectors/base/array.h"
 #include "config/types.h"
 
 static int by_name(const void *left, const void *right)
@@ -36,13 +37,6 @@ static bool parse_pairs(const struct key *key, const struct tree_node *node, voi
         return config_fail(error, node->at, "%s: expected lines of \"name: value\"", key->path);
     if (node->count / 2 > key->max)
         return fail_too_many(key, node, error);
-
-    struct pair *items =
-        reallocarray(pairs->items, pairs->count + node->count / 2 + 1, sizeof(*items));
-
-    if (!items)
-        return type_out_of_memory(node, error);
-    pairs->items = items;
     for (size_t i = 0; i < node->count; i += 2) {
         const struct tree_node *name = node->items[i], *value = node->items[i + 1];
 
@@ -55,13 +49,16 @@ static bool parse_pairs(const struct key *key, const struct tree_node *node, voi
         if (value->kind == TREE_NULL || !*value->text)
             continue;
 
-        struct pair *pair = &items[pairs->count++];
+        struct pair *pair = ARRAY_APPEND(pairs->items, pairs->count);
 
+        if (!pair)
+            return type_out_of_memory(node, error);
         *pair = (struct pair){strdup(name->text), strdup(value->text)};
         if (!pair->name || !pair->value)
             return type_out_of_memory(node, error);
     }
-    qsort(items, pairs->count, sizeof(*items), by_name);
+    if (pairs->count)
+        qsort(pairs->items, pairs->count, sizeof(*pairs->items), by_name);
     return pairs->count <= key->max || fail_too_many(key, node, error);
 }
 

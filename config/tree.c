@@ -4,6 +4,8 @@
 #include <string.h>
 #include <yaml.h>
 
+#include "collectors/base/array.h"
+
 /* libyaml compares each directive with all before it. */
 #define MAX_DIRECTIVES 16
 
@@ -98,16 +100,11 @@ static struct tree_node *new_node(struct builder *builder, enum tree_kind kind,
 
 static bool append(struct builder *builder, struct tree_node *parent, const struct tree_node *item)
 {
-    /* The capacity is the count, rounded up to a power of two. */
-    if ((parent->count & (parent->count - 1)) == 0) {
-        void *items = reallocarray(parent->items, parent->count ? 2 * parent->count : 1,
-                                   sizeof(const struct tree_node *));
+    const struct tree_node **added = ARRAY_APPEND(parent->items, parent->count);
 
-        if (!items)
-            return fail_memory(builder);
-        parent->items = items;
-    }
-    parent->items[parent->count++] = item;
+    if (!added)
+        return fail_memory(builder);
+    *added = item;
     return true;
 }
 

@@ -77,7 +77,7 @@ static bool print_families(void)
     const size_t first_axis = 2; /* after sampler and cpu_node */
 
     puts("| Family | Type | Labels | Meaning |\n|---|---|---|---|");
-    for (const struct family *family = families; family < families + family_count; family++) {
+    for (const struct family *family = families(); family->name; family++) {
         printf("| `%s` | %s | ", family->name, family_type_name(family->type));
         for (size_t i = 0; family->labels[i]; i++) {
             const struct words *axis =
@@ -108,11 +108,11 @@ static bool print_commands(void)
         print_roff(*command->operands ? " [FLAGS] " : " [FLAGS]", command->operands);
         print_roff("\n", command->summary);
         puts(".");
-        for (const struct flag *const *flag = command->flags; *flag; flag++) {
-            print_roff(".TP\n.B \\-\\-", (*flag)->name);
-            if ((*flag)->value_name)
-                print_roff("=", (*flag)->value_name);
-            print_roff("\n\\&", (*flag)->help);
+        for (const struct flag *flag = command->flags; flag->name; flag++) {
+            print_roff(".TP\n.B \\-\\-", flag->name);
+            if (flag->value_name)
+                print_roff("=", flag->value_name);
+            print_roff("\n\\&", flag->help);
             putchar('\n');
         }
     }

@@ -1,10 +1,7 @@
-/* The answer to a question: one table, added up over some minutes. */
+/* The answer to a question: one sampler's heaviest rows of one kind. */
 #pragma once
 
-#include "agent/base/json.h"
-#include "agent/store/minutes.h"
-
-#define ANY_NODE INT32_MIN
+#include "agent/model/summary.h"
 
 enum rank_by {
     BY_CGROUP,
@@ -15,37 +12,42 @@ enum rank_by {
 };
 
 extern const char *const rank_by_names[BY_COUNT];
-
 /* BY_COUNT if there is no such name. */
 enum rank_by rank_by_find(const char *name);
 
 struct rank_query {
     enum rank_by by;
-    int64_t start_wall_ns, end_wall_ns; /* every minute that touches this */
-    uint64_t capture;                   /* or this, if it is not 0 */
-    const char *sampler;                /* NULL for the one that tells most */
-    const char *cgroup;                 /* NULL for all; else this group and those under it */
-    const char *group;                  /* NULL for all; else this group alone */
-    int32_t pid;                        /* 0 for all */
-    int32_t cpu_node;
+    struct selection selection; /* without a sampler, the main one */
     size_t limit;
     bool shows_addresses;
 };
 
-/* It points into the ranks, whose lock must be held for as long as it lives. */
+enum rank_table rank_query_table(const struct rank_query *query);
+/* All that must be gathered to answer it. A cache line is shown with everyone's accesses. */
+struct selection rank_query_needs(const struct rank_query *query);
+
 struct ranking {
-    const char *sampler; /* NULL if nothing was sampled */
+    const struct sampler_summary *sampler; /* NULL if nothing was sampled */
     bool is_in_cycles, tells_hitm;
-    int64_t start_wall_ns, end_wall_ns;
-    double total;     /* of all that was sampled, whatever the filters */
-    double floor;     /* the most that a missing row can weigh */
-    struct topk rows; /* the heaviest first; `missed` is each one's error bound */
+    int64_t start_wall_ns, end_wall_ns; /* what it covers or, without a sampler, what was asked */
+    double total;                       /* of all that was sampled, whatever is selected */
+    const struct topk *rows;            /* the heaviest first */
+    struct summary selected;            /* which those point into */
 };
 
-void ranking_of(struct ranking *ranking, const struct ranks *ranks, const struct rank_query *query,
-                enum rank_table table);
+/* False if there is no memory. Free it either way. It does not depend on the summary. */
+bool ranking_of(struct ranking *ranking, const struct summary *summary,
+                const struct selection *selection, enum rank_table table);
+/* NULL if the row has no such name. */
+const char *ranking_name(const struct ranking *ranking, const struct topk_row *row,
+                         enum key_name name);
 void ranking_free(struct ranking *ranking);
 
-/* Each takes the lock. docs/attribution.md describes the JSON, which is NULL if memory ran out. */
-json_t *ranks_json(struct ranks *ranks, const struct rank_query *query);
-void ranks_write_pprof(struct ranks *ranks, const struct rank_query *query, struct buffer *out);
+struct row_figures {
+    uint64_t samples;
+    double ops, weight;
+    double dram_loads, remote_dram_loads;
+    double hitm_loads, loads_without_hitm; /* the second are from a CPU that cannot tell */
+};
+
+struct row_figures row_figures_of(const struct topk_row *row);

@@ -100,7 +100,7 @@ void log_queue_add(const char *line)
     if (size > sizeof(lines) - queue.size) {
         queue.dropped++;
     } else {
-        memcpy(lines + queue.size, line, size);
+        mempcpy(lines + queue.size, line, size);
         queue.size += size;
         pthread_cond_broadcast(&queue.changed);
     }

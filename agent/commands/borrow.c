@@ -4,19 +4,20 @@
 #include <string.h>
 
 #include "agent/collect/live/control_protocol.h"
+#include "agent/commands/command.h"
 
-const char *borrow_socket_path(const struct options *options)
+const char *borrow_socket_path(const char *flag)
 {
-    return options->control_socket ? options->control_socket : CONFIG_CONTROL_SOCKET;
+    return flag ? flag : CONFIG_CONTROL_SOCKET;
 }
 
-int borrow_hardware(const struct options *options)
+int borrow_hardware(const char *flag)
 {
     int lease =
-        control_ask(borrow_socket_path(options), (struct control_request){.verb = CONTROL_HOLD});
+        control_ask(borrow_socket_path(flag), (struct control_request){.verb = CONTROL_HOLD});
 
     if (lease < 0 && lease != -ENOENT && lease != -ECONNREFUSED)
         command_fail(0, "warning: %s: %s; an agent that runs there keeps the hardware",
-                     borrow_socket_path(options), strerror(-lease));
+                     borrow_socket_path(flag), strerror(-lease));
     return lease < 0 ? -1 : lease;
 }

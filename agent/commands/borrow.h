@@ -1,9 +1,9 @@
 /* How a command that measures by itself gets the hardware from a running agent. */
 #pragma once
 
-#include "agent/commands/command.h"
+/* Each takes the value of --control.socket, or NULL. */
 
-const char *borrow_socket_path(const struct options *options);
+const char *borrow_socket_path(const char *flag);
 
 /* Returns a lease to close afterwards, or -1. It warns if there is an agent that did not lend. */
-int borrow_hardware(const struct options *options);
+int borrow_hardware(const char *flag);

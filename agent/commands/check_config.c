@@ -1,11 +1,18 @@
 #include <stdlib.h>
 
 #include "agent/base/text.h"
+#include "agent/commands/command.h"
 #include "agent/daemon/config_file.h"
+#include "agent/daemon/outputs.h"
 #include "agent/net/web_settings.h"
 #include "agent/privsep/privileges.h"
-#include "agent/serve/otlp/target.h"
-#include "agent/serve/push.h"
+
+struct options {
+    struct arguments arguments;
+    struct config_flags config;
+    const char *reload_from, *web_config_file;
+    bool open_files;
+};
 
 struct file {
     const char *path;
@@ -16,7 +23,8 @@ struct file {
 static bool parse(struct file *file, const struct options *options, const struct config_host *host,
                   struct buffer *problem)
 {
-    return config_file_parse(&file->config, &file->bytes, file->path, options, host, problem);
+    return config_file_parse(&file->config, &file->bytes, file->path, &options->config, host,
+                             problem);
 }
 
 /* With a copy, whose paths start at the file's folder: the original is printed as it was written.
@@ -26,13 +34,9 @@ static bool opens_destinations(const struct file *file, const struct options *op
 {
     struct file copy = {file->path, file->bytes, {0}};
     struct config *config = &copy.config;
-    bool is_good = parse(&copy, options, host, problem) && config_resolve_paths(config, file->path);
-    struct otlp_target target;
+    bool is_good = parse(&copy, options, host, problem) &&
+                   config_resolve_paths(config, file->path) && outputs_check(config, problem);
 
-    for (size_t i = 0; is_good && i < config->push.count; i++)
-        is_good = push_check(&config->push.items[i], problem);
-    for (size_t i = 0; is_good && i < config->otlp.count; i++)
-        is_good = otlp_target_init(&target, &config->otlp.items[i], problem);
     config_free(config);
     return is_good;
 }
@@ -54,7 +58,7 @@ static int check(struct file *file, struct file *running, const struct options *
     if (privileges_drop_all())
         return command_fail(EXIT_FAILURE, "cannot drop our capabilities");
 
-    struct config_host host = config_file_host(options);
+    struct config_host host = config_file_host(&options->config);
 
     if (!was_read || !parse(file, options, &host, problem) ||
         (options->open_files && !opens_destinations(file, options, &host, problem)) ||
@@ -71,9 +75,10 @@ static int check(struct file *file, struct file *running, const struct options *
                : EXIT_FAILURE;
 }
 
-static int check_config(const struct options *options)
+static int check_config(const void *given)
 {
-    struct file file = {.path = options->operands.items[0]};
+    const struct options *options = given;
+    struct file file = {.path = options->arguments.operands.items[0]};
     struct file running = {.path = options->reload_from};
     struct buffer problem = {0};
     int status = check(&file, &running, options, &problem);
@@ -95,16 +100,18 @@ const struct command check_config_command = {
     .min_operands = 1,
     .max_operands = 1,
     .summary = "Check a configuration file, and print the configuration that it gives",
-    .flags = (const struct flag *const[]){
-        &flag_host_name,
-        &(const struct flag){"cpu", FLAG_VALUE, OPTION(cpu), CONFIG_CPU_NAMES,
-                             "the processor that overrides match (this machine's)"},
-        &(const struct flag){"reload-from", FLAG_VALUE, OPTION(reload_from), "FILE",
-                             "exit 1 if an agent that runs with this file would need a restart"},
-        &(const struct flag){"open-files", FLAG_SWITCH, OPTION(open_files), NULL,
-                             "also read the certificates and headers that it names"},
-        &flag_web_config_file, &flag_sysfs, &flag_procfs,
-        NULL},
+    .options_size = sizeof(struct options),
+    .flags = (const struct flag[]){
+        FLAG_HOST_NAME(config.host_name),
+        {"cpu", FLAG_VALUE, OPTION(config.cpu), CONFIG_CPU_NAMES,
+         .help = "the processor that overrides match (this machine's)"},
+        {"reload-from", FLAG_VALUE, OPTION(reload_from), "FILE",
+         .help = "exit 1 if an agent that runs with this file would need a restart"},
+        {"open-files", FLAG_SWITCH, OPTION(open_files),
+         .help = "also read the certificates and headers that it names"},
+        FLAG_WEB_CONFIG_FILE(web_config_file),
+        FLAGS_SYSFS_AND_PROCFS(config.roots),
+        {NULL}},
     .run = check_config,
 };
 /* clang-format on */

@@ -1,78 +1,26 @@
-#include "agent/commands/command.h"
+#include "agent/commands/flags.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/base/text.h"
+#include "agent/base/table.h"
+#include "agent/commands/command.h"
+#include "collectors/base/array.h"
 #include "collectors/base/nearest.h"
 
-#define HELP_COLUMN 34
+#define FLAG_WIDTH 31
 
-const struct flag flag_config_file = {"config.file", FLAG_VALUE, OPTION(config_file), "FILE",
-                                      "YAML configuration; flags beat it"};
-const struct flag flag_web_config_file = {"web.config.file", FLAG_VALUE, OPTION(web_config_file),
-                                          "FILE", "TLS and passwords, for HTTP and gRPC"};
-const struct flag flag_control_socket = {"control.socket", FLAG_VALUE, OPTION(control_socket),
-                                         "PATH",
-                                         "for pause and resume (" CONFIG_CONTROL_SOCKET ")"};
-const struct flag flag_host_name = {"host.name", FLAG_VALUE, OPTION(host_name), "NAME",
-                                    "for overrides, streams and OTLP (this host's name)"};
-const struct flag flag_sysfs = {"path.sysfs", FLAG_VALUE, OPTION(roots.sysfs), "DIR",
-                                "where sysfs is mounted (/sys)"};
-const struct flag flag_procfs = {"path.procfs", FLAG_VALUE, OPTION(roots.procfs), "DIR",
-                                 "where procfs is mounted (/proc)"};
-const struct flag flag_devfs = {"path.devfs", FLAG_VALUE, OPTION(roots.devfs), "DIR",
-                                "where the devices are (/dev)"};
-const struct flag flag_ca_file = {"tls.ca-file", FLAG_VALUE, OPTION(tls.ca_file), "FILE",
-                                  "trust these certificates, not the system's"};
-const struct flag flag_cert_file = {"tls.cert-file", FLAG_VALUE, OPTION(tls.cert_file), "FILE",
-                                    "present this certificate"};
-const struct flag flag_key_file = {"tls.key-file", FLAG_VALUE, OPTION(tls.key_file), "FILE",
-                                   "and its key"};
-const struct flag flag_headers_file = {"headers-file", FLAG_VALUE, OPTION(headers_file), "FILE",
-                                       "send these lines of `Name: value`"};
+static const struct flag flag_help = {"help", FLAG_SWITCH, offsetof(struct arguments, help),
+                                      .help = "show this help"};
 
-static const struct flag flag_help = {"help", FLAG_SWITCH, OPTION(help), NULL, "show this help"};
-
-int command_fail(int status, const char *format, ...)
-{
-    char message[1024];
-    va_list arguments;
-
-    va_start(arguments, format);
-    vsnprintf(message, sizeof(message), format, arguments);
-    va_end(arguments);
-    text_print_line(stderr, "ibs_exporter: %s", message);
-    return status;
-}
-
-int command_print(struct buffer *out)
-{
-    int status = out->failed ? command_fail(EXIT_FAILURE, "out of memory") : EXIT_SUCCESS;
-
-    fputs(buffer_text(out), stdout);
-    buffer_free(out);
-    return status;
-}
-
-int command_print_json(json_t *document)
-{
-    struct buffer out = {0};
-
-    json_add_to(&out, document);
-    return command_print(&out);
-}
-
+/* The list always has a NULL after its last item. */
 static bool push(struct string_list *list, char *item)
 {
-    char **items = reallocarray(list->items, list->count + 2, sizeof(*items));
+    size_t length = list->count ? list->count + 1 : 0;
 
-    if (!items)
+    if (!ARRAY_EXTEND(list->items, length, length ? 1 : 2))
         return command_fail(false, "out of memory");
-    list->items = items;
-    items[list->count++] = item;
-    items[list->count] = NULL;
+    list->items[list->count++] = item;
     return true;
 }
 
@@ -104,10 +52,10 @@ static const struct flag *find_flag(const struct command *command, const char *a
         if (name[0] == **full && !name[1])
             snprintf(name, sizeof(name), "%s", *full);
     /* No abbreviations: one that works today would break when a later release adds a flag. */
-    for (const struct flag *const *flag = command->flags; *flag; flag++) {
-        if (strcmp((*flag)->name, name) == 0)
-            return *flag;
-        nearest_offer(&nearest, (*flag)->name, strlen((*flag)->name));
+    for (const struct flag *flag = command->flags; flag->name; flag++) {
+        if (strcmp(flag->name, name) == 0)
+            return flag;
+        nearest_offer(&nearest, flag->name, strlen(flag->name));
     }
     if (nearest_is_close(&nearest))
         command_fail(0, "unknown flag --%s; did you mean --%s?", name, nearest.words[0]);
@@ -117,7 +65,7 @@ static const struct flag *find_flag(const struct command *command, const char *a
 }
 
 /* Moves `*arguments` on if the value is the next argument. */
-static bool take_flag(struct options *options, const struct flag *flag, char ***arguments)
+static bool take_flag(void *options, const struct flag *flag, char ***arguments)
 {
     void *field = (char *)options + flag->offset;
     char *value = strchr(**arguments, '=');
@@ -138,7 +86,7 @@ static bool take_flag(struct options *options, const struct flag *flag, char ***
     return true;
 }
 
-static bool check_operands(const struct options *options, const struct command *command)
+static bool check_operands(const struct arguments *options, const struct command *command)
 {
     const struct string_list *operands = &options->operands;
 
@@ -149,23 +97,26 @@ static bool check_operands(const struct options *options, const struct command *
            command_fail(false, "%s needs %s; see --help", command->name, command->operands);
 }
 
-static bool check_tls_flags(const struct options *options)
+bool flags_check_tls(const struct client_tls *tls)
 {
-    return !options->tls.cert_file == !options->tls.key_file ||
+    return !tls->cert_file == !tls->key_file ||
            command_fail(false, "--tls.cert-file and --tls.key-file go together");
 }
 
-bool options_parse(struct options *options, const struct command *command, char **arguments)
+bool flags_parse(void *options, const struct command *command, char **arguments)
 {
+    struct arguments *common = options;
     bool past_flags = false;
 
-    *options = (struct options){
-        .roots = {"/sys", "/proc", "/dev"}, .log_level = "info", .log_format = "logfmt"};
+    for (const struct flag *flag = command->flags; flag->name; flag++)
+        if (flag->preset)
+            *(const char **)((char *)options + flag->offset) = flag->preset;
+
     for (; *arguments; arguments++) {
         if (past_flags || (*arguments)[0] != '-' || !(*arguments)[1]) {
             past_flags |= command->operands_are_command;
-            options->operands_after_dashes += past_flags;
-            if (!push(&options->operands, *arguments))
+            common->operands_after_dashes += past_flags;
+            if (!push(&common->operands, *arguments))
                 return false;
         } else if (strcmp(*arguments, "--") == 0) {
             past_flags = true;
@@ -176,40 +127,38 @@ bool options_parse(struct options *options, const struct command *command, char 
                 return false;
         }
     }
-    return options->help || (check_operands(options, command) && check_tls_flags(options));
+    return common->help || check_operands(common, command);
 }
 
-bool options_format_is(const struct options *options, const char *format)
+void flags_free(void *options, const struct command *command)
 {
-    return strcmp(options->format ? options->format : "text", format) == 0;
+    for (const struct flag *flag = command->flags; flag->name; flag++)
+        if (flag->kind == FLAG_LIST)
+            free(((struct string_list *)((char *)options + flag->offset))->items);
+    free(((struct arguments *)options)->operands.items);
 }
 
-void options_free(struct options *options)
+static void add_flag(struct buffer *out, const struct flag *flag)
 {
-    free(options->grpc_listen.items);
-    free(options->web_listen.items);
-    free(options->require.items);
-    free(options->events.items);
-    free(options->operands.items);
+    const struct table table = {COLUMNS({"flag", -FLAG_WIDTH}, {"help", 0}), .start = "  "};
+    char usage[128];
+
+    snprintf(usage, sizeof(usage), "--%s%s%s", flag->name, flag->value_name ? "=" : "",
+             flag->value_name ? flag->value_name : "");
+    if (strlen(usage) > FLAG_WIDTH)
+        TABLE_ROW(out, &table, usage);
+    TABLE_ROW(out, &table, strlen(usage) > FLAG_WIDTH ? "" : usage, flag->help);
 }
 
-static void print_flag(const struct flag *flag)
+void flags_print_help(const struct command *command)
 {
-    int width = printf("  --%s%s%s", flag->name, flag->value_name ? "=" : "",
-                       flag->value_name ? flag->value_name : "");
+    struct buffer out = {0};
 
-    if (width >= HELP_COLUMN)
-        printf("\n%*s%s\n", HELP_COLUMN, "", flag->help);
-    else
-        printf("%*s%s\n", HELP_COLUMN - width, "", flag->help);
-}
-
-void command_print_help(const struct command *command)
-{
-    printf("usage: ibs_exporter %s%s[FLAGS]%s%s\n\n%s.\n\nFlags:\n", command->name,
-           *command->name ? " " : "", *command->operands ? " " : "", command->operands,
-           command->summary);
-    for (const struct flag *const *flag = command->flags; *flag; flag++)
-        print_flag(*flag);
-    print_flag(&flag_help);
+    buffer_printf(&out, "usage: ibs_exporter %s%s[FLAGS]%s%s\n\n%s.\n\nFlags:\n", command->name,
+                  *command->name ? " " : "", *command->operands ? " " : "", command->operands,
+                  command->summary);
+    for (const struct flag *flag = command->flags; flag->name; flag++)
+        add_flag(&out, flag);
+    add_flag(&out, &flag_help);
+    command_print(&out);
 }

@@ -8,15 +8,21 @@
 #include "agent/base/child.h"
 #include "agent/collect/live/control_protocol.h"
 #include "agent/commands/borrow.h"
+#include "agent/commands/command.h"
 #include "collectors/base/macros.h"
 #include "config/units.h"
 
 #define DEFAULT_PAUSE_NS (NS_PER_SECOND * 15 * 60)
 
+struct options {
+    struct arguments arguments;
+    const char *control_socket;
+};
+
 /* Returns the connection once the request is in force, or says why not and returns -1. */
 static int ask(const struct options *options, struct control_request request)
 {
-    const char *path = borrow_socket_path(options);
+    const char *path = borrow_socket_path(options->control_socket);
     int fd = control_ask(path, request);
 
     if (fd == -ETIMEDOUT)
@@ -53,13 +59,14 @@ static int run_child(char **arguments)
     return child_wait(&child);
 }
 
-static int run_pause(const struct options *options)
+static int run_pause(const void *given)
 {
-    const struct string_list *operands = &options->operands;
+    const struct options *options = given;
+    const struct string_list *operands = &options->arguments.operands;
     uint64_t duration_ns = DEFAULT_PAUSE_NS;
     char text[UNITS_TEXT_SIZE];
 
-    if (operands->count && options->operands_after_dashes == operands->count) {
+    if (operands->count && options->arguments.operands_after_dashes == operands->count) {
         int lease = ask(options, (struct control_request){.verb = CONTROL_HOLD});
 
         return lease < 0 ? EXIT_FAILURE : run_child(operands->items);
@@ -78,18 +85,21 @@ static int run_pause(const struct options *options)
     return status;
 }
 
-static int run_resume(const struct options *options)
+static int run_resume(const void *given)
 {
+    const struct options *options = given;
+
     return ask_once(options, (struct control_request){.verb = CONTROL_RESUME});
 }
 
-static const struct flag *const flags[] = {&flag_control_socket, NULL};
+static const struct flag flags[] = {FLAG_CONTROL_SOCKET(control_socket), {NULL}};
 
 const struct command pause_command = {
     .name = "pause",
     .operands = "[DURATION | -- COMMAND...]",
     .max_operands = SIZE_MAX,
     .summary = "Have the agent lend the hardware: for 15m, or while a command runs",
+    .options_size = sizeof(struct options),
     .flags = flags,
     .run = run_pause,
 };
@@ -98,6 +108,7 @@ const struct command resume_command = {
     .name = "resume",
     .operands = "",
     .summary = "Have the agent take the hardware back",
+    .options_size = sizeof(struct options),
     .flags = flags,
     .run = run_resume,
 };

@@ -15,13 +15,12 @@ static const char *cpu_name(const char *procfs)
     return cpu_vendor_name(cpu.vendor == VENDOR_UNKNOWN ? VENDOR_OTHER : cpu.vendor);
 }
 
-struct config_host config_file_host(const struct options *options)
+struct config_host config_file_host(const struct config_flags *flags)
 {
-    struct config_host host = {.cpu =
-                                   options->cpu ? options->cpu : cpu_name(options->roots.procfs)};
+    struct config_host host = {.cpu = flags->cpu ? flags->cpu : cpu_name(flags->roots.procfs)};
 
-    if (options->host_name && *options->host_name)
-        snprintf(host.name, sizeof(host.name), "%s", options->host_name);
+    if (flags->host_name && *flags->host_name)
+        snprintf(host.name, sizeof(host.name), "%s", flags->host_name);
     else
         gethostname(host.name, sizeof(host.name) - 1);
     return host;
@@ -39,34 +38,34 @@ bool config_file_read(struct buffer *bytes, const char *path, struct buffer *pro
 }
 
 bool config_file_parse(struct config *config, const struct buffer *bytes, const char *path,
-                       const struct options *options, const struct config_host *host,
+                       const struct config_flags *flags, const struct config_host *host,
                        struct buffer *problem)
 {
     struct config_error error;
 
     if (!config_load(config, bytes->bytes ? bytes->bytes : "", bytes->size, host, &error) ||
-        !config_check_events(config, options->roots.sysfs, &error)) {
+        !config_check_events(config, flags->roots.sysfs, &error)) {
         buffer_printf(problem, "%s:%zu:%zu: %s", path ? path : "defaults", error.at.line,
                       error.at.column, error.message);
         return false;
     }
-    if (options->web_listen.count &&
-        !config_set_list(config, "web.listen", &options->web_listen, &error)) {
+    if (flags->web_listen.count &&
+        !config_set_list(config, "web.listen", &flags->web_listen, &error)) {
         buffer_printf(problem, "--web.listen-address: %s", error.message);
         return false;
     }
-    if (options->grpc_listen.count &&
-        !config_set_list(config, "grpc.listen", &options->grpc_listen, &error)) {
+    if (flags->grpc_listen.count &&
+        !config_set_list(config, "grpc.listen", &flags->grpc_listen, &error)) {
         buffer_printf(problem, "--grpc.listen-address: %s", error.message);
         return false;
     }
     /* Not for check-config, which prints paths as they were written. */
-    if (options->config_file && !config_resolve_paths(config, options->config_file)) {
+    if (flags->file && !config_resolve_paths(config, flags->file)) {
         buffer_add_text(problem, "out of memory");
         return false;
     }
-    if (options->control_socket &&
-        !config_set_value(config, "control.socket", options->control_socket, &error)) {
+    if (flags->control_socket &&
+        !config_set_value(config, "control.socket", flags->control_socket, &error)) {
         buffer_printf(problem, "--control.socket: %s", error.message);
         return false;
     }

@@ -1,9 +1,11 @@
-/* The agent itself: starts everything in order, runs the main thread, and stops in reverse. */
+#include "agent/daemon/daemon.h"
+
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <signal.h>
-#include <stdlib.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/random.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -13,20 +15,23 @@
 #include "agent/base/signals.h"
 #include "agent/base/systemd.h"
 #include "agent/base/text.h"
-#include "agent/collect/live/supervisor.h"
+#include "agent/collect/attribution/thread.h"
 #include "agent/collect/replay/replay.h"
 #include "agent/daemon/outputs.h"
 #include "agent/daemon/reload.h"
 #include "agent/daemon/setup.h"
 
 struct agent {
-    const struct options *options;
+    const struct daemon_options *options;
     int signals;
+    int replay_fd; /* -1 unless it replays */
     struct setup setup;
-    struct buffer host_name;
-    struct output_context output_context;
-    struct supervisor supervisor;
-    struct replay replay;
+    struct run_info run;
+    struct current_config current_config;
+    struct agent_counters counters;
+    struct output_context context;
+    struct supervisor *supervisor; /* one of these two collects */
+    struct replay *replay;
     struct outputs outputs;
     struct reloader reloader;
 };
@@ -39,25 +44,23 @@ static int fail(const char *message, int err)
 
 static int describe_run(struct agent *agent)
 {
-    struct output_context *output_context = &agent->output_context;
+    struct run_info *run = &agent->run;
     uint64_t random[2];
 
     if (getrandom(random, sizeof(random), 0) != sizeof(random))
         return -errno;
-    snprintf(output_context->publisher.run_id, sizeof(output_context->publisher.run_id),
-             "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
-    text_add_printable(&agent->host_name, agent->setup.host.name);
-    output_context->host_name = buffer_text(&agent->host_name);
-    output_context->cpu = agent->setup.platform.cpu;
-    output_context->is_replay = agent->options->replay != NULL;
-    output_context->ranks = attribution_new_ranks(output_context->first_config);
-    output_context->start_wall_ns = clock_now().wall_ns;
-    return agent->host_name.failed ? -ENOMEM : 0;
+    *run = (struct run_info){.host = {.is_known = true,
+                                      .cpu = agent->setup.platform.cpu,
+                                      .is_replay = agent->options->replay != NULL},
+                             .start_wall_ns = clock_now().wall_ns};
+    snprintf(run->id, sizeof(run->id), "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
+    text_copy_printable(run->host.name, sizeof(run->host.name), agent->setup.host.name);
+    return 0;
 }
 
 static bool named_backend_failed(const struct agent *agent)
 {
-    const struct health *ibs = supervisor_failed_backend(&agent->supervisor);
+    const struct health *ibs = supervisor_failed_backend(agent->supervisor);
 
     if (!ibs)
         return false;
@@ -70,28 +73,27 @@ static bool named_backend_failed(const struct agent *agent)
 
 static bool start_collecting(struct agent *agent)
 {
-    struct output_context *output_context = &agent->output_context;
-    const struct config *config = output_context->first_config;
-    struct attribution_plan plan = {config, &output_context->current_config,
-                                    output_context->is_replay ? NULL : &agent->setup.platform.roots,
-                                    &agent->setup.code_opener, output_context->ranks};
+    const struct daemon_options *options = agent->options;
+    const struct output_context *context = &agent->context;
+    const struct collect_plan plan = {&agent->run,
+                                      context->first_config,
+                                      &agent->current_config,
+                                      options->replay ? NULL : &agent->setup.platform.roots,
+                                      &agent->setup.code_opener,
+                                      context->publisher,
+                                      context->minutes};
 
-    if (config->detail.enabled && !auth_authenticates(output_context->auth, NULL))
+    if (plan.config->detail.enabled && !auth_authenticates(context->auth, NULL))
         log_at(LOG_WARN, "attribution.detail is on, but only authenticated clients may see it",
                "fix", "require a password or a client certificate with --web.config.file");
-    if (output_context->is_replay) {
-        bool started = replay_start(&agent->replay, &output_context->publisher, &plan);
-
-        output_context->cpu = agent->replay.cpu;
-        agent->reloader.collection = agent->replay.collection;
-        return started;
+    if (options->replay) {
+        agent->replay =
+            replay_start(options->replay, agent->replay_fd, options->replay_loop, &plan);
+        return agent->replay != NULL;
     }
 
-    int err = supervisor_start(&agent->supervisor, &plan, &agent->setup.platform,
-                               &output_context->publisher);
+    int err = supervisor_start(&agent->supervisor, &plan, &agent->setup.platform);
 
-    agent->reloader.supervisor = &agent->supervisor;
-    agent->reloader.collection = agent->supervisor.collection;
     if (err)
         fail("cannot start collecting", err);
     return !err && !named_backend_failed(agent);
@@ -99,14 +101,20 @@ static bool start_collecting(struct agent *agent)
 
 static int start(struct agent *agent)
 {
-    log_at(LOG_INFO, "starting", "version", IBS_VERSION, "host", agent->output_context.host_name,
-           "run_id", agent->output_context.publisher.run_id);
+    log_at(LOG_INFO, "starting", "version", IBS_VERSION, "host", agent->run.host.name, "run_id",
+           agent->run.id);
 
-    int status = outputs_prepare(&agent->outputs, &agent->output_context, agent->options);
+    int status = outputs_prepare(&agent->outputs, &agent->context, agent->options->web_config_file);
 
     if (status != EXIT_SUCCESS)
         return status;
-    return start_collecting(agent) ? outputs_start(&agent->outputs) : EXIT_FAILURE;
+    if (!start_collecting(agent))
+        return EXIT_FAILURE;
+    agent->reloader.publisher = agent->context.publisher;
+    agent->reloader.supervisor = agent->supervisor;
+    agent->reloader.collection =
+        agent->replay ? replay_collection(agent->replay) : supervisor_collection(agent->supervisor);
+    return outputs_start(&agent->outputs);
 }
 
 /* Returns false if the signal asks us to stop. */
@@ -117,7 +125,7 @@ static bool take_signal(struct agent *agent)
     if (read(agent->signals, &info, sizeof(info)) != sizeof(info))
         return true;
     if (info.ssi_signo == SIGHUP) {
-        reload(&agent->reloader);
+        agent->counters.reload_failed = !reload(&agent->reloader);
         return true;
     }
     log_at(LOG_INFO, "stopping", "signal", strsignal((int)info.ssi_signo));
@@ -126,16 +134,16 @@ static bool take_signal(struct agent *agent)
 
 static void do_chores(struct agent *agent)
 {
-    auth_refresh(agent->output_context.auth);
+    auth_refresh(agent->context.auth);
     if (file_watch_has_news(&agent->reloader.file))
-        reload(&agent->reloader);
-    if (!output_context_problem(&agent->output_context))
+        agent->counters.reload_failed = !reload(&agent->reloader);
+    if (!agent_problem(&agent->context))
         systemd_notify("WATCHDOG=1");
 }
 
 static int serve(struct agent *agent)
 {
-    bool is_live = !agent->output_context.is_replay;
+    struct supervisor *supervisor = agent->supervisor;
     int64_t chores_due_ns = 0;
 
     systemd_notify("READY=1");
@@ -143,11 +151,10 @@ static int serve(struct agent *agent)
         struct pollfd waits[2 + SUPERVISOR_WAITS] = {
             {.fd = agent->signals, .events = POLLIN},
             {.fd = agent->setup.opener.socket, .events = POLLIN}};
-        int64_t due_ns = is_live
-                             ? supervisor_prepare_wait(&agent->supervisor, waits + 2, clock_now())
-                             : chores_due_ns;
+        int64_t due_ns = supervisor ? supervisor_prepare_wait(supervisor, waits + 2, clock_now())
+                                    : chores_due_ns;
 
-        poll(waits, is_live ? ARRAY_LENGTH(waits) : 1, clock_ms_until(due_ns));
+        poll(waits, supervisor ? ARRAY_LENGTH(waits) : 1, clock_ms_until(due_ns));
         if (waits[0].revents && !take_signal(agent))
             return EXIT_SUCCESS;
         if (waits[1].revents) {
@@ -157,9 +164,9 @@ static int serve(struct agent *agent)
 
         struct instant now = clock_now();
 
-        agent->output_context.counters.main_thread_seen_ns = now.monotonic_ns;
-        if (is_live)
-            supervisor_work(&agent->supervisor, waits + 2, now);
+        agent->counters.main_thread_seen_ns = now.monotonic_ns;
+        if (supervisor)
+            supervisor_work(supervisor, waits + 2, now);
         if (now.monotonic_ns >= chores_due_ns) {
             do_chores(agent);
             chores_due_ns = now.monotonic_ns + NS_PER_SECOND;
@@ -170,58 +177,58 @@ static int serve(struct agent *agent)
 static int run(struct agent *agent)
 {
     struct config_ref *first = config_ref_new(&agent->setup.config);
+    struct output_context *context = &agent->context;
 
     if (!first)
         return fail("cannot start", -ENOMEM);
+    current_config_publish(&agent->current_config, first);
+    *context = (struct output_context){
+        .run = &agent->run,
+        .first_config = &first->config,
+        .current_config = &agent->current_config,
+        .publisher = publisher_new((int64_t)first->config.history_ns, first->config.history_bytes),
+        .minutes = attribution_new_minutes(&first->config),
+        .counters = &agent->counters,
+    };
 
-    const struct config *config = agent->output_context.first_config = &first->config;
-
-    current_config_publish(&agent->output_context.current_config, first);
-    publisher_init(&agent->output_context.publisher, (int64_t)config->history_ns,
-                   config->history_bytes);
-    agent->replay = (struct replay){agent->options->replay, agent->setup.replay_fd,
-                                    agent->options->replay_loop, .stop_fd = -1};
-
-    int err = describe_run(agent);
+    int err = context->publisher ? describe_run(agent) : -ENOMEM;
     int status = err ? fail("cannot start", err) : start(agent);
 
     if (status == EXIT_SUCCESS)
         status = serve(agent);
+
     systemd_notify("STOPPING=1");
-    supervisor_stop(&agent->supervisor);
-    replay_stop(&agent->replay);
-    publisher_end(&agent->output_context.publisher);
-    if (!err)
-        outputs_stop(&agent->outputs);
-    ranks_free(agent->output_context.ranks);
-    publisher_free(&agent->output_context.publisher);
-    buffer_free(&agent->host_name);
-    current_config_publish(&agent->output_context.current_config, NULL);
+    supervisor_stop(agent->supervisor);
+    replay_stop(agent->replay);
+    if (context->publisher)
+        publisher_end(context->publisher);
+    outputs_stop(&agent->outputs);
+    minutes_free(context->minutes);
+    publisher_free(context->publisher);
+    current_config_publish(&agent->current_config, NULL);
     config_ref_unref(first);
     return status;
 }
 
-static int run_agent(const struct options *options)
+int daemon_run(const struct daemon_options *options)
 {
+    const char *file = options->config.file;
     struct agent agent = {
         .options = options,
-        .output_context.current_config.lock = PTHREAD_MUTEX_INITIALIZER,
-        .reloader = {options, &agent.setup.host, .output_context = &agent.output_context}};
+        .replay_fd =
+            options->replay ? open(options->replay, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1,
+        .current_config.lock = PTHREAD_MUTEX_INITIALIZER,
+        .reloader = {&options->config, &agent.setup.host, .current_config = &agent.current_config}};
 
-    if (options->version) {
-        puts("ibs_exporter " IBS_VERSION);
-        return EXIT_SUCCESS;
+    if (options->replay && agent.replay_fd < 0) {
+        log_at(LOG_ERROR, "cannot replay", "file", options->replay, "cause", strerror(errno));
+        return EXIT_FAILURE;
     }
-    if (options->replay_loop && !options->replay)
-        return command_fail(EXIT_USAGE, "--replay.loop needs --replay FILE");
-    if (!systemd_init())
-        return command_fail(
-            EXIT_FAILURE,
-            "systemd expects to hear from us, but libsystemd.so.0 is missing; install libsystemd0");
-    if (options->config_file && strcmp(options->config_file, "-") != 0)
-        file_watch_init(&agent.reloader.file, options->config_file);
+    if (file && strcmp(file, "-") != 0)
+        file_watch_init(&agent.reloader.file, file);
 
-    int status = setup_begin(&agent.setup, options, true);
+    int status =
+        setup_begin(&agent.setup, &options->config, options->replay ? SETUP_REPLAY : SETUP_AGENT);
 
     if (status == EXIT_SUCCESS) {
         agent.signals = signals_take(true);
@@ -232,34 +239,8 @@ static int run_agent(const struct options *options)
         close(agent.signals);
     }
     setup_end(&agent.setup);
+    if (agent.replay_fd >= 0)
+        close(agent.replay_fd);
     log_queue_flush();
     return status;
 }
-
-/* clang-format off */
-const struct command agent_command = {
-    .name = "",
-    .operands = "",
-    .summary = "Sample memory accesses with AMD IBS, and serve them to Prometheus and as streams",
-    .flags = (const struct flag *const[]){
-        &flag_config_file,
-        &(const struct flag){"web.listen-address", FLAG_LIST, OPTION(web_listen), "HOST:PORT",
-                             "where to serve HTTP; repeatable (127.0.0.1:19742)"},
-        &(const struct flag){"grpc.listen-address", FLAG_LIST, OPTION(grpc_listen), "HOST:PORT",
-                             "where to serve gRPC; repeatable (nowhere)"},
-        &flag_web_config_file, &flag_control_socket,
-        &flag_host_name,
-        &(const struct flag){"replay", FLAG_VALUE, OPTION(replay), "FILE",
-                             "serve a perf.data file, and measure nothing"},
-        &(const struct flag){"replay.loop", FLAG_SWITCH, OPTION(replay_loop), NULL,
-                             "repeat that file for ever"},
-        &flag_sysfs, &flag_procfs, &flag_devfs,
-        &(const struct flag){"log.level", FLAG_VALUE, OPTION(log_level), "debug|info|warn|error",
-                             "the least that is logged (info)"},
-        &(const struct flag){"log.format", FLAG_VALUE, OPTION(log_format), "logfmt|json",
-                             "how it is logged (logfmt)"},
-        &(const struct flag){"version", FLAG_SWITCH, OPTION(version), NULL, "show the version"},
-        NULL},
-    .run = run_agent,
-};
-/* clang-format on */

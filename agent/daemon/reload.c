@@ -7,17 +7,16 @@
 
 static struct config_ref *load(struct reloader *reloader, struct buffer *problem)
 {
-    const struct options *options = reloader->options;
+    const struct config_flags *flags = reloader->flags;
     struct buffer bytes = {0};
     struct config config = {0};
     struct config_ref *config_ref = NULL;
 
     file_watch_note_read(&reloader->file);
-    if (options->config_file && !reloader->file.path)
+    if (flags->file && !reloader->file.path)
         buffer_add_text(problem, "--config.file was a pipe, which cannot be read again; restart");
-    else if (config_file_read(&bytes, options->config_file, problem) &&
-             config_file_parse(&config, &bytes, options->config_file, options, reloader->host,
-                               problem))
+    else if (config_file_read(&bytes, flags->file, problem) &&
+             config_file_parse(&config, &bytes, flags->file, flags, reloader->host, problem))
         config_ref = config_ref_new(&config);
     config_free(&config);
     buffer_free(&bytes);
@@ -32,9 +31,8 @@ static bool apply(struct reloader *reloader, struct config_ref *wanted, struct b
     if (reloader->supervisor && !supervisor_reconfigure(reloader->supervisor, config, problem))
         return false;
     collection_set_window(reloader->collection, (int64_t)config->window_ns);
-    publisher_set_history(&reloader->output_context->publisher, (int64_t)config->history_ns,
-                          config->history_bytes);
-    current_config_publish(&reloader->output_context->current_config, wanted);
+    publisher_set_history(reloader->publisher, (int64_t)config->history_ns, config->history_bytes);
+    current_config_publish(reloader->current_config, wanted);
     return true;
 }
 
@@ -51,18 +49,18 @@ static bool replace(struct reloader *reloader, const struct config *running,
     return is_in_force;
 }
 
-void reload(struct reloader *reloader)
+bool reload(struct reloader *reloader)
 {
     struct buffer problem = {0};
-    struct config_ref *running = current_config_current(&reloader->output_context->current_config);
+    struct config_ref *running = current_config_get(reloader->current_config);
     struct config_ref *wanted = load(reloader, &problem);
     bool is_in_force = wanted && replace(reloader, &running->config, wanted, &problem);
 
-    reloader->output_context->counters.reload_failed = !is_in_force;
     if (!is_in_force)
         log_at(LOG_ERROR, "reload failed, and nothing has changed", "cause",
                problem.size ? buffer_text(&problem) : "out of memory");
     config_ref_unref(wanted);
     config_ref_unref(running);
     buffer_free(&problem);
+    return is_in_force;
 }

@@ -3,17 +3,17 @@
 
 #include "agent/base/file_watch.h"
 #include "agent/collect/live/supervisor.h"
-#include "agent/commands/command.h"
-#include "agent/serve/output_context.h"
+#include "agent/daemon/config_file.h"
 
 struct reloader {
-    const struct options *options;
+    const struct config_flags *flags;
     const struct config_host *host;
     struct file_watch file;
-    struct output_context *output_context;
+    struct current_config *current_config;
+    struct publisher *publisher;
     struct collection *collection;
     struct supervisor *supervisor; /* NULL in a replay */
 };
 
-/* The log and ibs_config_last_reload_successful say what came of it. */
-void reload(struct reloader *reloader);
+/* False if the file is not in force. The log says what came of it. */
+bool reload(struct reloader *reloader);

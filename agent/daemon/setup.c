@@ -11,12 +11,13 @@
 #include "agent/privsep/seccomp.h"
 
 /* Whether code is to be named shows only in the configuration, which is parsed afterwards. */
-static int shed_privileges(struct setup *setup, const struct options *options, bool is_agent)
+static int shed_privileges(struct setup *setup, const struct config_flags *flags,
+                           enum setup_kind kind)
 {
-    if (options->replay)
+    if (kind == SETUP_REPLAY)
         return privileges_drop_all();
 
-    int err = is_agent ? code_opener_start(&setup->code_opener, &options->roots) : 0;
+    int err = kind == SETUP_AGENT ? code_opener_start(&setup->code_opener, &flags->roots) : 0;
 
     return err ? err : opener_start(&setup->opener, &setup->platform, false);
 }
@@ -30,38 +31,28 @@ static void confine(void)
                "use a kernel with CONFIG_SECCOMP_FILTER, and allow the seccomp call");
 }
 
-int setup_begin(struct setup *setup, const struct options *options, bool is_agent)
+int setup_begin(struct setup *setup, const struct config_flags *flags, enum setup_kind kind)
 {
     struct buffer bytes = {0}, problem = {0};
     int status = EXIT_SUCCESS;
 
-    *setup = (struct setup){.platform.roots = options->roots,
-                            .opener.socket = -1,
-                            .code_opener = CODE_OPENER_STOPPED,
-                            .replay_fd = -1};
-    if (options->replay) {
-        setup->replay_fd = open(options->replay, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-        if (setup->replay_fd < 0) {
-            log_at(LOG_ERROR, "cannot replay", "file", options->replay, "cause", strerror(errno));
-            return EXIT_FAILURE;
-        }
-    }
+    *setup = (struct setup){
+        .platform.roots = flags->roots, .opener.socket = -1, .code_opener = CODE_OPENER_STOPPED};
+    bool was_read = config_file_read(&bytes, flags->file, &problem);
+    int err = was_read ? shed_privileges(setup, flags, kind) : 0;
 
-    bool was_read = config_file_read(&bytes, options->config_file, &problem);
-    int err = was_read ? shed_privileges(setup, options, is_agent) : 0;
-
-    if (is_agent && !err)
+    if (kind != SETUP_COMMAND && !err)
         confine();
-    setup->host = config_file_host(options);
+    setup->host = config_file_host(flags);
     if (err) {
         log_at(LOG_ERROR, "cannot separate our privileges", "cause", strerror(-err));
         status = EXIT_FAILURE;
-    } else if (!was_read || !config_file_parse(&setup->config, &bytes, options->config_file,
-                                               options, &setup->host, &problem)) {
+    } else if (!was_read || !config_file_parse(&setup->config, &bytes, flags->file, flags,
+                                               &setup->host, &problem)) {
         log_at(LOG_ERROR, "bad configuration", "cause", buffer_text(&problem));
         status = EXIT_USAGE;
     }
-    setup->platform.raw_registers = setup->config.raw_registers;
+    setup->platform.raw_registers = setup->config.collectors.raw_registers;
     if (!setup->config.detail.enabled)
         code_opener_stop(&setup->code_opener);
     buffer_free(&bytes);
@@ -72,8 +63,7 @@ int setup_begin(struct setup *setup, const struct options *options, bool is_agen
 void setup_end(struct setup *setup)
 {
     config_free(&setup->config);
-    if (setup->replay_fd >= 0)
-        close(setup->replay_fd);
+
     code_opener_stop(&setup->code_opener);
     opener_stop(&setup->opener);
 }

@@ -1,18 +1,24 @@
 /* How every command that samples begins: shed privileges first, and only then parse. */
 #pragma once
 
-#include "agent/commands/command.h"
+#include "agent/base/exit_status.h"
+#include "agent/daemon/config_file.h"
 #include "agent/privsep/code_opener.h"
+
+enum setup_kind {
+    SETUP_COMMAND,
+    SETUP_AGENT, /* it is confined, and may name code */
+    SETUP_REPLAY /* an agent that needs no opener */
+};
 
 struct setup {
     struct platform platform;
     struct opener opener;
     struct code_opener code_opener; /* only with detail */
-    int replay_fd;                  /* with --replay, which needs no opener; else -1 */
     struct config config;
     struct config_host host;
 };
 
 /* Returns an exit status, having logged any failure. Call setup_end() either way. */
-int setup_begin(struct setup *setup, const struct options *options, bool is_agent);
+int setup_begin(struct setup *setup, const struct config_flags *flags, enum setup_kind kind);
 void setup_end(struct setup *setup);

@@ -1,6 +1,7 @@
 #include "agent/model/group_name.h"
 
 #include <isa-l/crc.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "agent/base/text.h"
@@ -98,4 +99,26 @@ void group_name_unref(struct group_name *name)
 {
     if (name && atomic_fetch_sub(&name->references, 1) == 1)
         free(name);
+}
+
+void group_name_update(struct group_name **kept, struct group_name *later)
+{
+    if (!later->pod_name[0] && (*kept)->pod_name[0])
+        return;
+    group_name_ref(later);
+    group_name_unref(*kept);
+    *kept = later;
+}
+
+const char *group_name_title(const struct group_name *name, char title[GROUP_TITLE_SIZE])
+{
+    if (name->pod_name[0])
+        snprintf(title, GROUP_TITLE_SIZE, "%s/%s", name->pod_namespace, name->pod_name);
+    else if (name->slurm_job[0])
+        snprintf(title, GROUP_TITLE_SIZE, "job %s", name->slurm_job);
+    else if (name->vm[0])
+        snprintf(title, GROUP_TITLE_SIZE, "vm %s", name->vm);
+    else
+        return NULL;
+    return title;
 }

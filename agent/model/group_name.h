@@ -21,5 +21,11 @@ struct group_name {
 struct group_name *group_name_new(const struct group_name *draft);
 /* The same for texts that have been made printable once already. */
 struct group_name *group_name_restore(const struct group_name *draft);
+/* Of two descriptions of one group, keeps the later in `*kept`, unless it lacks the pod's name. */
+void group_name_update(struct group_name **kept, struct group_name *later);
+/* What people call it, such as "prod/postgres-0". NULL if it has only its label. */
+#define GROUP_TITLE_SIZE 256
+const char *group_name_title(const struct group_name *name, char title[GROUP_TITLE_SIZE]);
+
 struct group_name *group_name_ref(struct group_name *name);
 void group_name_unref(struct group_name *name);

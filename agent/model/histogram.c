@@ -23,11 +23,7 @@ const uint8_t histogram_classic[HISTOGRAM_CLASSIC_COUNT] = {
 
 count_t histogram_count(const count_t *histogram)
 {
-    count_t count = 0;
-
-    for (unsigned cell = HISTOGRAM_ZERO; cell < HISTOGRAM_CELLS; cell++)
-        count += histogram[cell];
-    return count;
+    return cells_sum(histogram + HISTOGRAM_ZERO, HISTOGRAM_CELLS - HISTOGRAM_ZERO);
 }
 
 count_t histogram_cumulate(const count_t *histogram, count_t classic[HISTOGRAM_CLASSIC_COUNT])

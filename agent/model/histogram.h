@@ -16,6 +16,15 @@ static inline uint64_t count_narrow(count_t count)
     return count > UINT64_MAX ? UINT64_MAX : (uint64_t)count;
 }
 
+static inline count_t cells_sum(const count_t *cells, size_t count)
+{
+    count_t sum = 0;
+
+    while (count--)
+        sum += cells[count];
+    return sum;
+}
+
 #define HISTOGRAM_SCHEMA 3
 #define HISTOGRAM_BUCKETS 129 /* up to 65536, where the hardware's counters end */
 

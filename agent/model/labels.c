@@ -1,6 +1,7 @@
 #include "agent/model/labels.h"
 
-#include "agent/serve/output_context.h"
+#include "agent/model/destination.h"
+#include "agent/model/group_counts.h"
 #include "collectors/api/sample.h"
 #include "collectors/host/topology.h"
 

@@ -1,54 +1,54 @@
 #include "agent/model/name_table.h"
 
-#include <isa-l/crc.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
-struct pooled {
-    struct pooled *next;
-    bool is_marked;
-    char text[];
-};
+#include "collectors/base/array.h"
 
-const char *pool_add(struct pool *pool, const char *text)
+static uint32_t append(struct name_table *table, const char *text, size_t length)
 {
-    size_t length = strlen(text);
-    struct pooled **bucket =
-        &pool->buckets[crc32_gzip_refl(0, (const uint8_t *)text, length) % POOL_BUCKETS];
+    char *copy = table->text_bytes + length < UINT32_MAX
+                     ? ARRAY_EXTEND(table->texts, table->text_bytes, length + 1)
+                     : NULL;
+    uint32_t *offset = copy ? ARRAY_APPEND(table->offsets, table->count) : NULL;
 
-    for (const struct pooled *one = *bucket; one; one = one->next)
-        if (strcmp(one->text, text) == 0)
-            return one->text;
-
-    struct pooled *one = length ? malloc(sizeof(*one) + length + 1) : NULL;
-
-    if (!one)
-        return "";
-    *one = (struct pooled){.next = *bucket};
-    *bucket = one;
-    pool->bytes += sizeof(*one) + length;
-    return memcpy(one->text, text, length + 1);
+    if (!offset)
+        return NAME_NONE;
+    memcpy(copy, text, length);
+    *offset = (uint32_t)(copy - table->texts);
+    return (uint32_t)table->count;
 }
 
-void pool_mark(const char *text)
+bool name_table_add(struct name_table *table, const char *text, uint32_t *number)
 {
-    if (text && *text)
-        ((struct pooled *)(text - offsetof(struct pooled, text)))->is_marked = true;
+    size_t length = text ? strlen(text) : 0;
+    uint32_t *known = text ? map_insert(&table->numbers, text, length, sizeof(*known)) : NULL;
+
+    if (known && *known == NAME_NONE)
+        *known = append(table, text, length);
+    *number = known ? *known : NAME_NONE;
+    return !text || *number != NAME_NONE;
 }
 
-void pool_sweep(struct pool *pool)
+const char *name_table_text(const struct name_table *table, uint32_t number)
 {
-    for (size_t i = 0; i < POOL_BUCKETS; i++) {
-        for (struct pooled **link = &pool->buckets[i], *one; (one = *link);) {
-            if (one->is_marked) {
-                one->is_marked = false;
-                link = &one->next;
-            } else {
-                *link = one->next;
-                pool->bytes -= sizeof(*one) + strlen(one->text);
-                free(one);
-            }
-        }
-    }
+    return number == NAME_NONE ? NULL : table->texts + table->offsets[number - 1];
+}
+
+void name_table_seal(struct name_table *table)
+{
+    map_free(&table->numbers);
+}
+
+size_t name_table_bytes(const struct name_table *table)
+{
+    return table->text_bytes + table->count * sizeof(*table->offsets);
+}
+
+void name_table_free(struct name_table *table)
+{
+    free(table->texts);
+    free(table->offsets);
+    map_free(&table->numbers);
+    *table = (struct name_table){0};
 }

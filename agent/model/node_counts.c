@@ -33,16 +33,68 @@ void node_counts_clear(struct node_counts *counts)
             memset(node_counts_edit_row(counts, node), 0, counts->row_length * sizeof(count_t));
 }
 
+void node_counts_add_row(struct node_counts *sum, const struct node_counts *part, uint16_t node,
+                         const uint16_t *indexes)
+{
+    const count_t *from = node_counts_row(part, node);
+    count_t *to = node_counts_edit_row(sum, indexes ? indexes[node] : node);
+    size_t length = indexes ? CELL_NUMA : part->row_length;
+
+    if (!node_counts_row_is_used(from))
+        return;
+    for (size_t cell = 0; cell < length; cell++)
+        to[cell] += from[cell];
+    for (uint16_t mem_node = 0; indexes && mem_node < part->node_count; mem_node++)
+        for (size_t i = 0; i < (size_t)LOCALITY_COUNT * NUMA_CELLS; i++)
+            to[numa_cell(indexes[mem_node], 0) + i] += from[numa_cell(mem_node, 0) + i];
+}
+
 void node_counts_add(struct node_counts *sum, const struct node_counts *part)
 {
-    for (uint16_t node = 0; node < part->node_count; node++) {
-        const count_t *from = node_counts_row(part, node);
-        count_t *to = node_counts_edit_row(sum, node);
-        size_t length = node_counts_row_is_used(from) ? part->row_length : 0;
+    for (uint16_t node = 0; node < part->node_count; node++)
+        node_counts_add_row(sum, part, node, NULL);
+}
 
-        for (size_t cell = 0; cell < length; cell++)
-            to[cell] += from[cell];
+bool node_counts_grow(struct node_counts **counts, uint16_t node_count)
+{
+    if (*counts && (*counts)->node_count >= node_count)
+        return true;
+
+    struct node_counts *grown = node_counts_new(node_count);
+
+    if (!grown)
+        return false;
+    if (*counts)
+        node_counts_add(grown, *counts);
+    free(*counts);
+    *counts = grown;
+    return true;
+}
+
+static void mark_row(count_t *row, size_t length, uint32_t measures)
+{
+    count_t memory_ops = cells_sum(row + CELL_MEMORY_OPS, (size_t)OP_COUNT * SOURCE_COUNT);
+
+    for (unsigned source = 0; (measures & BIT(MEASURES_HITM)) && source < SOURCE_COUNT; source++)
+        row[CELL_LOADS_WITHOUT_HITM + source] = row[memory_cell(CELL_MEMORY_OPS, OP_LOAD, source)];
+    if (measures & BIT(MEASURES_OP_DETAIL)) {
+        row[CELL_EVENTS_WITHOUT_DETAIL] = cells_sum(row + CELL_EVENTS, MODE_COUNT);
+        row[CELL_MEMORY_OPS_WITHOUT_DETAIL] = memory_ops;
+        row[CELL_TLB_MISSES_WITHOUT_DETAIL] =
+            row[CELL_DTLB + DTLB_L2_HIT] + row[CELL_DTLB + DTLB_MISS];
     }
+    if (measures & BIT(MEASURES_LOCKS))
+        row[CELL_MEMORY_OPS_WITHOUT_LOCKS] = memory_ops;
+    for (size_t cell = CELL_NUMA; (measures & BIT(MEASURES_LATENCY)) && cell < length;
+         cell += NUMA_CELLS)
+        row[cell + NUMA_LOADS_WITHOUT_LATENCY] = row[cell + NUMA_LOADS];
+}
+
+void node_counts_mark_unmeasured(struct node_counts *counts, uint32_t measures)
+{
+    for (uint16_t node = 0; measures && node < counts->node_count; node++)
+        if (node_counts_row_is_used(node_counts_row(counts, node)))
+            mark_row(node_counts_edit_row(counts, node), counts->row_length, measures);
 }
 
 static void count_translation(count_t *row, const struct sample *sample)
@@ -150,7 +202,7 @@ bool node_counts_lacks_addresses(const struct node_counts *counts)
     return withheld > accesses / 4;
 }
 
-void node_counts_forget(struct node_counts *counts, uint32_t facts)
+void node_counts_forget(count_t *row, uint32_t facts)
 {
     static const struct {
         enum address_fact fact;
@@ -163,9 +215,21 @@ void node_counts_forget(struct node_counts *counts, uint32_t facts)
         {FACT_FETCH_RESULTS, CELL_FETCH_LATENCY, HISTOGRAM_CELLS},
     };
 
-    for (uint16_t node = 0; node < counts->node_count; node++)
-        for (size_t i = 0; i < ARRAY_LENGTH(spans); i++)
-            if (facts & BIT(spans[i].fact))
-                memset(node_counts_edit_row(counts, node) + spans[i].first, 0,
-                       spans[i].count * sizeof(count_t));
+    for (size_t i = 0; i < ARRAY_LENGTH(spans); i++)
+        if (facts & BIT(spans[i].fact))
+            memset(row + spans[i].first, 0, spans[i].count * sizeof(count_t));
+}
+
+struct dram_loads node_counts_dram(const count_t *row)
+{
+    struct dram_loads dram = {
+        .remote_loads = (double)row[memory_cell(CELL_MEMORY_OPS, OP_LOAD, SOURCE_REMOTE_DRAM)]};
+
+    for (unsigned source = SOURCE_LOCAL_DRAM; source <= SOURCE_REMOTE_DRAM; source++) {
+        dram.samples += (double)row[memory_cell(CELL_MEMORY_SAMPLES, OP_LOAD, source)];
+        dram.loads += (double)row[memory_cell(CELL_MEMORY_OPS, OP_LOAD, source)];
+        dram.timed_loads += (double)histogram_count(row + latency_cell(source));
+        dram.cycles += (double)row[latency_cell(source) + HISTOGRAM_SUM];
+    }
+    return dram;
 }

@@ -28,8 +28,17 @@ enum cell {
     CELL_MEMORY_OPS = CELL_FETCHES + FETCH_COUNT,                    /* [op][source] */
     CELL_MEMORY_SAMPLES = CELL_MEMORY_OPS + OP_COUNT * SOURCE_COUNT, /* [op][source] */
     CELL_HITM = CELL_MEMORY_SAMPLES + OP_COUNT * SOURCE_COUNT,       /* [source] */
-    CELL_FETCH_LATENCY = CELL_HITM + SOURCE_COUNT,                   /* a histogram */
-    CELL_LOAD_LATENCY = CELL_FETCH_LATENCY + HISTOGRAM_CELLS,        /* [source] histograms */
+    /*
+     * After a merge, what came from a part that lacked a measure which another part has. A share
+     * leaves it out of its whole.
+     */
+    CELL_LOADS_WITHOUT_HITM = CELL_HITM + SOURCE_COUNT, /* [source] */
+    CELL_EVENTS_WITHOUT_DETAIL = CELL_LOADS_WITHOUT_HITM + SOURCE_COUNT,
+    CELL_MEMORY_OPS_WITHOUT_DETAIL,
+    CELL_TLB_MISSES_WITHOUT_DETAIL, /* of the L1 data TLB */
+    CELL_MEMORY_OPS_WITHOUT_LOCKS,
+    CELL_FETCH_LATENCY,                                       /* a histogram */
+    CELL_LOAD_LATENCY = CELL_FETCH_LATENCY + HISTOGRAM_CELLS, /* [source] histograms */
     /*
      * [mem_node][locality][NUMA_CELLS]. Locality is a dimension of its own so that no total falls
      * when hotplug reveals a node's socket.
@@ -40,6 +49,7 @@ enum cell {
 enum {
     NUMA_LOADS,
     NUMA_CYCLES,
+    NUMA_LOADS_WITHOUT_LATENCY, /* after a merge, as above */
     NUMA_CELLS
 };
 
@@ -55,6 +65,14 @@ void node_counts_clear(struct node_counts *counts);
 /* `sum` must have at least the nodes of `part`. */
 void node_counts_add(struct node_counts *sum, const struct node_counts *part);
 
+/* Adds one row of `part`, whose node i is `indexes[i]` in `sum`, or with NULL the same. */
+void node_counts_add_row(struct node_counts *sum, const struct node_counts *part, uint16_t node,
+                         const uint16_t *indexes);
+/* Makes room for more nodes. False, with the counts as they were, if there is no memory. */
+bool node_counts_grow(struct node_counts **counts, uint16_t node_count);
+/* Notes that all so far was counted without these bits of enum measure. */
+void node_counts_mark_unmeasured(struct node_counts *counts, uint32_t measures);
+
 /* The topology must have no more nodes than the node counts. */
 void node_counts_count(struct node_counts *counts, const struct topology *topology,
                        const struct sample *samples, size_t count);
@@ -62,8 +80,15 @@ void node_counts_cover(struct node_counts *counts, uint16_t node, const struct c
 
 /* Whether so many samples lack their physical address that the kernel must be withholding it. */
 bool node_counts_lacks_addresses(const struct node_counts *counts);
-/* Clears the cells of these bits of enum address_fact. */
-void node_counts_forget(struct node_counts *counts, uint32_t facts);
+/* Clears a row's cells of these bits of enum address_fact. */
+void node_counts_forget(count_t *row, uint32_t facts);
+
+/* A row's loads from local and remote DRAM. */
+struct dram_loads {
+    double samples, loads, remote_loads;
+    double timed_loads, cycles;
+};
+struct dram_loads node_counts_dram(const count_t *row);
 
 /* False if nothing at all has been counted for the node's CPUs. */
 bool node_counts_row_is_used(const count_t *row);

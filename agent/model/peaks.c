@@ -10,16 +10,6 @@ static struct peak worse(struct peak a, struct peak b)
                          fmax(a.latency_cycles, b.latency_cycles)};
 }
 
-static void add_dram_loads(struct dram_window *window, const count_t *row)
-{
-    for (unsigned source = SOURCE_LOCAL_DRAM; source <= SOURCE_REMOTE_DRAM; source++) {
-        window->samples += (double)row[memory_cell(CELL_MEMORY_SAMPLES, OP_LOAD, source)];
-        window->loads += (double)row[memory_cell(CELL_MEMORY_OPS, OP_LOAD, source)];
-        window->timed_loads += (double)histogram_count(row + latency_cell(source));
-        window->cycles += (double)row[latency_cell(source) + HISTOGRAM_SUM];
-    }
-}
-
 /* Extends a window backwards until it has enough samples, but not beyond `earliest_ns`. */
 static void extend(struct dram_window *stretch, const struct peaks *peaks, int64_t earliest_ns)
 {
@@ -38,9 +28,10 @@ static void extend(struct dram_window *stretch, const struct peaks *peaks, int64
 
 void peaks_note(struct peaks *peaks, const count_t *row, int64_t end_ns, int64_t duration_ns)
 {
-    struct dram_window window = {end_ns - duration_ns, .sampled_before_ns = peaks->sampled_ns};
+    struct dram_loads dram = node_counts_dram(row);
+    struct dram_window window = {end_ns - duration_ns, peaks->sampled_ns, dram.samples,
+                                 dram.loads,           dram.timed_loads,  dram.cycles};
 
-    add_dram_loads(&window, row);
     peaks->sampled_ns += duration_ns;
     if (window.samples < 1 || duration_ns <= 0)
         return;

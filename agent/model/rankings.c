@@ -1,41 +1,42 @@
 #include "agent/model/rankings.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 /* A line's number within 47 bits of address leaves room for a process id. */
 #define LINE_PID_SHIFT 41
 
-void period_init(struct period *period, const struct sampler_info *info, size_t row_limit)
+void rankings_init(struct rankings *rankings, size_t row_limit)
 {
-    *period = (struct period){.measures = info->measures};
-    memcpy(period->sampler, info->name, sizeof(period->sampler));
+    *rankings = (struct rankings){0};
     for (size_t i = 0; i < RANK_TABLE_COUNT; i++)
-        period->tables[i].limit = row_limit;
+        rankings->tables[i].limit = row_limit;
 }
 
 /* Where the CPU cannot tell a modified line, one from another core's cache is the best sign. */
-static bool is_contended(const struct period *period, const struct sample *sample)
+static bool is_contended(const struct topk_part *part, const struct sample *sample)
 {
-    if (period->measures & BIT(MEASURES_HITM))
-        return sample->hitm;
+    if (part->hitm != HITM_UNMEASURED)
+        return part->hitm == HITM_YES;
     return sample->op == OP_LOAD && (BIT(sample->source) & SOURCES_SHARED_CACHE & ~BIT(SOURCE_L3));
 }
 
 /* An access counts only once its line is known to be contended. Most stores share nothing. */
-static void add_access(struct period *period, const struct sample *sample,
+static void add_access(struct rankings *rankings, const struct sample *sample,
                        const struct topk_key *who, const struct topk_part *part)
 {
     uint64_t address = sample->physical_address ? sample->physical_address : sample->data_address;
-    struct topk_key line = {.line = address / CACHE_LINE_BYTES}, access = *who;
+    struct topk_key line = {{[KEY_HOST] = who->names[KEY_HOST]},
+                            .line = address / CACHE_LINE_BYTES};
+    struct topk_key access = *who;
 
     if (!address || sample->op == OP_NONE)
         return;
     if (!sample->physical_address)
         line.line = LINE_IS_VIRTUAL | (line.line ^ (uint64_t)sample->pid << LINE_PID_SHIFT);
 
-    struct topk_row *row = is_contended(period, sample)
-                               ? topk_add(&period->tables[RANK_LINES], &line, part, part->weight)
-                               : topk_find(&period->tables[RANK_LINES], &line);
+    struct topk_row *row = is_contended(part, sample)
+                               ? topk_add(&rankings->tables[RANK_LINES], &line, part, part->weight)
+                               : topk_find(&rankings->tables[RANK_LINES], &line);
 
     if (!row)
         return;
@@ -45,63 +46,137 @@ static void add_access(struct period *period, const struct sample *sample,
     access.offset = address % CACHE_LINE_BYTES;
     /* An atomic update is a load to the sampler, and a write to whoever shares the line. */
     access.op = sample->traits & BIT(TRAIT_LOCKED) ? OP_STORE : sample->op;
-    topk_add(&period->tables[RANK_ACCESSES], &access, part, part->ops);
+    topk_add(&rankings->tables[RANK_ACCESSES], &access, part, part->ops);
 }
 
-void period_add(struct period *period, const struct queued_samples *queued_samples,
-                const struct sample *sample, const struct topk_key *who)
+bool rank_table_has_name(enum rank_table table, enum key_name name)
 {
-    const struct sample_queue_key *key = &queued_samples->key;
-    const double weight = queued_samples->weight;
-    const struct topk_part part = {key->cpu_node,
-                                   key->mem_node,
-                                   key->source,
-                                   key->hitm,
-                                   .samples = queued_samples->samples,
-                                   .ops = queued_samples->ops,
-                                   .weight = weight};
-    const struct topk_key keys[] = {
-        [RANK_GROUPS] = {who->group, .title = who->title},
-        [RANK_PROCESSES] = {who->group, who->title, who->process, .pid = who->pid},
-        [RANK_SYMBOLS] = {who->group, who->title, .symbol = who->symbol, .object = who->object},
-        [RANK_CODE] = *who,
+    enum {
+        GROUP = BIT(KEY_GROUP) | BIT(KEY_TITLE),
+        PROCESS = BIT(KEY_HOST) | BIT(KEY_PROCESS),
+        SYMBOL = BIT(KEY_SYMBOL) | BIT(KEY_OBJECT)
+    };
+    static const unsigned names[RANK_TABLE_COUNT] = {
+        [RANK_GROUPS] = GROUP,           [RANK_PROCESSES] = GROUP | PROCESS,
+        [RANK_SYMBOLS] = GROUP | SYMBOL, [RANK_CODE] = GROUP | PROCESS | SYMBOL,
+        [RANK_LINES] = BIT(KEY_HOST),    [RANK_ACCESSES] = GROUP | PROCESS | SYMBOL,
     };
 
-    period->total += weight;
-    for (size_t table = 0; weight > 0 && table <= (sample ? RANK_CODE : RANK_GROUPS); table++)
-        if (!period->capture || table == RANK_CODE)
-            topk_add(&period->tables[table], &keys[table], &part, weight);
-    if (sample && !period->capture)
-        add_access(period, sample, who, &part);
+    return names[table] & BIT(name);
 }
 
-void period_seal(struct period *period, size_t row_limit)
+/* What of a whole key the table tells apart. */
+static struct topk_key key_for(enum rank_table table, const struct topk_key *who)
 {
-    period->is_sealed = true;
-    for (size_t i = 0; i < RANK_TABLE_COUNT; i++)
-        topk_seal(&period->tables[i], row_limit);
+    struct topk_key key = {.pid = rank_table_has_name(table, KEY_PROCESS) ? who->pid : 0};
+
+    for (unsigned name = 0; name < KEY_NAME_COUNT; name++)
+        key.names[name] = rank_table_has_name(table, name) ? who->names[name] : NAME_NONE;
+    return key;
 }
 
-size_t period_longest_table(const struct period *period)
+void rankings_add(struct rankings *rankings, struct name_table *names,
+                  const struct ranked_samples *samples, unsigned tables)
 {
-    size_t longest = 0;
+    const struct sample *sample = samples->sample;
+    const double weight = samples->part.weight;
+    struct topk_key who = {.pid = sample ? sample->pid : 0};
 
-    for (size_t i = 0; i < RANK_TABLE_COUNT; i++)
-        longest = period->tables[i].count > longest ? period->tables[i].count : longest;
-    return longest;
+    for (size_t i = 0; i < KEY_NAME_COUNT; i++) {
+        if (!name_table_add(names, samples->names[i], &who.names[i])) {
+            rankings_lose(rankings, weight);
+            return;
+        }
+    }
+    rankings->total += weight;
+    for (unsigned table = 0; weight > 0 && table <= (sample ? RANK_CODE : RANK_GROUPS); table++) {
+        struct topk_key key = key_for(table, &who);
+
+        if (tables & BIT(table))
+            topk_add(&rankings->tables[table], &key, &samples->part, weight);
+    }
+    if (sample && (tables & BIT(RANK_LINES)))
+        add_access(rankings, sample, &who, &samples->part);
 }
 
-size_t period_bytes(const struct period *period)
+void rankings_lose(struct rankings *rankings, double weight)
 {
-    size_t bytes = sizeof(*period);
-
+    rankings->total += weight;
     for (size_t i = 0; i < RANK_TABLE_COUNT; i++)
-        bytes += topk_bytes(&period->tables[i]);
-    return bytes;
+        rankings->tables[i].floor += weight;
 }
 
-void period_free(struct period *period)
+bool renaming_init(struct renaming *renaming, const struct name_table *from, struct name_table *to)
 {
+    *renaming = (struct renaming){from, to, calloc(from->count + 1, sizeof(uint32_t))};
+    return renaming->numbers != NULL;
+}
+
+bool renaming_apply(struct renaming *renaming, struct topk_key *key)
+{
+    for (size_t i = 0; i < KEY_NAME_COUNT; i++) {
+        uint32_t *number = &renaming->numbers[key->names[i]];
+
+        if (!*number &&
+            !name_table_add(renaming->to, name_table_text(renaming->from, key->names[i]), number))
+            return false;
+        key->names[i] = *number;
+    }
+    return true;
+}
+
+static bool is_selected(const struct topk_key *key, const struct name_table *names,
+                        const struct selection *selection)
+{
+    const char *group = name_table_text(names, key->names[KEY_GROUP]);
+
+    /* A line belongs to nobody. */
+    return !group || ((!selection->pid || key->pid == selection->pid) &&
+                      selection_has_group(selection, group));
+}
+
+static bool merge_table(struct topk *sum, const struct topk *part, struct renaming *renaming,
+                        const struct selection *selection)
+{
+    /* First, so that a row which has to go meanwhile allows for what the part may have missed. */
+    sum->floor += part->floor;
+    for (size_t i = 0; i < part->count; i++) {
+        const struct topk_row *from = &part->rows[i];
+        struct topk_key key = from->key;
+        struct topk_row *to = NULL;
+
+        if (!is_selected(&key, renaming->from, selection))
+            continue;
+        if (!renaming_apply(renaming, &key))
+            return false;
+        for (size_t j = 0; j < from->parts.capacity; j++) {
+            const struct topk_part *one = &from->parts.slots[j];
+
+            if (one->is_used && selection_has_node(selection, one->cpu_node))
+                to = topk_add(sum, &key, one, key.op ? one->ops : one->weight);
+        }
+        if (to) {
+            to->credit += from->credit;
+            to->address = from->address;
+        }
+    }
+    return true;
+}
+
+bool rankings_merge(struct rankings *sum, const struct rankings *part, struct renaming *renaming,
+                    const struct selection *selection)
+{
+    sum->total += part->total;
     for (size_t i = 0; i < RANK_TABLE_COUNT; i++)
-        topk_free(&period->tables[i]);
+        if ((selection->tables & BIT(i)) &&
+            !merge_table(&sum->tables[i], &part->tables[i], renaming, selection))
+            return false;
+    return true;
+}
+
+void rankings_clear(struct rankings *rankings)
+{
+    rankings->total = 0;
+    for (size_t i = 0; i < RANK_TABLE_COUNT; i++)
+        topk_free(&rankings->tables[i]);
 }

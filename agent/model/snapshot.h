@@ -1,38 +1,31 @@
-/* The totals and health at one tick. Immutable, and shared between threads by reference count. */
+/*
+ * The agent's totals at one tick, with what only a running agent has. Immutable, and shared between
+ * threads by reference count.
+ */
 #pragma once
 
-#include "agent/collect/aggregation/aggregator.h"
+#include "agent/model/peaks.h"
+#include "agent/model/status.h"
+#include "agent/model/summary.h"
 
-struct sampler_totals {
-    struct sampler_info info;
+struct sampler_state {
     struct sampler_cpus cpus;
-    struct node_counts *node_counts;
     struct peak *peaks; /* by node */
-    uint32_t withheld;  /* bits of enum address_fact: not measured after all, and cleared */
-};
-
-struct group_totals {
-    struct group_name *name;
-    int64_t created_wall_ns;
-    struct group_counts *counts; /* by sampler */
 };
 
 struct snapshot {
     atomic_uint references;
-    struct topology *topology;
+    struct summary totals; /* its groups are those that have series */
+    uint64_t sequence;     /* the totals are the sum of the windows up to this one */
+    int64_t window_end_ns; /* of that one; monotonic */
     struct status status;
-    uint64_t sequence; /* the totals are the sum of the windows up to this one */
-    struct window_time last_window;
-    struct readings readings;
-    struct group_totals *groups; /* those that are exported */
-    size_t group_count;
-    uint64_t groups_displaced;
-    uint64_t sideband_dropped;
+    int64_t *group_created_wall_ns; /* by group */
+    uint64_t groups_displaced, sideband_dropped, readings_dropped;
     size_t sampler_count;
-    struct sampler_totals samplers[];
+    struct sampler_state samplers[]; /* as in the totals */
 };
 
-/* NULL if there is no memory. */
-struct snapshot *snapshot_take(const struct aggregator *aggregator);
+/* An empty one, or NULL. */
+struct snapshot *snapshot_new(size_t sampler_count);
 struct snapshot *snapshot_ref(struct snapshot *snapshot);
 void snapshot_unref(struct snapshot *snapshot);

@@ -1,23 +1,28 @@
 #include "agent/model/status.h"
 
+#include <assert.h>
 #include <string.h>
 
-const char *collector_name(enum collector collector)
+void status_add(struct status *status, const char *name, struct collector_status collector)
 {
-    static const char *const names[COLLECTOR_COUNT] = {
-        [COLLECTOR_IBS] = "ibs",           [COLLECTOR_SAMPLERS] = "samplers",
-        [COLLECTOR_COUNTERS] = "counters", [COLLECTOR_UNCORE] = "uncore",
-        [COLLECTOR_TOPOLOGY] = "topology", [COLLECTOR_REPLAY] = "replay",
-        [COLLECTOR_SYMBOLS] = "symbols",
-    };
-
-    return names[collector];
+    assert(status->count < STATUS_LIMIT);
+    status->entries[status->count++] =
+        (struct status_entry){name, collector.backend, collector.health};
 }
 
-bool collector_status_differs(const struct collector_status *a, const struct collector_status *b)
+const struct status_entry *status_find(const struct status *status, const char *name)
 {
-    if (!a->backend || !b->backend)
-        return a->backend != b->backend;
-    return strcmp(a->backend, b->backend) != 0 || a->health.state != b->health.state ||
-           strcmp(a->health.reason, b->health.reason) != 0;
+    for (size_t i = 0; i < status->count; i++)
+        if (strcmp(status->entries[i].name, name) == 0)
+            return &status->entries[i];
+    return NULL;
+}
+
+bool status_entry_is_new(const struct status_entry *entry, const struct status *earlier)
+{
+    const struct status_entry *was = status_find(earlier, entry->name);
+
+    return !was || strcmp(was->backend, entry->backend) != 0 ||
+           was->health.state != entry->health.state ||
+           strcmp(was->health.reason, entry->health.reason) != 0;
 }

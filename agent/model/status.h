@@ -1,29 +1,23 @@
-/* The health of every collector. */
+/* The health of every collector, and of the agent's other parts that can fail. */
 #pragma once
 
-#include "collectors/base/health.h"
+#include "collectors/api/collector.h"
 
-enum collector {
-    COLLECTOR_IBS,
-    COLLECTOR_SAMPLERS,
-    COLLECTOR_COUNTERS,
-    COLLECTOR_UNCORE,
-    COLLECTOR_TOPOLOGY,
-    COLLECTOR_REPLAY,
-    COLLECTOR_SYMBOLS,
-    COLLECTOR_COUNT
-};
+#define STATUS_LIMIT (COLLECTOR_LIMIT + 4)
 
-struct collector_status {
-    const char *backend; /* static; NULL if the collector has no part in this run */
+struct status_entry {
+    const char *name;    /* as in the `collector` label; static */
+    const char *backend; /* static */
     struct health health;
 };
 
 struct status {
-    struct collector_status collectors[COLLECTOR_COUNT];
+    struct status_entry entries[STATUS_LIMIT];
+    size_t count;
 };
 
-const char *collector_name(enum collector collector);
-
-/* Compares what labels show: backend, state and reason. */
-bool collector_status_differs(const struct collector_status *a, const struct collector_status *b);
+void status_add(struct status *status, const char *name, struct collector_status collector);
+/* NULL if it has no part in this run. */
+const struct status_entry *status_find(const struct status *status, const char *name);
+/* True unless `earlier` has the entry as labels show it: its backend, state and reason. */
+bool status_entry_is_new(const struct status_entry *entry, const struct status *earlier);

@@ -4,21 +4,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/model/name_table.h"
 #include "collectors/base/macros.h"
 
-/* A pod's title may come late, and must not split its row. */
 static bool is_same(const struct topk_key *a, const struct topk_key *b)
 {
-    return a->group == b->group && a->process == b->process && a->symbol == b->symbol &&
-           a->object == b->object && a->line == b->line && a->pid == b->pid &&
-           a->offset == b->offset && a->op == b->op;
+    return memcmp(a->names, b->names, KEY_TITLE * sizeof(*a->names)) == 0 && a->line == b->line &&
+           a->pid == b->pid && a->offset == b->offset && a->op == b->op;
 }
 
 static uint32_t hash_of(const struct topk_key *key)
 {
-    const uint64_t words[] = {(uintptr_t)key->group, (uintptr_t)key->symbol, key->line,
-                              (uint64_t)key->pid << 16 | key->offset};
+    const uint64_t words[] = {(uint64_t)key->names[KEY_GROUP] << 32 | key->names[KEY_SYMBOL],
+                              (uint64_t)key->names[KEY_HOST] << 32 | key->names[KEY_OBJECT],
+                              key->line, (uint64_t)key->pid << 16 | key->offset};
     uint64_t hash = 0;
 
     for (size_t i = 0; i < ARRAY_LENGTH(words); i++)
@@ -47,8 +45,8 @@ static int by_bound(const void *left, const void *right)
 {
     const struct topk_row *a = left, *b = right;
 
-    return (a->weight + a->missed < b->weight + b->missed) -
-           (a->weight + a->missed > b->weight + b->missed);
+    return (a->weight - a->credit < b->weight - b->credit) -
+           (a->weight - a->credit > b->weight - b->credit);
 }
 
 static int by_weight(const void *left, const void *right)
@@ -58,27 +56,38 @@ static int by_weight(const void *left, const void *right)
     return (a->weight < b->weight) - (a->weight > b->weight);
 }
 
+double topk_error(const struct topk *topk, const struct topk_row *row)
+{
+    return fmax(0, topk->floor - row->credit);
+}
+
 static void keep(struct topk *topk, size_t kept, int (*order)(const void *, const void *))
 {
+    double rise = 0;
+
     if (topk->count)
         qsort(topk->rows, topk->count, sizeof(*topk->rows), order);
     while (topk->count > kept) {
         struct topk_row *row = &topk->rows[--topk->count];
 
-        topk->floor = fmax(topk->floor, row->weight + row->missed);
+        rise = fmax(rise, row->weight - row->credit);
         topk_parts_free(&row->parts);
     }
+    topk->floor += rise;
+    for (size_t i = 0; i < topk->count; i++)
+        topk->rows[i].credit += rise;
+}
+
+static void fill_slots(struct topk *topk)
+{
+    for (size_t i = 0; i < topk->count; i++)
+        *slot_of(topk, &topk->rows[i].key) = (uint32_t)i + 1;
 }
 
 static bool make_room(struct topk *topk)
 {
-    size_t capacity = topk->capacity;
-
-    if (capacity >= topk->limit)
-        capacity = topk->limit;
-    else
-        capacity = 2 * capacity + 16 < topk->limit ? 2 * capacity + 16 : topk->limit;
-
+    size_t limit = topk->limit ? topk->limit : UINT32_MAX / 2;
+    size_t capacity = 2 * topk->capacity + 16 < limit ? 2 * topk->capacity + 16 : limit;
     uint32_t *slots = calloc(2 * capacity, sizeof(*slots));
     struct topk_row *rows = slots ? reallocarray(topk->rows, capacity, sizeof(*rows)) : NULL;
 
@@ -92,8 +101,7 @@ static bool make_room(struct topk *topk)
     topk->capacity = capacity;
     if (topk->count == capacity)
         keep(topk, capacity / 2, by_bound);
-    for (size_t i = 0; i < topk->count; i++)
-        *slot_of(topk, &rows[i].key) = (uint32_t)i + 1;
+    fill_slots(topk);
     return true;
 }
 
@@ -108,15 +116,15 @@ struct topk_row *topk_add(struct topk *topk, const struct topk_key *key,
     }
     if (!row) {
         row = &topk->rows[topk->count++];
-        *row = (struct topk_row){.key = *key, .missed = topk->floor};
+        *row = (struct topk_row){.key = *key};
         *slot_of(topk, key) = (uint32_t)topk->count;
     }
-    if (key->title)
-        row->key.title = key->title;
+    if (key->names[KEY_TITLE])
+        row->key.names[KEY_TITLE] = key->names[KEY_TITLE];
     if (topk_parts_add(&row->parts, part))
         row->weight += weight;
     else
-        row->missed += weight;
+        row->credit -= weight;
     return row;
 }
 
@@ -147,16 +155,14 @@ size_t topk_bytes(const struct topk *topk)
     return bytes;
 }
 
-void topk_mark_texts(const struct topk *topk)
+void topk_renumber(struct topk *topk, const uint32_t *numbers)
 {
-    for (size_t i = 0; i < topk->count; i++) {
-        const struct topk_key *key = &topk->rows[i].key;
-
-        pool_mark(key->group);
-        pool_mark(key->title);
-        pool_mark(key->process);
-        pool_mark(key->symbol);
-        pool_mark(key->object);
+    for (size_t i = 0; i < topk->count; i++)
+        for (size_t name = 0; name < KEY_NAME_COUNT; name++)
+            topk->rows[i].key.names[name] = numbers[topk->rows[i].key.names[name]];
+    if (topk->slots) {
+        memset(topk->slots, 0, 2 * topk->capacity * sizeof(*topk->slots));
+        fill_slots(topk);
     }
 }
 

@@ -1,19 +1,26 @@
 /*
  * A bounded table of the heaviest keys. When it is full, the lighter half goes. A row's true weight
- * lies between `weight` and `weight` + `missed`, and that of a key without a row is at most
- * `floor`.
+ * is at least `weight`, and at most topk_error() more. A key without a row weighs at most `floor`.
  */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
 #include "agent/model/topk_parts.h"
 
-/* The texts are from a pool. What a table does not tell apart is 0. */
+enum key_name {
+    KEY_GROUP,
+    KEY_HOST, /* wherever there is a process id or an address, which mean nothing on another */
+    KEY_PROCESS,
+    KEY_SYMBOL,
+    KEY_OBJECT,
+    KEY_TITLE, /* of the group. It may come late, so it tells no two keys apart */
+    KEY_NAME_COUNT
+};
+
+/* What a table does not tell apart is 0. */
 struct topk_key {
-    const char *group, *title, *process, *symbol, *object;
+    uint32_t names[KEY_NAME_COUNT]; /* numbers in a name table */
     uint64_t line;
     int32_t pid;
     uint16_t offset, op;
@@ -21,12 +28,13 @@ struct topk_key {
 
 struct topk_row {
     struct topk_key key;
-    double weight, missed;
+    double weight;
+    double credit;    /* the part of the floor that it is known not to have missed */
     uint64_t address; /* virtual, of a line */
     struct topk_parts parts;
 };
 
-/* Set `limit` in a zeroed one. */
+/* A zeroed one is empty, and has no limit. */
 struct topk {
     size_t limit;
     double floor;
@@ -39,12 +47,12 @@ struct topk_row *topk_find(const struct topk *topk, const struct topk_key *key);
 /* Adds `weight` and the part to the key's row, which is valid until the next change, or NULL. */
 struct topk_row *topk_add(struct topk *topk, const struct topk_key *key,
                           const struct topk_part *part, double weight);
-/*
- * Sorts the rows, the heaviest first, and keeps that many. Nothing can be found or added
- * afterwards.
- */
-void topk_seal(struct topk *topk, size_t kept);
+double topk_error(const struct topk *topk, const struct topk_row *row);
 
+/* Gives each name the number `numbers[old]`. */
+void topk_renumber(struct topk *topk, const uint32_t *numbers);
+
+/* Sorts the rows, the heaviest first, and keeps that many. Nothing can be found or added later. */
+void topk_seal(struct topk *topk, size_t kept);
 size_t topk_bytes(const struct topk *topk);
-void topk_mark_texts(const struct topk *topk);
 void topk_free(struct topk *topk);

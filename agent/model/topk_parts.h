@@ -4,11 +4,17 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum hitm_answer {
+    HITM_NO,
+    HITM_YES,
+    HITM_UNMEASURED
+};
+
 /* The samples of a row that have the first four in common. */
 struct topk_part {
     int16_t cpu_node, mem_node;
     uint8_t source;
-    bool hitm;
+    uint8_t hitm; /* enum hitm_answer */
     bool is_used; /* set by the table */
     uint64_t samples;
     double ops, weight;

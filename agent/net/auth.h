@@ -1,7 +1,7 @@
 /*
  * TLS settings and passwords for every server. A thread of its own hashes passwords, one at a time,
  * and verdicts are remembered, so that guessing delays no client whose password has been seen.
- * Safe from any thread. Every function takes a NULL guard, which guards nothing.
+ * Safe from any thread. Every function takes NULL, which asks for no TLS and no password.
  */
 #pragma once
 
@@ -16,7 +16,7 @@ enum admission {
     OVERLOADED,
 };
 
-/* Returns false and says why if the file is bad. A NULL path gives a NULL guard. */
+/* Returns false and says why if the file is bad. A NULL path gives NULL. */
 bool auth_start(struct auth **out, const char *path, struct buffer *problem);
 void auth_stop(struct auth *auth);
 
@@ -35,7 +35,7 @@ bool auth_authenticates(struct auth *auth, const struct web_settings *of_session
 /* For the value of an Authorization header, which may be NULL. */
 enum admission auth_admit(struct auth *auth, const char *authorization);
 /*
- * An eventfd that counts verdicts, or -1. The guard closes it. There is one for each of two
+ * An eventfd that counts verdicts, or -1. auth_stop() closes it. There is one for each of two
  * servers.
  */
 int auth_listener(const struct auth *auth, unsigned server);
@@ -46,6 +46,6 @@ enum {
     AUTH_LISTENERS
 };
 
-/* Each is NaN for a NULL guard. */
+/* Each is NaN for NULL. */
 double auth_refusals(const struct auth *auth);
 double auth_is_current(const struct auth *auth);

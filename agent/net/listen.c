@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "agent/base/log.h"
+#include "collectors/base/array.h"
 #include "config/address.h"
 
 static int listen_on(const struct addrinfo *where, int ipv6_only)
@@ -45,14 +46,13 @@ static void log_listening(int fd, const char *protocol)
 
 static int keep(struct listeners *listeners, int fd)
 {
-    int *fds = reallocarray(listeners->fds, listeners->count + 1, sizeof(*fds));
+    int *kept = ARRAY_APPEND(listeners->fds, listeners->count);
 
-    if (!fds) {
+    if (!kept) {
         close(fd);
         return -ENOMEM;
     }
-    listeners->fds = fds;
-    fds[listeners->count++] = fd;
+    *kept = fd;
     return 0;
 }
 

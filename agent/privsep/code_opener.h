@@ -24,7 +24,7 @@ struct code_opener {
 /* Call it before opener_start(). Returns 0 or a negative errno. */
 int code_opener_start(struct code_opener *opener, const struct roots *roots);
 /* For `open` in struct symbolizer, on one thread. */
-int code_opener_open(void *opener, const struct code_request *request);
+int code_opener_open(void *context, const struct code_request *request);
 /* From any thread. */
 struct health code_opener_health(const struct code_opener *opener, int64_t now_ns);
 void code_opener_stop(struct code_opener *opener);

@@ -4,12 +4,13 @@
 
 #include "agent/analysis/sampler_figures.h"
 #include "agent/base/figures.h"
+#include "agent/base/table.h"
 
 #define SHOWN_GROUPS 10
 
 struct weighed {
     double weight;
-    const struct group_totals *group;
+    const char *label;
 };
 
 static int by_weight(const void *left, const void *right)
@@ -19,30 +20,27 @@ static int by_weight(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
-void groups_write(const struct snapshot *snapshot, size_t sampler, struct buffer *out)
+void groups_write_text(const struct summary *summary, const struct sampler_summary *sampler,
+                       struct buffer *out)
 {
-    bool is_in_cycles = snapshot->samplers[sampler].info.measures & BIT(MEASURES_LATENCY);
-    struct weighed *rows = calloc(snapshot->group_count + 1, sizeof(*rows));
+    const struct table table = {COLUMNS({"share", 6}, {"group", 0}), "  ", .separator = "  "};
+    size_t count = sampler->group_count;
+    struct weighed *rows = calloc(count + 1, sizeof(*rows));
     double total = 0;
 
     out->failed |= !rows;
-    for (size_t i = 0; rows && i < snapshot->group_count; i++) {
-        const count_t *cells = snapshot->groups[i].counts[sampler].cells;
-
-        rows[i] =
-            (struct weighed){is_in_cycles ? 0 : (double)cells[GROUP_EVENTS], &snapshot->groups[i]};
-        for (size_t served = 0; served < SERVED_BY_COUNT; served++)
-            rows[i].weight += (double)cells[GROUP_CYCLES + served];
+    for (size_t i = 0; rows && i < count; i++) {
+        rows[i] = (struct weighed){group_counts_weight(&sampler->groups[i], &sampler->info),
+                                   summary->groups[i]->label};
         total += rows[i].weight;
     }
     if (rows && total > 0) {
-        qsort(rows, snapshot->group_count, sizeof(*rows), by_weight);
+        qsort(rows, count, sizeof(*rows), by_weight);
         buffer_printf(out, "\nBusiest cgroups (share of %s)\n",
-                      is_in_cycles ? "load cycles" : "events");
+                      sampler_measures(&sampler->info, MEASURES_LATENCY) ? "load cycles"
+                                                                         : "events");
     }
-    for (size_t i = 0; rows && i < snapshot->group_count && i < SHOWN_GROUPS && rows[i].weight > 0;
-         i++)
-        buffer_printf(out, "  %6s  %s\n", figure_percent(summary_ratio(rows[i].weight, total)).text,
-                      rows[i].group->name->label);
+    for (size_t i = 0; rows && i < count && i < SHOWN_GROUPS && rows[i].weight > 0; i++)
+        TABLE_ROW(out, &table, figure_percent(rows[i].weight / total).text, rows[i].label);
     free(rows);
 }

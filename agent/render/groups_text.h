@@ -2,7 +2,8 @@
 #pragma once
 
 #include "agent/base/buffer.h"
-#include "agent/model/snapshot.h"
+#include "agent/model/summary.h"
 
 /* Appends nothing if the sampler does not tell cgroups. */
-void groups_write(const struct snapshot *snapshot, size_t sampler, struct buffer *out);
+void groups_write_text(const struct summary *summary, const struct sampler_summary *sampler,
+                       struct buffer *out);

@@ -1,84 +1,62 @@
 #include "agent/render/matrix_text.h"
 
-#include <math.h>
+#include <stdio.h>
 
 #include "agent/analysis/sampler_figures.h"
 #include "agent/base/figures.h"
+#include "agent/base/table.h"
 #include "agent/model/labels.h"
 
 #define COLUMNS_PER_BLOCK 4 /* so that it fits in 80 columns */
-#define ANY (-1)
+
+static const struct table table = {COLUMNS({"", -13}, {"", 15}), .start = "  "};
 
 struct matrix {
-    const struct sampler_totals *sampler;
+    const struct sampler_summary *sampler;
     const struct topology *topology;
     struct buffer *out;
 };
 
-struct traffic {
-    double loads, cycles;
-};
-
-static bool matches(int wanted, unsigned value)
+static struct figure node_name(const struct matrix *matrix, const char *side, uint16_t node)
 {
-    return wanted == ANY || (unsigned)wanted == value;
+    char id[ID_WORD_SIZE];
+    struct figure name;
+
+    snprintf(name.text, sizeof(name.text), "%s %s", side,
+             id_word(matrix->topology->nodes[node].id, id));
+    return name;
 }
 
-static struct traffic traffic_of(const struct matrix *matrix, int from, int to, int locality)
+static struct figure share_and_mean(struct numa_figures figures, double all_loads)
 {
-    const struct node_counts *node_counts = matrix->sampler->node_counts;
-    struct traffic traffic = {0};
+    struct figure cell;
 
-    for (uint16_t row = 0; row < node_counts->node_count; row++) {
-        for (unsigned i = 0;
-             matches(from, row) && i < node_counts->node_count * (unsigned)LOCALITY_COUNT; i++) {
-            const count_t *cells = node_counts_row(node_counts, row) +
-                                   numa_cell(i / LOCALITY_COUNT, i % LOCALITY_COUNT);
-
-            if (matches(to, i / LOCALITY_COUNT) && matches(locality, i % LOCALITY_COUNT)) {
-                traffic.loads += (double)cells[NUMA_LOADS];
-                traffic.cycles += (double)cells[NUMA_CYCLES];
-            }
-        }
-    }
-    return traffic;
-}
-
-static struct figure mean_of(const struct matrix *matrix, struct traffic traffic)
-{
-    bool is_timed = matrix->sampler->info.measures & BIT(MEASURES_LATENCY);
-
-    return figure_count(is_timed ? summary_ratio(traffic.cycles, traffic.loads) : NAN);
-}
-
-static void write_node(const struct matrix *matrix, const char *format, const char *side,
-                       uint16_t node)
-{
-    char id[ID_WORD_SIZE], text[32];
-
-    snprintf(text, sizeof(text), "%s %s", side, id_word(matrix->topology->nodes[node].id, id));
-    buffer_printf(matrix->out, format, text);
+    snprintf(cell.text, sizeof(cell.text), "%s %6s", figure_percent(figures.loads / all_loads).text,
+             figure_count(figures.mean_cycles).text);
+    return cell;
 }
 
 static void write_block(const struct matrix *matrix, const uint16_t *columns, size_t count)
 {
-    buffer_printf(matrix->out, "  %-13s", "");
+    struct figure figures[1 + COLUMNS_PER_BLOCK] = {0};
+    const char *cells[1 + COLUMNS_PER_BLOCK];
+
+    for (size_t i = 0; i <= count; i++)
+        cells[i] = figures[i].text;
     for (size_t i = 0; i < count; i++)
-        write_node(matrix, "%16s", "mem", columns[i]);
-    buffer_add_text(matrix->out, "\n");
+        figures[1 + i] = node_name(matrix, "mem", columns[i]);
+    table_add_row(matrix->out, &table, cells, 1 + count);
+
     for (uint16_t row = 0; row < matrix->topology->node_count; row++) {
-        double row_loads = traffic_of(matrix, row, ANY, ANY).loads;
+        double row_loads = numa_figures_of(matrix->sampler, row, FIGURES_ALL, FIGURES_ALL).loads;
 
         if (!(row_loads > 0))
             continue;
-        write_node(matrix, "  %-13s", "cpu", row);
-        for (size_t i = 0; i < count; i++) {
-            struct traffic traffic = traffic_of(matrix, row, columns[i], ANY);
-
-            buffer_printf(matrix->out, "%9s %6s", figure_percent(traffic.loads / row_loads).text,
-                          mean_of(matrix, traffic).text);
-        }
-        buffer_add_text(matrix->out, "\n");
+        figures[0] = node_name(matrix, "cpu", row);
+        for (size_t i = 0; i < count; i++)
+            figures[1 + i] = share_and_mean(
+                numa_figures_of(matrix->sampler, row, columns[i], FIGURES_ALL), row_loads);
+        table_add_row(matrix->out, &table, cells, 1 + count);
     }
 }
 
@@ -86,20 +64,20 @@ static void write_localities(const struct matrix *matrix, double all_loads)
 {
     for (int i = 1; i <= LOCALITY_COUNT; i++) {
         int locality = i % LOCALITY_COUNT; /* unknown last */
-        struct traffic traffic = traffic_of(matrix, ANY, ANY, locality);
+        struct numa_figures figures =
+            numa_figures_of(matrix->sampler, FIGURES_ALL, FIGURES_ALL, locality);
 
-        if (traffic.loads > 0)
-            buffer_printf(matrix->out, "  %-13s%9s %6s\n", locality_words.names[locality],
-                          figure_percent(traffic.loads / all_loads).text,
-                          mean_of(matrix, traffic).text);
+        if (figures.loads > 0)
+            TABLE_ROW(matrix->out, &table, locality_words.names[locality],
+                      share_and_mean(figures, all_loads).text);
     }
 }
 
-void matrix_write(const struct sampler_totals *sampler, const struct topology *topology,
-                  struct buffer *out)
+void matrix_write_text(const struct sampler_summary *sampler, const struct topology *topology,
+                       struct buffer *out)
 {
     const struct matrix matrix = {sampler, topology, out};
-    double all_loads = traffic_of(&matrix, ANY, ANY, ANY).loads;
+    double all_loads = numa_figures_of(sampler, FIGURES_ALL, FIGURES_ALL, FIGURES_ALL).loads;
     uint16_t columns[NODE_LIMIT + 1];
     size_t count = 0;
 
@@ -108,9 +86,11 @@ void matrix_write(const struct sampler_totals *sampler, const struct topology *t
     for (unsigned i = 1; i <= topology->node_count; i++) {
         uint16_t node = (uint16_t)(i % topology->node_count);
 
-        if (topology->nodes[node].has_memory || traffic_of(&matrix, ANY, node, ANY).loads > 0)
+        if (topology->nodes[node].has_memory ||
+            numa_figures_of(sampler, FIGURES_ALL, node, FIGURES_ALL).loads > 0)
             columns[count++] = node;
     }
+
     buffer_add_text(out, "\nLoads from memory, node to node (share of the row, mean cycles)\n");
     for (size_t first = 0; first < count; first += COLUMNS_PER_BLOCK)
         write_block(&matrix, columns + first,

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "agent/base/buffer.h"
-#include "agent/model/snapshot.h"
+#include "agent/model/summary.h"
 
 /* Appends nothing if no load reached memory. */
-void matrix_write(const struct sampler_totals *sampler, const struct topology *topology,
-                  struct buffer *out);
+void matrix_write_text(const struct sampler_summary *sampler, const struct topology *topology,
+                       struct buffer *out);

@@ -1,7 +1,7 @@
-/* A ranking of code as a pprof profile. Each stack is a function, its process and its group. */
+#include "agent/render/ranking_pprof.h"
+
 #include <math.h>
 
-#include "agent/analysis/ranking.h"
 #include "agent/base/gzip.h"
 #include "agent/base/message.h"
 #include "agent/base/text.h"
@@ -80,34 +80,30 @@ static int64_t whole(double value)
     return (int64_t)fmin(value, 0x1p62);
 }
 
-static void add_row(struct writer *writer, const struct topk_row *row)
+static void add_row(struct writer *writer, const char *const names[KEY_NAME_COUNT],
+                    struct row_figures figures)
 {
     struct arena *arena = &writer->arena;
     Pprof__Sample *sample = MESSAGE_APPEND(arena, &writer->profile, samples, pprof__sample);
     uint64_t *frames = arena_take(arena, FRAMES, sizeof(*frames));
     int64_t *values = arena_take(arena, MAX_VALUES, sizeof(*values));
-    int64_t process = add_string(writer, row->key.process),
-            group = add_string(writer, row->key.group);
-    int64_t object = add_string(writer, row->key.object);
-    double dram = 0, remote = 0;
+    int64_t process = add_string(writer, names[KEY_PROCESS]),
+            group = add_string(writer, names[KEY_GROUP]);
+    int64_t object = add_string(writer, names[KEY_OBJECT]);
 
     if (!sample || !frames || !values)
         return;
-    frames[0] = add_frame(
-        writer,
-        strcmp(row->key.symbol, NAME_UNKNOWN) == 0 ? object : add_string(writer, row->key.symbol),
-        object);
+    frames[0] = add_frame(writer,
+                          strcmp(names[KEY_SYMBOL], NAME_UNKNOWN) == 0
+                              ? object
+                              : add_string(writer, names[KEY_SYMBOL]),
+                          object);
     frames[1] = add_frame(writer, process, 0);
-    frames[2] = add_frame(writer, row->key.title ? add_string(writer, row->key.title) : group, 0);
-    for (size_t i = 0; i < row->parts.count; i++) {
-        const struct topk_part *part = &row->parts.slots[i];
-
-        dram += BIT(part->source) & SOURCES_DRAM ? part->ops : 0;
-        remote += part->source == SOURCE_REMOTE_DRAM ? part->ops : 0;
-    }
-    values[0] = whole(dram);
-    values[1] = whole(remote);
-    values[2] = whole(row->weight);
+    frames[2] =
+        add_frame(writer, names[KEY_TITLE] ? add_string(writer, names[KEY_TITLE]) : group, 0);
+    values[0] = whole(figures.dram_loads);
+    values[1] = whole(figures.remote_dram_loads);
+    values[2] = whole(figures.weight);
     sample->location_ids = frames;
     sample->n_location_ids = FRAMES;
     sample->n_values = writer->profile.n_sample_types;
@@ -119,9 +115,12 @@ static void add_row(struct writer *writer, const struct topk_row *row)
 
 static void write_ranking(struct writer *writer, const struct ranking *ranking, bool is_whole)
 {
-    size_t count = ranking->rows.count < MAX_ROWS ? ranking->rows.count : MAX_ROWS;
-    struct topk_row rest = {{"[other]", NULL, "[other]", "[other]", .object = ""},
-                            .weight = ranking->total};
+    static const char *const others[KEY_NAME_COUNT] = {[KEY_GROUP] = "[other]",
+                                                       [KEY_PROCESS] = "[other]",
+                                                       [KEY_SYMBOL] = "[other]",
+                                                       [KEY_OBJECT] = ""};
+    size_t count = ranking->rows->count < MAX_ROWS ? ranking->rows->count : MAX_ROWS;
+    struct row_figures rest = {.weight = ranking->total};
     Pprof__Profile *profile = &writer->profile;
 
     profile->sample_types = message_array(&writer->arena, MAX_VALUES);
@@ -140,25 +139,30 @@ static void write_ranking(struct writer *writer, const struct ranking *ranking, 
     }
     add_type(writer, ranking->is_in_cycles ? "load_cycles" : "events", "count");
     for (size_t i = 0; i < count; i++) {
-        add_row(writer, &ranking->rows.rows[i]);
-        rest.weight -= ranking->rows.rows[i].weight;
+        const struct topk_row *row = &ranking->rows->rows[i];
+        const char *names[KEY_NAME_COUNT];
+
+        for (unsigned name = 0; name < KEY_NAME_COUNT; name++)
+            names[name] = ranking_name(ranking, row, name);
+        add_row(writer, names, row_figures_of(row));
+        rest.weight -= row->weight;
     }
     /* So that each share is one of the whole. */
     if (is_whole && rest.weight > 1e-9 * ranking->total)
-        add_row(writer, &rest);
+        add_row(writer, others, rest);
 }
 
-void ranks_write_pprof(struct ranks *ranks, const struct rank_query *query, struct buffer *out)
+void ranking_write_pprof(const struct summary *summary, const struct selection *selection,
+                         struct buffer *out)
 {
     struct writer writer = {.profile = PPROF__PROFILE__INIT};
     struct ranking ranking;
 
-    pthread_mutex_lock(&ranks->lock);
-    ranking_of(&ranking, ranks, query, RANK_CODE);
+    out->failed |= !ranking_of(&ranking, summary, selection, RANK_CODE);
     write_ranking(&writer, &ranking,
-                  !query->cgroup && !query->group && !query->pid && query->cpu_node == ANY_NODE);
+                  !selection_picks_tenants(selection) && selection->cpu_node == ANY_NODE);
     ranking_free(&ranking);
-    pthread_mutex_unlock(&ranks->lock);
+
     out->failed |= writer.arena.failed;
     if (!out->failed) {
         message_pack(out, &writer.profile.base);

@@ -2,6 +2,7 @@
 
 #include "agent/analysis/sampler_figures.h"
 #include "agent/base/figures.h"
+#include "agent/base/table.h"
 #include "agent/render/ranking_text.h"
 
 static double loads_from(const json_t *row, const char *source)
@@ -16,19 +17,23 @@ void ranking_add_columns(const json_t *top, const json_t *row, struct buffer *ou
     double loads = json_number_at(row, "loads"), remote = loads_from(row, "remote_dram");
     double dram = remote + loads_from(row, "local_dram");
 
-    if (!row) {
-        buffer_printf(out, "%6s %8s %s", "share", "samples",
-                      is_in_cycles ? "  mean   DRAM remote   HITM " : "");
-        return;
-    }
-    buffer_printf(out, "%6s %8s ", figure_percent(json_number_at(row, "share")).text,
-                  figure_count(json_number_at(row, "samples")).text);
-    if (is_in_cycles)
-        buffer_printf(out, "%6s %6s %6s %6s ",
-                      figure_count(summary_ratio(json_number_at(row, "weight"), loads)).text,
-                      figure_percent(summary_ratio(dram, loads)).text,
-                      figure_percent(summary_ratio(remote, dram)).text,
-                      figure_percent(summary_ratio(json_number_at(row, "hitm_loads"), loads)).text);
+    const struct table table = {
+        COLUMNS({"share", 6}, {"samples", 8}, {"mean", 6}, {"DRAM", 6}, {"remote", 6}, {"HITM", 6}),
+        .end = " "};
+    double loads_with_hitm = loads - json_number_value(json_object_get(row, "loads_without_hitm"));
+    const struct figure figures[] = {
+        figure_percent(json_number_at(row, "share")),
+        figure_count(json_number_at(row, "samples")),
+        figure_count(ratio_of(json_number_at(row, "weight"), loads)),
+        figure_percent(ratio_of(dram, loads)),
+        figure_percent(ratio_of(remote, dram)),
+        figure_percent(ratio_of(json_number_at(row, "hitm_loads"), loads_with_hitm))};
+    size_t count = is_in_cycles ? ARRAY_LENGTH(figures) : 2;
+    const char *cells[ARRAY_LENGTH(figures)];
+
+    for (size_t i = 0; i < count; i++)
+        cells[i] = row ? figures[i].text : table.columns[i].heading;
+    table_add_row(out, &table, cells, count);
 }
 
 void ranking_add_name(const json_t *row, struct buffer *out)
@@ -44,6 +49,9 @@ void ranking_add_name(const json_t *row, struct buffer *out)
                       figure_last_part(json_text_at(row, "object")));
     if (json_object_get(row, "process"))
         buffer_printf(out, "%s (%.0f)  ", json_text_at(row, "process"), json_number_at(row, "pid"));
+    if (json_object_get(row, "host"))
+        buffer_printf(out, "%son %s  ", json_object_get(row, "accesses") ? " " : "",
+                      json_text_at(row, "host"));
     if (strcmp(group, GROUP_LABEL_UNKNOWN) != 0 ||
         !(json_object_get(row, "symbol") || json_object_get(row, "process")))
         buffer_add_text(out, group);

@@ -1,7 +1,7 @@
 /* The JSON of a ranking, as text. */
 #pragma once
 
-#include "agent/analysis/ranking.h"
+#include "agent/base/json.h"
 
 void ranking_write_text(const json_t *top, struct buffer *out);
 

@@ -1,71 +1,70 @@
 #include "agent/render/readings_text.h"
 
+#include <stdio.h>
+
+#include "agent/analysis/reading_figures.h"
 #include "agent/base/figures.h"
-#include "agent/base/text.h"
+#include "agent/base/table.h"
 #include "agent/model/labels.h"
 
-#define VALUE_WIDTH 20
+static const struct table table = {COLUMNS({"value", 20}, {"name", 0}), "  ", .separator = "  "};
 
-void counts_write_gap(struct buffer *out, const char *name, const char *words)
+void readings_write_gap(struct buffer *out, const char *name, const char *words)
 {
-    buffer_printf(out, "  %*s  %s\n", VALUE_WIDTH, words, name);
+    TABLE_ROW(out, &table, words, name);
 }
 
-void counts_write_row(struct buffer *out, const char *name, double value, const char *unit,
-                      double running_ratio)
+void readings_write_row(struct buffer *out, const char *name, double value, const char *unit,
+                        double running_share)
 {
+    struct figure figure = figure_count(value);
+    struct buffer words = {0};
+
     if (*unit && value < 1000)
-        buffer_printf(out, "  %*.3f  %s", VALUE_WIDTH, value, name);
-    else
-        buffer_printf(out, "  %*s  %s", VALUE_WIDTH, figure_count(value).text, name);
-    if (*unit)
-        buffer_add_text(out, ", in ");
-    text_add_printable(out, unit);
-    if (running_ratio < 0.9995)
-        buffer_printf(out, " (scaled up from %s of the time)", figure_percent(running_ratio).text);
-    buffer_add_text(out, "\n");
+        snprintf(figure.text, sizeof(figure.text), "%.3f", value);
+    buffer_printf(&words, "%s%s%s", name, *unit ? ", in " : "", unit);
+    if (running_share < 0.9995)
+        buffer_printf(&words, " (scaled up from %s of the time)",
+                      figure_percent(running_share).text);
+    TABLE_ROW(out, &table, figure.text, buffer_text(&words));
+    out->failed |= words.failed;
+    buffer_free(&words);
 }
 
-static void write_event(const struct readings *readings, const struct reading_total *first,
-                        struct buffer *out)
+static bool is_first_of_its_name(const struct readings *readings, const struct reading_key *key)
 {
-    double events = 0, enabled = 0, running = 0;
+    const struct reading_total *total = readings->items;
 
-    for (const struct reading_total *reading_total = readings->items;
-         reading_total < readings->items + readings->count; reading_total++) {
-        if (reading_total->key.kind != READING_EVENT ||
-            strcmp(reading_total->key.name, first->key.name) != 0)
-            continue;
-        if (reading_total < first)
-            return;
-        events += (double)reading_total->events * reading_total->key.scale;
-        enabled += (double)reading_total->enabled_ns;
-        running += (double)reading_total->running_ns;
-    }
-    counts_write_row(out, first->key.name, events, first->key.unit, running / enabled);
+    while (total->key.type != key->type || strcmp(total->key.name, key->name) != 0)
+        total++;
+    return &total->key == key;
 }
 
-static void write_traffic(const struct reading_total *reading_total, struct buffer *out)
+static void write_reading(const struct readings *readings, const struct reading_key *key,
+                          struct buffer *out)
 {
-    char name[2 * EVENT_NAME_SIZE], socket[ID_WORD_SIZE];
+    const struct reading_type *type = key->type;
+    bool is_apart = type->scope == SCOPE_SOCKET;
+    char name[2 * READING_NAME_SIZE], socket[ID_WORD_SIZE];
 
-    snprintf(name, sizeof(name), "%s %s, socket %s",
-             reading_total->key.kind == READING_DRAM ? "DRAM" : "link", reading_total->key.name,
-             id_word(reading_total->key.place, socket));
-    counts_write_row(out, name, (double)reading_total->events, "bytes",
-                     (double)reading_total->running_ns / (double)reading_total->enabled_ns);
+    if (!is_apart && !is_first_of_its_name(readings, key))
+        return;
+
+    struct reading_figures figures =
+        reading_figures_of(readings, type, key->name, is_apart ? key->place : ANY_PLACE);
+
+    snprintf(name, sizeof(name), "%s%s%s%s%s", type->title ? type->title : "",
+             type->title && *key->name ? " " : "", key->name, is_apart ? ", socket " : "",
+             is_apart ? id_word((int)key->place, socket) : "");
+    readings_write_row(out, name, figures.value, *key->unit || !type->unit ? key->unit : type->unit,
+                       figures.running_share);
 }
 
-void counts_write(const struct readings *readings, struct buffer *out)
+void readings_write_text(const struct readings *readings, struct buffer *out)
 {
     if (readings->count)
         buffer_add_text(out, "\n== counters ==\n");
-    for (size_t i = 0; i < readings->count; i++) {
-        const struct reading_total *reading_total = &readings->items[i];
-
-        if (reading_total->key.kind == READING_EVENT)
-            write_event(readings, reading_total, out);
-        else if (reading_total->key.kind != READING_FREQUENCY)
-            write_traffic(reading_total, out);
-    }
+    for (size_t i = 0; i < readings->count; i++)
+        if (!readings->items[i].key.type->is_level)
+            write_reading(readings, &readings->items[i].key, out);
 }

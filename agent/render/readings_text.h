@@ -4,10 +4,10 @@
 #include "agent/base/buffer.h"
 #include "agent/model/readings.h"
 
-/* Each event summed over its nodes, and each socket's bytes. Nothing if there are no readings. */
-void counts_write(const struct readings *readings, struct buffer *out);
+/* Each count: those of sockets apart, and the others summed. Nothing if there are no readings. */
+void readings_write_text(const struct readings *readings, struct buffer *out);
 
-void counts_write_row(struct buffer *out, const char *name, double value, const char *unit,
-                      double running_ratio);
+void readings_write_row(struct buffer *out, const char *name, double value, const char *unit,
+                        double running_share);
 /* A row with a few words in place of its value. */
-void counts_write_gap(struct buffer *out, const char *name, const char *words);
+void readings_write_gap(struct buffer *out, const char *name, const char *words);

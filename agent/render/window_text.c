@@ -1,71 +1,57 @@
 #include "agent/render/window_text.h"
 
 #include <inttypes.h>
+#include <math.h>
 
+#include "agent/analysis/reading_figures.h"
+#include "agent/analysis/sampler_figures.h"
 #include "agent/base/clock.h"
 #include "agent/base/figures.h"
-#include "collectors/api/sample.h"
 
-struct window_sums {
-    double samples, lost;
-    double dram_loads, remote_loads, timed_loads, cycles;
-};
-
-static void add_node(struct window_sums *sums, const Ibs__V1__NodeWindow *node)
+static void add_sampler(struct buffer *line, const struct sampler_summary *sampler, double seconds)
 {
-    sums->samples += (double)node->samples;
-    sums->lost += (double)node->lost_samples;
-    for (size_t i = 0; i < node->n_sources; i++) {
-        const Ibs__V1__SourceCounts *counts = node->sources[i];
-        bool is_remote = counts->source == IBS__V1__SOURCE__SOURCE_REMOTE_DRAM;
+    struct sampler_figures figures;
 
-        if (!is_remote && counts->source != IBS__V1__SOURCE__SOURCE_LOCAL_DRAM)
-            continue;
-        sums->dram_loads += (double)counts->loads;
-        sums->remote_loads += is_remote ? (double)counts->loads : 0;
-        sums->timed_loads += counts->load_latency ? (double)counts->load_latency->count : 0;
-        sums->cycles += counts->load_latency ? (double)counts->load_latency->sum : 0;
-    }
-}
-
-static void add_sampler(struct buffer *line, const Ibs__V1__SamplerWindow *sampler, double seconds)
-{
-    struct window_sums sums = {0};
-
-    for (size_t i = 0; i < sampler->n_nodes; i++)
-        add_node(&sums, sampler->nodes[i]);
-    buffer_printf(line, " | %s %s samples", sampler->sampler, figure_count(sums.samples).text);
-    if (sums.lost > 0)
-        buffer_printf(line, ", %s LOST", figure_count(sums.lost).text);
-    if (sums.dram_loads > 0 && seconds > 0)
-        buffer_printf(line, ", DRAM %.1fM loads/s, %s remote", sums.dram_loads / seconds / 1e6,
-                      figure_percent(sums.remote_loads / sums.dram_loads).text);
-    if (sums.timed_loads > 0)
-        buffer_printf(line, ", %s cycles", figure_count(sums.cycles / sums.timed_loads).text);
+    sampler_figures_of(&figures, sampler, FIGURES_ALL);
+    buffer_printf(line, " | %s %s samples", sampler->info.name, figure_count(figures.samples).text);
+    if (figures.lost > 0)
+        buffer_printf(line, ", %s LOST", figure_count(figures.lost).text);
+    if (figures.dram_loads > 0 && seconds > 0)
+        buffer_printf(line, ", DRAM %.1fM loads/s, %s remote", figures.dram_loads / seconds / 1e6,
+                      figure_percent(figures.remote_dram_share).text);
+    if (!isnan(figures.dram_latency_cycles))
+        buffer_printf(line, ", %s cycles", figure_count(figures.dram_latency_cycles).text);
 }
 
 /* Counters are read once a second, so a window's bytes make no rate by themselves. */
-static void add_traffic(struct buffer *line, const char *name, Ibs__V1__Traffic *const *traffic,
-                        size_t count)
+static void add_traffic(struct buffer *line, const char *name, const struct readings *readings,
+                        const struct reading_type *type)
 {
-    double bytes = 0;
+    double bytes = reading_figures_of(readings, type, NULL, ANY_PLACE).value;
 
-    for (size_t i = 0; i < count; i++)
-        bytes += (double)traffic[i]->bytes;
-    if (count)
+    if (!isnan(bytes))
         buffer_printf(line, " | %s %s MB", name, figure_count(bytes / 1e6).text);
 }
 
-static void add_window(struct buffer *line, const char *host_name, const Ibs__V1__Window *window)
+static void add_summary(struct buffer *line, const struct summary *summary)
+{
+    for (size_t i = 0; i < summary->sampler_count; i++)
+        add_sampler(line, &summary->samplers[i], (double)summary->duration_ns / NS_PER_SECOND);
+    add_traffic(line, "DRAM", &summary->readings, &dram_readings);
+    add_traffic(line, "links", &summary->readings, &link_readings);
+}
+
+static void add_window(struct buffer *line, const char *host_name, const Ibs__V1__Window *window,
+                       const struct summary *summary)
 {
     char start[CLOCK_TEXT_SIZE];
 
     buffer_printf(line, "%s %s #%" PRIu64, clock_format(window->start_unix_nano, start), host_name,
                   window->sequence);
-    for (size_t i = 0; i < window->n_samplers; i++)
-        add_sampler(line, window->samplers[i], (double)window->duration_nano / NS_PER_SECOND);
-    add_traffic(line, "DRAM", window->dram, window->n_dram);
-    add_traffic(line, "links", window->links, window->n_links);
+    if (summary)
+        add_summary(line, summary);
+    else
+        buffer_add_text(line, " | its counts are damaged, or too large to add up");
     for (size_t i = 0; i < window->n_health; i++) {
         const Ibs__V1__CollectorHealth *health = window->health[i];
 
@@ -75,8 +61,8 @@ static void add_window(struct buffer *line, const char *host_name, const Ibs__V1
     }
 }
 
-void text_form_add(struct buffer *line, const char *host_name,
-                   const Ibs__V1__StreamMessage *message)
+void window_text_add(struct buffer *line, const char *host_name,
+                     const Ibs__V1__StreamMessage *message, const struct summary *window)
 {
     if (message->kind_case == IBS__V1__STREAM_MESSAGE__KIND_HOST)
         buffer_printf(line, "%s: run %s, ibs_exporter %s, %s, %zu node%s%s", host_name,
@@ -87,5 +73,5 @@ void text_form_add(struct buffer *line, const char *host_name,
         buffer_printf(line, "%s: GAP, windows %" PRIu64 " to %" PRIu64 " are no longer held",
                       host_name, message->gap->first_sequence, message->gap->last_sequence);
     else
-        add_window(line, host_name, message->window);
+        add_window(line, host_name, message->window, window);
 }

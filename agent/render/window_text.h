@@ -2,8 +2,12 @@
 #pragma once
 
 #include "agent/base/buffer.h"
+#include "agent/model/summary.h"
 #include "ibs/v1/telemetry.pb-c.h"
 
-/* The line has no newline, and holds text from outside as it came. */
-void text_form_add(struct buffer *line, const char *host_name,
-                   const Ibs__V1__StreamMessage *message);
+/*
+ * `window` is the summary of a window's message, or NULL if that cannot be added up. The line has
+ * no newline, and holds text from outside as it came.
+ */
+void window_text_add(struct buffer *line, const char *host_name,
+                     const Ibs__V1__StreamMessage *message, const struct summary *window);

@@ -1,10 +1,11 @@
-/* All that an output may see of the agent. */
+/* All that an output may see of the agent. The daemon owns each part, and it outlives them all. */
 #pragma once
 
+#include "agent/net/auth.h"
+#include "agent/render/metrics/metrics.h"
+#include "agent/store/minutes.h"
 #include "agent/store/publisher.h"
-#include "collectors/host/cpu_model.h"
 #include "config/config_ref.h"
-#include "config/url.h"
 
 /* What the agent counts about itself. Any thread may change these. */
 struct agent_counters {
@@ -17,43 +18,30 @@ struct agent_counters {
     atomic_int_fast64_t main_thread_seen_ns; /* 0 while it starts */
 };
 
-enum export_result {
-    EXPORT_SUCCESS,
-    EXPORT_PARTIAL,
-    EXPORT_RETRIED,
-    EXPORT_DROPPED,
-    EXPORT_RESULT_COUNT
-};
-
-/* How a push or an OTLP export is doing. Its own thread changes these. */
-struct destination {
-    char endpoint[URL_LIMIT];
-    bool is_push;
-    atomic_bool connected; /* these two are for a push */
-    atomic_uint_fast64_t failures;
-    atomic_uint_fast64_t exports[EXPORT_RESULT_COUNT];
-    atomic_uint_fast64_t rejected_points;
-};
-
+/* It changes only while the outputs are being prepared. */
 struct output_context {
-    /* Fixed before any output starts. */
+    const struct run_info *run;
     const struct config *first_config; /* only for the keys that need a restart */
-    const char *host_name;             /* printable UTF-8 */
-    int64_t start_wall_ns;
-    struct cpu_model cpu; /* of the recording, in a replay */
-    bool is_replay;
-    struct auth *auth;   /* NULL without --web.config.file */
-    struct ranks *ranks; /* NULL without cgroups and detail */
-    struct destination *destinations;
-    size_t destination_count;
+    struct current_config *current_config;
+    struct publisher *publisher;
+    struct minutes *minutes; /* NULL without cgroups and detail */
+    struct agent_counters *counters;
+    struct auth *auth; /* NULL without --web.config.file */
+    int stop_fd;       /* it becomes readable when the outputs are to end */
 
-    struct current_config current_config;
-    struct publisher publisher;
-    struct agent_counters counters;
+    struct destination **destinations;
+    size_t destination_count;
+    bool has_grpc; /* its server shares the descriptors with that of HTTP */
 };
 
 /*
  * What a restart would mend, as a line of text, or NULL if the agent is healthy. A machine without
  * IBS is healthy.
  */
-const char *output_context_problem(struct output_context *output_context);
+const char *agent_problem(const struct output_context *context);
+
+/* For a scrape or an export. `agent` is filled in, and must outlive the result. */
+struct metrics_input agent_metrics_input(const struct output_context *context,
+                                         const struct config *config,
+                                         const struct snapshot *snapshot,
+                                         struct agent_figures *agent);

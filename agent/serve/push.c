@@ -4,11 +4,13 @@
 #include <stdlib.h>
 
 #include "agent/base/backoff.h"
+#include "agent/base/clock.h"
 #include "agent/base/log.h"
 #include "agent/base/wake.h"
 #include "agent/net/grpc/client.h"
 #include "agent/net/grpc/methods.h"
-#include "agent/wire/host.h"
+#include "agent/serve/stream_cursor.h"
+#include "collectors/base/array.h"
 #include "ibs/v1/telemetry.pb-c.h"
 
 #define FIRST_PAUSE_NS (100 * NS_PER_MS)
@@ -20,13 +22,13 @@
 #define QUIET_LIMIT_NS (310 * NS_PER_SECOND)
 
 struct push {
-    struct output_context *output_context;
+    const struct output_context *output_context;
     const struct destination_config *config;
     struct destination *destination;
     struct url url;
-    int stop_fd;
     int news_fd;
     pthread_t thread;
+    bool has_thread;
 
     struct backoff backoff;
     uint64_t collector_has;
@@ -37,8 +39,8 @@ struct push {
 static void send_host(struct call *call)
 {
     const struct push *push = call->context;
-    struct publisher_range range = publisher_range(&push->output_context->publisher);
-    struct frame *frame = host_frame(push->output_context, &range);
+    struct publisher_range range = publisher_range(push->output_context->publisher);
+    struct frame *frame = stream_host_frame(push->output_context, &range);
 
     call_send_frame(call, frame);
     frame_unref(frame);
@@ -46,9 +48,13 @@ static void send_host(struct call *call)
 
 static void resume_after(struct call *call, struct push *push, uint64_t sequence)
 {
-    if (cursor_open_after(&call->cursor, push->output_context, sequence)) {
+    struct feed *feed;
+    int err = cursor_open_after(&feed, push->output_context, sequence);
+
+    if (err) {
         call_finish(call, GRPC_OUT_OF_RANGE,
-                    "the collector claims a window that this run has not reached");
+                    err == -ERANGE ? "the collector claims a window that this run has not reached"
+                                   : "out of memory");
         return;
     }
     /* Only progress counts, or a collector that answers and then fails would be flooded. */
@@ -57,16 +63,16 @@ static void resume_after(struct call *call, struct push *push, uint64_t sequence
     push->collector_has = sequence;
     push->answered_ns = clock_now().monotonic_ns;
     push->is_failing = false;
-    push->destination->connected = true;
+    push->destination->cells[PUSH_CONNECTED] = true;
     log_at(LOG_INFO, "pushing", "endpoint", push->destination->endpoint);
-    call_send_cursor(call);
+    call_send_feed(call, feed);
 }
 
 static void on_answer(struct call *call, const uint8_t *frame, size_t size)
 {
     struct arena arena = {0};
     const Ibs__V1__PublishResponse *answer =
-        call->has_cursor
+        call->feed
             ? NULL
             : method_unpack(call, &arena, &ibs__v1__publish_response__descriptor, frame, size);
 
@@ -86,7 +92,7 @@ static void attempt(struct push *push, struct buffer *failure)
         .path = PUBLISH_PATH,
         .quiet_limit_ns = QUIET_LIMIT_NS,
         .answer_limit_ns = ANSWER_LIMIT_NS,
-        .stop_fd = push->stop_fd,
+        .stop_fd = push->output_context->stop_fd,
         .farewell_ns = NS_PER_SECOND,
         .news_fd = push->news_fd,
         .on_start = send_host,
@@ -99,9 +105,9 @@ static void attempt(struct push *push, struct buffer *failure)
 
         buffer_add_text(failure, result.failure);
     }
-    if (push->destination->connected && !clock_ms_until(push->answered_ns + HEALTHY_NS))
+    if (push->destination->cells[PUSH_CONNECTED] && !clock_ms_until(push->answered_ns + HEALTHY_NS))
         push->backoff.next_ns = 0;
-    push->destination->connected = false;
+    push->destination->cells[PUSH_CONNECTED] = false;
     headers_free(&headers);
 }
 
@@ -114,56 +120,86 @@ static void *publish(void *context)
         struct buffer failure = {0};
 
         attempt(push, &failure);
-        if (!publisher_range(&push->output_context->publisher).ended) {
-            push->destination->failures++;
+        if (!publisher_range(push->output_context->publisher).ended) {
+            push->destination->cells[PUSH_FAILURES]++;
             log_at(push->is_failing ? LOG_DEBUG : LOG_WARN, "cannot push; trying again", "endpoint",
                    push->destination->endpoint, "cause", buffer_text(&failure));
             push->is_failing = true;
         }
         buffer_free(&failure);
-    } while (!wake_wait(push->stop_fd, clock_now().monotonic_ns + backoff_next_ns(&push->backoff)));
+    } while (!wake_wait(push->output_context->stop_fd,
+                        clock_now().monotonic_ns + backoff_next_ns(&push->backoff)));
     return NULL;
 }
 
-bool push_check(const struct destination_config *config, struct buffer *problem)
+static bool check(const struct config *config, struct buffer *problem)
 {
-    struct headers headers = {0};
-    bool is_good = headers_add_file(&headers, config->headers_file, problem) &&
-                   link_check_tls(&config->tls, problem);
+    bool is_good = true;
 
-    headers_free(&headers);
+    for (size_t i = 0; is_good && i < config->push.count; i++) {
+        struct headers headers = {0};
+
+        is_good = headers_add_file(&headers, config->push.items[i].headers_file, problem) &&
+                  link_check_tls(&config->push.items[i].tls, problem);
+        headers_free(&headers);
+    }
     return is_good;
 }
 
-int push_start(struct push **out, struct output_context *output_context,
-               const struct destination_config *config, struct destination *destination,
-               int stop_fd)
+struct pushes {
+    struct push *items;
+    size_t count;
+};
+
+static int prepare(void *state, struct output_context *context, struct buffer *problem)
 {
-    struct push *push = malloc(sizeof(*push));
+    const struct destination_configs *entries = &context->first_config->push;
+    struct pushes *pushes = state;
 
-    if (!push)
-        return -ENOMEM;
-    *push = (struct push){.output_context = output_context,
-                          .config = config,
-                          .destination = destination,
-                          .stop_fd = stop_fd,
-                          .news_fd = publisher_listen(&output_context->publisher),
-                          .backoff = {FIRST_PAUSE_NS, LONGEST_PAUSE_NS, 0}};
-    url_parse(&push->url, config->endpoint);
+    if (!check(context->first_config, problem))
+        return EXIT_USAGE;
+    for (size_t i = 0; i < entries->count; i++) {
+        const struct destination_config *entry = &entries->items[i];
+        struct destination *destination =
+            output_add_destination(context, push_output.name, entry->endpoint);
+        struct push *push = destination ? ARRAY_APPEND(pushes->items, pushes->count) : NULL;
 
-    int err =
-        push->news_fd < 0 ? push->news_fd : -pthread_create(&push->thread, NULL, publish, push);
+        if (!push) {
+            problem->failed = true;
+            return EXIT_FAILURE;
+        }
+        *push = (struct push){context, entry, destination,
+                              .backoff = {FIRST_PAUSE_NS, LONGEST_PAUSE_NS, 0}};
+        url_parse(&push->url, entry->endpoint);
+    }
+    return EXIT_SUCCESS;
+}
 
-    if (err)
-        free(push);
-    else
-        *out = push;
+static int start(void *state, const struct output_context *context)
+{
+    struct pushes *pushes = state;
+    int err = 0;
+
+    for (size_t i = 0; !err && i < pushes->count; i++) {
+        struct push *push = &pushes->items[i];
+
+        push->news_fd = publisher_listen(context->publisher);
+        err =
+            push->news_fd < 0 ? push->news_fd : -pthread_create(&push->thread, NULL, publish, push);
+        push->has_thread = !err;
+    }
     return err;
 }
 
-void push_join(struct push *push)
+/* The last window has a moment to get out. */
+static void stop(void *state)
 {
-    if (push)
-        pthread_join(push->thread, NULL);
-    free(push);
+    struct pushes *pushes = state;
+
+    for (size_t i = 0; i < pushes->count; i++)
+        if (pushes->items[i].has_thread)
+            pthread_join(pushes->items[i].thread, NULL);
+    free(pushes->items);
 }
+
+const struct output push_output = {"push", sizeof(struct pushes), check, prepare, start, stop};

@@ -1,50 +1,73 @@
 #include "agent/serve/stream_cursor.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "agent/base/message.h"
 #include "agent/wire/host.h"
-#include "ibs/v1/telemetry.pb-c.h"
 
-int cursor_open_after(struct cursor *cursor, struct output_context *output_context, uint64_t after)
+struct cursor {
+    struct feed feed;
+    const struct output_context *context;
+    uint64_t next_sequence;
+    struct frame *frame; /* being read, or NULL */
+    size_t offset;
+    bool is_counted; /* against the limit on streams */
+};
+
+static void add_labels(struct arena *arena, Ibs__V1__Host *host, const struct pairs *labels)
 {
-    /* The window after the newest is already in the totals just before it is in the history. */
-    if (after > publisher_range(&output_context->publisher).newest + 1)
-        return -ERANGE;
-    *cursor = (struct cursor){.output_context = output_context, .next_sequence = after + 1};
-    return 0;
+    host->labels = message_array(arena, labels->count);
+    for (size_t i = 0; i < labels->count; i++) {
+        Ibs__V1__Host__LabelsEntry *entry =
+            MESSAGE_APPEND(arena, host, labels, ibs__v1__host__labels_entry);
+
+        if (!entry)
+            return;
+        entry->key = labels->items[i].name;
+        entry->value = labels->items[i].value;
+    }
 }
 
-int cursor_open(struct cursor *cursor, struct output_context *output_context,
-                const struct stream_request *request, unsigned stream_limit)
+struct frame *stream_host_frame(const struct output_context *context,
+                                const struct publisher_range *range)
 {
-    struct publisher_range range = publisher_range(&output_context->publisher);
-    uint64_t after = request->has_after ? request->after : range.newest;
+    struct snapshot *snapshot = publisher_snapshot(context->publisher);
+    Ibs__V1__StreamMessage message = IBS__V1__STREAM_MESSAGE__INIT;
+    Ibs__V1__Host host = IBS__V1__HOST__INIT;
+    struct arena arena = {0};
 
-    if (*request->run_id && strcmp(request->run_id, output_context->publisher.run_id) != 0)
-        after = 0;
-    if (cursor_open_after(cursor, output_context, after))
-        return -ERANGE;
-    cursor->is_counted = true;
-    if (atomic_fetch_add(&output_context->counters.streams, 1) >= stream_limit) {
-        output_context->counters.streams_refused++;
-        cursor_close(cursor);
-        return -EBUSY;
-    }
-    cursor->frame = host_frame(output_context, &range);
-    if (!cursor->frame) {
-        cursor_close(cursor);
-        return -ENOMEM;
-    }
-    return 0;
+    if (!snapshot)
+        return NULL;
+
+    struct config_ref *current = current_config_get(context->current_config);
+
+    message.kind_case = IBS__V1__STREAM_MESSAGE__KIND_HOST;
+    message.host = &host;
+    host_encode(&arena, &host, &context->run->host, snapshot->totals.topology);
+    host.run_id = (char *)context->run->id;
+    host.agent_version = IBS_VERSION;
+    host.start_unix_nano = context->run->start_wall_ns;
+    host.window_nano = current->config.window_ns;
+    host.oldest_sequence = range->oldest;
+    host.newest_sequence = range->newest;
+    add_labels(&arena, &host, &current->config.labels);
+
+    struct frame *frame = arena.failed ? NULL : frame_of_message(&message.base);
+
+    arena_free(&arena);
+    config_ref_unref(current);
+    snapshot_unref(snapshot);
+    return frame;
 }
 
-static struct frame *gap_frame(char *run_id, uint64_t first, uint64_t last)
+static struct frame *gap_frame(const char *run_id, uint64_t first, uint64_t last)
 {
     Ibs__V1__StreamMessage message = IBS__V1__STREAM_MESSAGE__INIT;
     Ibs__V1__Gap gap = IBS__V1__GAP__INIT;
 
-    gap.run_id = run_id;
+    gap.run_id = (char *)run_id;
     gap.first_sequence = first;
     gap.last_sequence = last;
     message.kind_case = IBS__V1__STREAM_MESSAGE__KIND_GAP;
@@ -54,10 +77,10 @@ static struct frame *gap_frame(char *run_id, uint64_t first, uint64_t last)
 
 static struct frame *next_frame(struct cursor *cursor)
 {
-    struct agent_counters *counters = &cursor->output_context->counters;
+    struct agent_counters *counters = cursor->context->counters;
     struct publisher_range range;
     struct frame *frame =
-        publisher_window(&cursor->output_context->publisher, cursor->next_sequence, &range);
+        publisher_window(cursor->context->publisher, cursor->next_sequence, &range);
 
     if (frame) {
         cursor->next_sequence++;
@@ -65,13 +88,13 @@ static struct frame *next_frame(struct cursor *cursor)
         return frame;
     }
     if (cursor->next_sequence >= range.oldest) {
-        cursor->state = range.ended ? CURSOR_ENDED : CURSOR_WAITING;
+        cursor->feed.state = range.ended ? FEED_ENDED : FEED_WAITING;
         return NULL;
     }
-    frame = gap_frame(cursor->output_context->publisher.run_id, cursor->next_sequence,
-                      range.oldest - 1);
+
+    frame = gap_frame(cursor->context->run->id, cursor->next_sequence, range.oldest - 1);
     if (!frame) {
-        cursor->state = CURSOR_FAILED;
+        cursor->feed.state = FEED_FAILED;
         return NULL;
     }
     counters->stream_windows_missed += range.oldest - cursor->next_sequence;
@@ -79,13 +102,14 @@ static struct frame *next_frame(struct cursor *cursor)
     return frame;
 }
 
-size_t cursor_read(struct cursor *cursor, void *bytes, size_t capacity)
+static size_t read_cursor(struct feed *feed, void *bytes, size_t capacity)
 {
+    struct cursor *cursor = (struct cursor *)feed;
     size_t copied = 0;
 
     while (copied < capacity) {
-        if (!cursor->frame && cursor->is_stopped)
-            cursor->state = CURSOR_ENDED;
+        if (!cursor->frame && feed->is_stopped)
+            feed->state = FEED_ENDED;
         else if (!cursor->frame)
             cursor->frame = next_frame(cursor);
         if (!cursor->frame)
@@ -106,11 +130,64 @@ size_t cursor_read(struct cursor *cursor, void *bytes, size_t capacity)
     return copied;
 }
 
-void cursor_close(struct cursor *cursor)
+static void close_cursor(struct feed *feed)
 {
+    struct cursor *cursor = (struct cursor *)feed;
+
     frame_unref(cursor->frame);
-    cursor->frame = NULL;
     if (cursor->is_counted)
-        atomic_fetch_sub(&cursor->output_context->counters.streams, 1);
-    cursor->is_counted = false;
+        atomic_fetch_sub(&cursor->context->counters->streams, 1);
+    free(cursor);
+}
+
+int cursor_open_after(struct feed **out, const struct output_context *context, uint64_t after)
+{
+    /* The window after the newest is already in the totals just before it is held. */
+    if (after > publisher_range(context->publisher).newest + 1)
+        return -ERANGE;
+
+    struct cursor *cursor = malloc(sizeof(*cursor));
+
+    if (!cursor)
+        return -ENOMEM;
+    *cursor = (struct cursor){
+        {.read = read_cursor, .close = close_cursor}, context, .next_sequence = after + 1};
+    *out = &cursor->feed;
+    return 0;
+}
+
+int cursor_open(struct feed **out, const struct output_context *context,
+                const struct stream_request *request, unsigned stream_limit)
+{
+    struct publisher_range range = publisher_range(context->publisher);
+    uint64_t after = request->has_after ? request->after : range.newest;
+    struct feed *feed;
+
+    if (*request->run_id && strcmp(request->run_id, context->run->id) != 0)
+        after = 0;
+
+    int err = cursor_open_after(&feed, context, after);
+
+    if (err)
+        return err;
+
+    struct cursor *cursor = (struct cursor *)feed;
+
+    cursor->is_counted = true;
+    if (atomic_fetch_add(&context->counters->streams, 1) >= stream_limit) {
+        context->counters->streams_refused++;
+        err = -EBUSY;
+    } else if (!(cursor->frame = stream_host_frame(context, &range))) {
+        err = -ENOMEM;
+    }
+    if (err)
+        close_cursor(feed);
+    else
+        *out = feed;
+    return err;
+}
+
+void cursor_append(struct feed *feed, struct frame *frame)
+{
+    ((struct cursor *)feed)->frame = frame;
 }

@@ -1,6 +1,7 @@
 /* One client's place in the stream, whatever carries it. It holds one frame at a time. */
 #pragma once
 
+#include "agent/base/feed.h"
 #include "agent/serve/output_context.h"
 
 struct stream_request {
@@ -9,30 +10,19 @@ struct stream_request {
     uint64_t after;
 };
 
-enum cursor_state {
-    CURSOR_WAITING, /* for the next window */
-    CURSOR_ENDED,   /* the agent is stopping, and all has been read */
-    CURSOR_FAILED,  /* no memory */
-};
-
-struct cursor {
-    struct output_context *output_context;
-    uint64_t next_sequence;
-    struct frame *frame; /* being read, or NULL */
-    size_t offset;
-    bool is_counted;         /* against the limit on streams */
-    bool is_stopped;         /* set it to end after the frame that is being read */
-    enum cursor_state state; /* why the last read came up short */
-};
-
 /*
  * Returns 0, -EBUSY if `stream_limit` streams are open, -ERANGE if `after` names a window that
- * has not closed yet, or -ENOMEM.
+ * has not closed yet, or -ENOMEM. The feed ends when the agent stops.
  */
-int cursor_open(struct cursor *cursor, struct output_context *output_context,
+int cursor_open(struct feed **out, const struct output_context *context,
                 const struct stream_request *request, unsigned stream_limit);
-/* For a push, which has sent the host itself and is under no limit. Returns 0 or -ERANGE. */
-int cursor_open_after(struct cursor *cursor, struct output_context *output_context, uint64_t after);
-/* Copies the next bytes of the stream. Fewer than `capacity` means that `state` applies. */
-size_t cursor_read(struct cursor *cursor, void *bytes, size_t capacity);
-void cursor_close(struct cursor *cursor);
+
+/* The same for a push, which has sent the host itself and is under no limit. */
+int cursor_open_after(struct feed **out, const struct output_context *context, uint64_t after);
+
+/* Has a feed that has ended give one more frame, which it takes over. */
+void cursor_append(struct feed *feed, struct frame *frame);
+
+/* The message that opens every stream. NULL if there is no memory. */
+struct frame *stream_host_frame(const struct output_context *context,
+                                const struct publisher_range *range);

@@ -1,72 +1,135 @@
 #include "agent/store/minutes.h"
 
-#include <stdio.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "collectors/base/array.h"
+
 #define SEALED_ROWS 512
 #define FEWEST_ROWS 8
+#define MAX_CAPTURES 8
 #define CAPTURE_LAPSES_NS (10 * NS_PER_SECOND)
-#define SWEEP_EVERY_BYTES ((size_t)256 * 1024)
+#define COMPACT_FROM_BYTES ((size_t)256 * 1024)
 
-struct ranks *ranks_new(int64_t retention_ns, size_t max_bytes, size_t row_limit)
+struct minute {
+    atomic_uint references;
+    struct summary summary;
+    size_t bytes, longest_table; /* once it is sealed */
+};
+
+struct capture {
+    uint64_t id; /* 0 if the place is free */
+    int64_t end_ns;
+    struct summary summary;
+};
+
+struct minutes {
+    pthread_mutex_t lock;
+    int64_t retention_ns;
+    size_t max_bytes, row_limit;
+    struct summary open; /* without a span while there is none */
+    size_t compacted_bytes;
+    struct minute **sealed; /* the oldest first */
+    size_t count;
+    struct capture captures[MAX_CAPTURES];
+    uint64_t last_capture;
+};
+
+static void minute_unref(struct minute *minute)
 {
-    struct ranks *ranks = calloc(1, sizeof(*ranks));
-
-    if (ranks) {
-        ranks->retention_ns = retention_ns;
-        ranks->max_bytes = max_bytes;
-        ranks->row_limit = row_limit;
-        pthread_mutex_init(&ranks->lock, NULL);
+    if (minute && atomic_fetch_sub(&minute->references, 1) == 1) {
+        summary_free(&minute->summary);
+        free(minute);
     }
-    return ranks;
 }
 
-void ranks_set_limits(struct ranks *ranks, int64_t retention_ns, size_t max_bytes)
+/* A sealed copy with at most so many rows in each table, or NULL. */
+static struct minute *minute_new(const struct summary *summary, size_t kept_rows)
 {
-    pthread_mutex_lock(&ranks->lock);
-    ranks->retention_ns = retention_ns;
-    ranks->max_bytes = max_bytes;
-    pthread_mutex_unlock(&ranks->lock);
-}
+    struct minute *minute = calloc(1, sizeof(*minute));
 
-void ranks_free(struct ranks *ranks)
-{
-    if (!ranks)
-        return;
-    while (ranks->count)
-        period_free(&ranks->periods[--ranks->count]);
-    free(ranks->periods);
-    pool_sweep(&ranks->pool);
-    pthread_mutex_destroy(&ranks->lock);
-    free(ranks);
-}
-
-/* NULL if there is no memory. */
-static struct period *open_period(struct ranks *ranks, int64_t start_wall_ns, uint64_t capture,
-                                  const struct sampler_info *info)
-{
-    for (size_t i = ranks->count; i--;) {
-        struct period *period = &ranks->periods[i];
-
-        if (period->start_wall_ns == start_wall_ns && period->capture == capture &&
-            !period->is_sealed && period->measures == info->measures &&
-            strcmp(period->sampler, info->name) == 0)
-            return period;
-    }
-
-    struct period *periods = reallocarray(ranks->periods, ranks->count + 1, sizeof(*periods));
-
-    if (!periods)
+    if (!minute)
         return NULL;
-    ranks->periods = periods;
+    minute->references = 1;
+    if (summary_merge(&minute->summary, summary)) {
+        minute_unref(minute);
+        return NULL;
+    }
+    minute->longest_table = summary_seal(&minute->summary, kept_rows);
+    minute->bytes = summary_ranking_bytes(&minute->summary);
+    return minute;
+}
 
-    struct period *period = &periods[ranks->count++];
+struct minutes *minutes_new(int64_t retention_ns, size_t max_bytes, size_t row_limit)
+{
+    struct minutes *minutes = calloc(1, sizeof(*minutes));
 
-    period_init(period, info, ranks->row_limit);
-    period->start_wall_ns = start_wall_ns;
-    period->capture = capture;
-    return period;
+    if (minutes) {
+        pthread_mutex_init(&minutes->lock, NULL);
+        minutes->retention_ns = retention_ns;
+        minutes->max_bytes = max_bytes;
+        minutes->row_limit = row_limit;
+    }
+    return minutes;
+}
+
+void minutes_set_limits(struct minutes *minutes, int64_t retention_ns, size_t max_bytes)
+{
+    pthread_mutex_lock(&minutes->lock);
+    minutes->retention_ns = retention_ns;
+    minutes->max_bytes = max_bytes;
+    pthread_mutex_unlock(&minutes->lock);
+}
+
+void minutes_free(struct minutes *minutes)
+{
+    if (!minutes)
+        return;
+    while (minutes->count)
+        minute_unref(minutes->sealed[--minutes->count]);
+    free(minutes->sealed);
+    summary_free(&minutes->open);
+    for (size_t i = 0; i < MAX_CAPTURES; i++)
+        summary_free(&minutes->captures[i].summary);
+    pthread_mutex_destroy(&minutes->lock);
+    free(minutes);
+}
+
+static void drop(struct minutes *minutes, size_t index)
+{
+    minute_unref(minutes->sealed[index]);
+    memmove(&minutes->sealed[index], &minutes->sealed[index + 1],
+            (--minutes->count - index) * sizeof(struct minute *));
+}
+
+/* Old minutes lose their small rows before any minute goes. */
+static void keep_to_size(struct minutes *minutes)
+{
+    size_t bytes = 0;
+
+    for (size_t i = 0; i < minutes->count; i++)
+        bytes += minutes->sealed[i]->bytes;
+
+    for (size_t i = 0; bytes > minutes->max_bytes && i < minutes->count; i++) {
+        struct minute *full = minutes->sealed[i];
+
+        while (bytes > minutes->max_bytes && full->longest_table > FEWEST_ROWS) {
+            size_t half = full->longest_table / 2;
+            struct minute *thin =
+                minute_new(&full->summary, half > FEWEST_ROWS ? half : FEWEST_ROWS);
+
+            if (!thin)
+                break;
+            bytes -= full->bytes - thin->bytes;
+            minute_unref(full);
+            full = minutes->sealed[i] = thin;
+        }
+    }
+    while (bytes > minutes->max_bytes && minutes->count) {
+        bytes -= minutes->sealed[0]->bytes;
+        drop(minutes, 0);
+    }
 }
 
 static int64_t minute_of(struct rank_time time)
@@ -74,181 +137,173 @@ static int64_t minute_of(struct rank_time time)
     return time.wall_ns - time.wall_ns % NS_PER_MINUTE;
 }
 
-/* The minute's period for index 0, and then those of the captures. NULL where there is none. */
-static struct period *taker(struct ranks *ranks, size_t index, struct rank_time time,
-                            const struct sampler_info *info)
+/* Without the memory to keep it, the open one is lost. */
+static void seal_if_over(struct minutes *minutes, struct rank_time time)
 {
-    const struct capture *capture = index ? &ranks->captures[index - 1] : NULL;
+    if (!minutes->open.end_wall_ns || minutes->open.start_wall_ns == minute_of(time))
+        return;
 
-    if (!capture)
-        return open_period(ranks, minute_of(time), 0, info);
-    return capture->id && time.monotonic_ns <= capture->end_ns
-               ? open_period(ranks, capture->start_wall_ns, capture->id, info)
-               : NULL;
-}
+    struct minute *minute = minute_new(&minutes->open, SEALED_ROWS);
+    struct minute **added = minute ? ARRAY_APPEND(minutes->sealed, minutes->count) : NULL;
 
-static const char *add_title(struct pool *pool, const struct group_name *group)
-{
-    char title[256];
-
-    if (group->pod_name[0])
-        snprintf(title, sizeof(title), "%s/%s", group->pod_namespace, group->pod_name);
-    else if (group->slurm_job[0])
-        snprintf(title, sizeof(title), "job %s", group->slurm_job);
-    else if (group->vm[0])
-        snprintf(title, sizeof(title), "vm %s", group->vm);
+    if (added)
+        *added = minute;
     else
-        return NULL;
-    return pool_add(pool, title);
+        minute_unref(minute);
+    summary_free(&minutes->open);
+    minutes->compacted_bytes = 0;
+    keep_to_size(minutes);
 }
 
-struct topk_key ranks_key_of(struct ranks *ranks, const struct group_name *group)
+/* The open minute for index 0, and then each capture. NULL where there is none. */
+static struct summary *taker(struct minutes *minutes, size_t index, struct rank_time time)
 {
-    pthread_mutex_lock(&ranks->lock);
+    struct capture *capture = index ? &minutes->captures[index - 1] : NULL;
 
-    struct topk_key key = {.group = pool_add(&ranks->pool, group->label),
-                           .title = add_title(&ranks->pool, group)};
-
-    pthread_mutex_unlock(&ranks->lock);
-    return key;
+    if (capture)
+        return capture->id && time.monotonic_ns <= capture->end_ns ? &capture->summary : NULL;
+    seal_if_over(minutes, time);
+    minutes->open.row_limit = minutes->row_limit;
+    summary_add_span(&minutes->open, minute_of(time), minute_of(time) + NS_PER_MINUTE);
+    return &minutes->open;
 }
 
-void ranks_add(struct ranks *ranks, struct rank_time time, const struct sampler_info *info,
-               const struct queued_samples *queued_samples, const struct topk_key *group,
-               const struct sample *sample, const struct code_location *where)
+/* With `samples` NULL, the weight is lost. */
+static void add(struct minutes *minutes, struct rank_time time, const struct sampler_info *info,
+                const struct ranked_samples *samples, double lost_weight)
 {
-    struct pool *pool = &ranks->pool;
-    struct topk_key who = *group;
+    pthread_mutex_lock(&minutes->lock);
+    for (size_t i = 0; i <= MAX_CAPTURES; i++) {
+        struct summary *summary = taker(minutes, i, time);
+        struct sampler_summary *sampler;
 
-    pthread_mutex_lock(&ranks->lock);
-    if (where)
-        who = (struct topk_key){who.group,
-                                who.title,
-                                pool_add(pool, where->process),
-                                pool_add(pool, where->symbol),
-                                pool_add(pool, where->object),
-                                .pid = sample->pid};
-    for (size_t i = 0; i <= RANKS_MAX_CAPTURES; i++) {
-        struct period *period = taker(ranks, i, time, info);
-
-        if (period)
-            period_add(period, queued_samples, sample, &who);
+        if (!summary || summary_add_sampler(summary, info, &sampler) ||
+            sampler_merit(info) != sampler_merit(&sampler->info))
+            continue;
+        sampler_summary_add_span(sampler, summary->start_wall_ns, summary->end_wall_ns);
+        if (samples)
+            rankings_add(&sampler->rankings, &summary->names, samples, i ? BIT(RANK_CODE) : ~0U);
+        else
+            rankings_lose(&sampler->rankings, lost_weight);
     }
-    pthread_mutex_unlock(&ranks->lock);
+    pthread_mutex_unlock(&minutes->lock);
 }
 
-void ranks_lose(struct ranks *ranks, struct rank_time time, const struct sampler_info *info,
-                double weight)
+void minutes_add(struct minutes *minutes, struct rank_time time, const struct sampler_info *info,
+                 const struct ranked_samples *samples)
 {
-    pthread_mutex_lock(&ranks->lock);
-    for (size_t i = 0; i <= RANKS_MAX_CAPTURES; i++) {
-        struct period *period = taker(ranks, i, time, info);
-
-        if (period) {
-            period->total += weight;
-            period->lost += weight;
-        }
-    }
-    pthread_mutex_unlock(&ranks->lock);
+    add(minutes, time, info, samples, 0);
 }
 
-static void drop_period(struct ranks *ranks, size_t index)
+void minutes_lose(struct minutes *minutes, struct rank_time time, const struct sampler_info *info,
+                  double weight)
 {
-    period_free(&ranks->periods[index]);
-    memmove(&ranks->periods[index], &ranks->periods[index + 1],
-            (--ranks->count - index) * sizeof(*ranks->periods));
+    add(minutes, time, info, NULL, weight);
 }
 
-static void sweep_texts(struct ranks *ranks)
+static void end_capture(struct capture *capture)
 {
-    for (size_t i = 0; i < ranks->count; i++)
-        for (size_t table = 0; table < RANK_TABLE_COUNT; table++)
-            topk_mark_texts(&ranks->periods[i].tables[table]);
-    pool_sweep(&ranks->pool);
-    ranks->swept_bytes = ranks->pool.bytes;
-}
-
-/* Old minutes lose their small rows before any minute goes. Their texts shrink in proportion. */
-static void keep_to_size(struct ranks *ranks)
-{
-    size_t bytes = 0;
-
-    for (size_t i = 0; i < ranks->count; i++)
-        bytes += ranks->periods[i].is_sealed ? period_bytes(&ranks->periods[i]) : 0;
-
-    size_t allowed = (size_t)((double)ranks->max_bytes * (double)bytes /
-                              (double)(bytes + ranks->pool.bytes + 1));
-
-    for (size_t i = 0; bytes > allowed && i < ranks->count; i++) {
-        struct period *period = &ranks->periods[i];
-
-        while (bytes > allowed && period->is_sealed && period_longest_table(period) > FEWEST_ROWS) {
-            size_t half = period_longest_table(period) / 2;
-
-            bytes -= period_bytes(period);
-            period_seal(period, half > FEWEST_ROWS ? half : FEWEST_ROWS);
-            bytes += period_bytes(period);
-        }
-    }
-    while (bytes > allowed && ranks->count && ranks->periods[0].is_sealed) {
-        bytes -= period_bytes(&ranks->periods[0]);
-        drop_period(ranks, 0);
-    }
-}
-
-static void end_capture(struct ranks *ranks, struct capture *capture)
-{
-    for (size_t i = ranks->count; i--;)
-        if (ranks->periods[i].capture == capture->id)
-            drop_period(ranks, i);
+    summary_free(&capture->summary);
     capture->id = 0;
 }
 
-void ranks_tidy(struct ranks *ranks, struct rank_time time)
+void minutes_tidy(struct minutes *minutes, struct rank_time time)
 {
-    bool has_sealed = false;
+    pthread_mutex_lock(&minutes->lock);
+    for (size_t i = 0; i < MAX_CAPTURES; i++)
+        if (time.monotonic_ns > minutes->captures[i].end_ns + CAPTURE_LAPSES_NS)
+            end_capture(&minutes->captures[i]);
 
-    pthread_mutex_lock(&ranks->lock);
-    for (struct capture *capture = ranks->captures; capture < ranks->captures + RANKS_MAX_CAPTURES;
-         capture++)
-        if (capture->id && time.monotonic_ns > capture->end_ns + CAPTURE_LAPSES_NS)
-            end_capture(ranks, capture);
-    for (size_t i = ranks->count; i--;) {
-        struct period *period = &ranks->periods[i];
+    seal_if_over(minutes, time);
+    for (size_t i = minutes->count; i--;)
+        if (minutes->sealed[i]->summary.end_wall_ns < time.wall_ns - minutes->retention_ns)
+            drop(minutes, i);
 
-        if (period->capture || period->start_wall_ns == minute_of(time))
-            continue;
-        if (period->start_wall_ns + NS_PER_MINUTE < time.wall_ns - ranks->retention_ns) {
-            drop_period(ranks, i);
-        } else if (!period->is_sealed) {
-            period_seal(period, SEALED_ROWS);
-            has_sealed = true;
-        }
+    if (minutes->open.names.text_bytes > 2 * minutes->compacted_bytes + COMPACT_FROM_BYTES) {
+        summary_compact_names(&minutes->open);
+        minutes->compacted_bytes = minutes->open.names.text_bytes;
     }
-    if (has_sealed || ranks->pool.bytes > ranks->swept_bytes + SWEEP_EVERY_BYTES)
-        sweep_texts(ranks);
-    if (has_sealed)
-        keep_to_size(ranks);
-    pthread_mutex_unlock(&ranks->lock);
+    pthread_mutex_unlock(&minutes->lock);
 }
 
-uint64_t ranks_begin_capture(struct ranks *ranks, int64_t now_wall_ns, int64_t end_ns)
+bool minutes_sum(struct minutes *minutes, const struct selection *selection, struct summary *sum)
 {
-    uint64_t id = 0;
+    struct summary open = {0};
+    size_t count = 0;
 
-    pthread_mutex_lock(&ranks->lock);
-    for (size_t i = 0; !id && i < RANKS_MAX_CAPTURES; i++)
-        if (!ranks->captures[i].id)
-            ranks->captures[i] = (struct capture){id = ++ranks->last_capture, now_wall_ns, end_ns};
-    pthread_mutex_unlock(&ranks->lock);
+    pthread_mutex_lock(&minutes->lock);
+    struct minute **held = calloc(minutes->count + 1, sizeof(struct minute *));
+    bool is_whole = held && summary_merge_selected(&open, &minutes->open, selection) == 0;
+
+    for (; is_whole && count < minutes->count; count++) {
+        held[count] = minutes->sealed[count];
+        atomic_fetch_add(&held[count]->references, 1);
+    }
+    pthread_mutex_unlock(&minutes->lock);
+
+    for (size_t i = 0; i < count; i++) {
+        is_whole = is_whole && summary_merge_selected(sum, &held[i]->summary, selection) == 0;
+        minute_unref(held[i]);
+    }
+    is_whole = is_whole && summary_merge(sum, &open) == 0;
+    summary_free(&open);
+    free(held);
+    return is_whole;
+}
+
+bool minutes_oldest(struct minutes *minutes, int64_t *start_wall_ns)
+{
+    pthread_mutex_lock(&minutes->lock);
+    const struct summary *oldest = minutes->count ? &minutes->sealed[0]->summary : &minutes->open;
+    bool has_any = oldest->end_wall_ns != 0;
+
+    *start_wall_ns = oldest->start_wall_ns;
+    pthread_mutex_unlock(&minutes->lock);
+    return has_any;
+}
+
+/* With an id of 0, a free place. NULL if there is none. */
+static struct capture *find_capture(struct minutes *minutes, uint64_t id)
+{
+    for (size_t i = 0; i < MAX_CAPTURES; i++)
+        if (minutes->captures[i].id == id)
+            return &minutes->captures[i];
+    return NULL;
+}
+
+uint64_t minutes_begin_capture(struct minutes *minutes, int64_t now_wall_ns, int64_t end_wall_ns,
+                               int64_t end_ns)
+{
+    pthread_mutex_lock(&minutes->lock);
+    struct capture *capture = find_capture(minutes, 0);
+    uint64_t id = capture ? ++minutes->last_capture : 0;
+
+    if (capture)
+        *capture = (struct capture){id,
+                                    end_ns,
+                                    {.start_wall_ns = now_wall_ns,
+                                     .end_wall_ns = end_wall_ns,
+                                     .row_limit = minutes->row_limit}};
+    pthread_mutex_unlock(&minutes->lock);
     return id;
 }
 
-void ranks_end_capture(struct ranks *ranks, uint64_t id)
+bool minutes_sum_capture(struct minutes *minutes, uint64_t id, struct summary *sum)
 {
-    pthread_mutex_lock(&ranks->lock);
-    for (size_t i = 0; id && i < RANKS_MAX_CAPTURES; i++)
-        if (ranks->captures[i].id == id)
-            end_capture(ranks, &ranks->captures[i]);
-    pthread_mutex_unlock(&ranks->lock);
+    pthread_mutex_lock(&minutes->lock);
+    const struct capture *capture = find_capture(minutes, id);
+    bool is_whole = !capture || summary_merge(sum, &capture->summary) == 0;
+
+    pthread_mutex_unlock(&minutes->lock);
+    return is_whole;
+}
+
+void minutes_end_capture(struct minutes *minutes, uint64_t id)
+{
+    pthread_mutex_lock(&minutes->lock);
+    struct capture *capture = find_capture(minutes, id);
+
+    if (capture)
+        end_capture(capture);
+    pthread_mutex_unlock(&minutes->lock);
 }

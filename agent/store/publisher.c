@@ -1,25 +1,46 @@
 #include "agent/store/publisher.h"
 
 #include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "agent/wire/window_encode.h"
+#include "agent/store/window_ring.h"
 
-void publisher_init(struct publisher *publisher, int64_t history_ns, size_t history_bytes)
+/* One for each server and each push, and one for attribution. */
+#define PUBLISHER_MAX_LISTENERS 16
+
+struct publisher {
+    pthread_mutex_t lock;
+    struct snapshot *snapshot;
+    struct window_ring window_ring;
+    bool ended;
+    int listeners[PUBLISHER_MAX_LISTENERS];
+    size_t listener_count;
+};
+
+struct publisher *publisher_new(int64_t history_ns, size_t history_bytes)
 {
-    *publisher =
-        (struct publisher){.lock = PTHREAD_MUTEX_INITIALIZER,
-                           .window_ring = {.max_ns = history_ns, .max_bytes = history_bytes}};
+    struct publisher *publisher = malloc(sizeof(*publisher));
+
+    if (publisher)
+        *publisher =
+            (struct publisher){.lock = PTHREAD_MUTEX_INITIALIZER,
+                               .window_ring = {.max_ns = history_ns, .max_bytes = history_bytes}};
+    return publisher;
 }
 
 void publisher_free(struct publisher *publisher)
 {
+    if (!publisher)
+        return;
     for (size_t i = 0; i < publisher->listener_count; i++)
         close(publisher->listeners[i]);
     snapshot_unref(publisher->snapshot);
     window_ring_free(&publisher->window_ring);
     pthread_mutex_destroy(&publisher->lock);
+    free(publisher);
 }
 
 void publisher_set_history(struct publisher *publisher, int64_t history_ns, size_t history_bytes)
@@ -56,46 +77,30 @@ static void unlock_and_wake(struct publisher *publisher)
         eventfd_write(publisher->listeners[i], 1);
 }
 
-int publisher_post_totals(struct publisher *publisher, const struct aggregator *aggregator)
+void publisher_post_snapshot(struct publisher *publisher, struct snapshot *snapshot)
 {
-    struct snapshot *snapshot = snapshot_take(aggregator);
-
-    if (!snapshot)
-        return -ENOMEM;
     pthread_mutex_lock(&publisher->lock);
-
     struct snapshot *old = publisher->snapshot;
 
     publisher->snapshot = snapshot;
     pthread_mutex_unlock(&publisher->lock);
     snapshot_unref(old);
-    return 0;
 }
 
-int publisher_post_window(struct publisher *publisher, struct aggregator *aggregator,
-                          const struct window_time *time)
+int publisher_reserve_window(struct publisher *publisher)
 {
-    aggregator_gather(aggregator, time);
-
-    struct frame *frame = window_frame(aggregator, time, publisher->run_id);
-
     pthread_mutex_lock(&publisher->lock);
-
-    int err = frame ? window_ring_reserve(&publisher->window_ring) : -ENOMEM;
+    int err = window_ring_reserve(&publisher->window_ring);
 
     pthread_mutex_unlock(&publisher->lock);
-    if (err) {
-        frame_unref(frame);
-        return err;
-    }
-    /* Totals first: whoever has seen a window finds it in them. If they fail, the next catch up. */
-    aggregator_close_window(aggregator, time);
-    publisher_post_totals(publisher, aggregator);
+    return err;
+}
 
+void publisher_post_window(struct publisher *publisher, struct frame *frame, int64_t duration_ns)
+{
     pthread_mutex_lock(&publisher->lock);
-    window_ring_append(&publisher->window_ring, frame, time->duration_ns);
+    window_ring_append(&publisher->window_ring, frame, duration_ns);
     unlock_and_wake(publisher);
-    return 0;
 }
 
 void publisher_end(struct publisher *publisher)

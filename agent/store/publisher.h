@@ -1,31 +1,16 @@
 /*
- * Where collection posts its results and outputs read them: the latest snapshot and the history.
- * Safe from any thread. Readers hold its lock only to take references, so none delays a tick.
+ * Where collection posts its results and outputs read them: the latest snapshot, and the latest
+ * windows. Safe from any thread. Readers hold its lock only to take references, so none delays a
+ * tick.
  */
 #pragma once
 
-#include <pthread.h>
-
+#include "agent/base/frame.h"
 #include "agent/model/snapshot.h"
-#include "agent/store/window_ring.h"
 
-/* One for each server and each push, and one for attribution. */
-#define PUBLISHER_MAX_LISTENERS 16
+struct publisher;
 
-#define RUN_ID_SIZE 33
-
-struct publisher {
-    char run_id[RUN_ID_SIZE]; /* set it before the first post */
-
-    pthread_mutex_t lock;
-    struct snapshot *snapshot;
-    struct window_ring window_ring;
-    bool ended;
-    int listeners[PUBLISHER_MAX_LISTENERS];
-    size_t listener_count;
-};
-
-/* What the history holds. */
+/* The windows that it holds. */
 struct publisher_range {
     uint64_t oldest; /* both are 0 before the first window */
     uint64_t newest;
@@ -34,9 +19,10 @@ struct publisher_range {
     bool ended; /* no window will follow */
 };
 
-void publisher_init(struct publisher *publisher, int64_t history_ns, size_t history_bytes);
+/* NULL if there is no memory. */
+struct publisher *publisher_new(int64_t history_ns, size_t history_bytes);
+/* Takes NULL. */
 void publisher_free(struct publisher *publisher);
-
 /* It applies from the next window. */
 void publisher_set_history(struct publisher *publisher, int64_t history_ns, size_t history_bytes);
 
@@ -44,11 +30,11 @@ void publisher_set_history(struct publisher *publisher, int64_t history_ns, size
  * errno. */
 int publisher_listen(struct publisher *publisher);
 
-/* Posts the aggregator's totals and health. Returns 0 or -ENOMEM. */
-int publisher_post_totals(struct publisher *publisher, const struct aggregator *aggregator);
-/* Closes the aggregator's window and posts it. Returns 0, or -ENOMEM and leaves the window open. */
-int publisher_post_window(struct publisher *publisher, struct aggregator *aggregator,
-                          const struct window_time *time);
+/* These two take over the caller's reference. */
+void publisher_post_snapshot(struct publisher *publisher, struct snapshot *snapshot);
+/* First reserve its room, which returns 0 or -ENOMEM. */
+int publisher_reserve_window(struct publisher *publisher);
+void publisher_post_window(struct publisher *publisher, struct frame *frame, int64_t duration_ns);
 void publisher_end(struct publisher *publisher);
 
 /* A new reference, or NULL before the first post. */

@@ -1,11 +1,18 @@
-/* The groups' part of a stream's window, in both directions. */
+/* The groups of a window. A new cgroup's counts come under its id, and its name in a later window.
+ */
 #pragma once
 
-#include "agent/base/arena.h"
-#include "agent/collect/aggregation/aggregator.h"
+#include "agent/model/summary.h"
 #include "ibs/v1/telemetry.pb-c.h"
 
-void groups_encode(struct arena *arena, Ibs__V1__Window *window,
-                   const struct aggregator *aggregator);
-/* The window's samplers must have their accounts. Returns 0 or -ENOMEM. */
-int groups_decode(struct aggregator *aggregator, const Ibs__V1__Window *window);
+/* The counts that wait for their names, by run and id. A zeroed one is empty. */
+struct pending_groups {
+    struct map by_id;
+};
+
+/* The summary must have the window's samplers. Each returns 0 or -ENOMEM. */
+int groups_decode(struct summary *summary, const Ibs__V1__Window *window,
+                  struct pending_groups *pending);
+/* After the last window: what still waits counts as `unknown`. It frees all, even after a failure.
+ */
+int pending_groups_finish(struct pending_groups *pending, struct summary *summary);

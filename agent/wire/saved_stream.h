@@ -1,5 +1,51 @@
-/* The file of `watch --output`: a first frame of text that gives the version, then the stream's. */
+/*
+ * The file of `watch --output`: a first frame of text that gives the version, then the stream's.
+ * The bare frames of /v1/stream are read too.
+ */
 #pragma once
+
+#include "agent/base/deframer.h"
+#include "agent/wire/groups_decode.h"
 
 #define SAVED_STREAM_KEY "ibs-stream: "
 #define SAVED_STREAM_VERSION 1
+/* Unbroken stretches of one run, over all the files that are added up. */
+#define SAVED_MAX_STRETCHES 16384
+
+/* What is known over all files, so that those which overlap count no window twice. Starts zeroed.
+ */
+struct saved_runs {
+    struct map by_id;
+    size_t stretch_count;
+    struct host_info hosts; /* of all of them */
+    struct pending_groups pending;
+};
+
+/* One file. Set the first two in a zeroed struct. */
+struct saved_reader {
+    struct saved_runs *runs;
+    struct summary *sum; /* the same for all files of those runs */
+
+    struct summary facts; /* its hosts, their nodes and its times, without a count */
+    struct host_info latest_host;
+    struct deframer deframer;
+    uint64_t offset;   /* of the next frame */
+    uint64_t repeated; /* windows that had been counted already */
+    long version;
+};
+
+bool saved_stream_recognise(const uint8_t *start, size_t size);
+
+/*
+ * Takes the next bytes. Returns as summary_merge() does; or -E2BIG past the limit, -EPROTO for
+ * another version, or -EBADMSG where the file is damaged, with all before that counted.
+ */
+int saved_reader_feed(struct saved_reader *reader, const uint8_t *bytes, size_t size);
+/* True if the bytes so far end within a frame. */
+bool saved_reader_is_cut(const struct saved_reader *reader);
+void saved_reader_free(struct saved_reader *reader);
+
+/* The windows that lie between the first and the last of each run, and have not come. */
+uint64_t saved_runs_missing(const struct saved_runs *runs);
+/* After the last file. It frees them. Returns 0 or -ENOMEM. */
+int saved_runs_finish(struct saved_runs *runs, struct summary *sum);

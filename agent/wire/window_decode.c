@@ -1,13 +1,13 @@
 #include "agent/wire/window_decode.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
-#include "agent/collect/recorded.h"
-#include "agent/wire/groups_decode.h"
+#include "agent/base/text.h"
 #include "agent/wire/readings.h"
 #include "agent/wire/window_fields.h"
+#include "collectors/api/collector.h"
 #include "collectors/base/bytes.h"
-#include "collectors/ibs/unit.h"
 
 static bool histogram_is_sound(const Ibs__V1__Histogram *histogram)
 {
@@ -17,9 +17,9 @@ static bool histogram_is_sound(const Ibs__V1__Histogram *histogram)
     return !histogram || histogram->n_indexes == histogram->n_counts;
 }
 
-bool saved_window_is_sound(const Ibs__V1__Window *window)
+bool window_is_sound(const Ibs__V1__Window *window)
 {
-    bool is_sound = window->sequence > 0;
+    bool is_sound = true;
 
     for (size_t s = 0; s < window->n_samplers; s++) {
         for (size_t n = 0; n < window->samplers[s]->n_nodes; n++) {
@@ -33,22 +33,15 @@ bool saved_window_is_sound(const Ibs__V1__Window *window)
     return is_sound;
 }
 
-/* The name and the CPU say which zeros an IBS sampler would have shown. */
 static struct sampler_info info_of(const Ibs__V1__SamplerWindow *sampler,
                                    const struct cpu_model *cpu)
 {
-    const char *name = sampler->sampler;
-    struct ibs_quirks quirks = ibs_quirks_of(cpu);
     struct sampler_info info = {0};
 
-    for (unsigned unit = 0; cpu->family && unit < IBS_UNIT_COUNT; unit++) {
-        struct ibs_settings settings = {
-            .unit = unit, .l3_miss_only = strstr(name, "_l3miss") || strstr(name, "_ldlat")};
-
-        if (strncmp(name, ibs_unit_name(unit), strlen(ibs_unit_name(unit))) == 0)
-            info = ibs_sampler_info(&settings, &quirks, quirks.usual_caps);
-    }
-    snprintf(info.name, sizeof(info.name), "%s", name);
+    for (size_t i = 0; i < collector_count; i++)
+        if (collectors[i]->recognise_sampler)
+            collectors[i]->recognise_sampler(sampler->sampler, cpu, &info);
+    text_copy_printable(info.name, sizeof(info.name), sampler->sampler);
     info.period = sampler->period;
     info.measures = BIT(MEASURES_SAMPLES);
     for (size_t i = 0; i < sampler->n_measures; i++)
@@ -57,19 +50,36 @@ static struct sampler_info info_of(const Ibs__V1__SamplerWindow *sampler,
     return info;
 }
 
-/* Hotplug may have brought it after the host was described. */
-static int make_node_known(struct aggregator *aggregator, int32_t id)
+/* Adds it to `*news` unless it is known. */
+static int meet_node(struct topology **news, const struct summary *summary, int32_t id)
 {
-    struct topology *topology = aggregator->topology;
-
-    if (id < 0 || topology_find_node(topology, id) != NODE_UNKNOWN)
+    if (summary->topology && (id < 0 || topology_find_node(summary->topology, id) != NODE_UNKNOWN))
         return 0;
-    free(topology->distances);
-    topology->distances = NULL;
+    if (!*news && !(*news = topology_new(NULL)))
+        return -ENOMEM;
 
-    int index = topology_add_node(topology, id);
+    int index = id < 0 ? 0 : topology_add_node(*news, id);
 
-    return index < 0 ? index : recorded_set_topology(aggregator, topology);
+    return index < 0 ? index : 0;
+}
+
+/* Hotplug may have brought a node after the host was described. */
+static int meet_nodes(struct summary *summary, const Ibs__V1__SamplerWindow *sampler)
+{
+    struct topology *news = NULL;
+    int err = 0;
+
+    for (size_t n = 0; !err && n < sampler->n_nodes; n++) {
+        const Ibs__V1__NodeWindow *node = sampler->nodes[n];
+
+        err = meet_node(&news, summary, node->cpu_node);
+        for (size_t i = 0; !err && i < node->n_numa; i++)
+            err = meet_node(&news, summary, node->numa[i]->mem_node);
+    }
+    if (!err)
+        err = summary_add_topology(summary, news);
+    topology_unref(news);
+    return err;
 }
 
 static void add_fields(count_t *cells, const struct window_fields *table, const void *message)
@@ -95,18 +105,10 @@ static unsigned known(unsigned value, unsigned count)
     return value < count ? value : 0;
 }
 
-static int add_node(struct aggregator *aggregator, struct account *account,
-                    const Ibs__V1__NodeWindow *node)
+static void add_node(struct node_counts *counts, const struct topology *topology,
+                     const Ibs__V1__NodeWindow *node)
 {
-    int err = make_node_known(aggregator, node->cpu_node);
-
-    for (size_t i = 0; !err && i < node->n_numa; i++)
-        err = make_node_known(aggregator, node->numa[i]->mem_node);
-    if (err)
-        return err;
-
-    count_t *row = node_counts_edit_row(account->window,
-                                        topology_find_node(aggregator->topology, node->cpu_node));
+    count_t *row = node_counts_edit_row(counts, topology_find_node(topology, node->cpu_node));
 
     row[CELL_READERS_OPENED]++;
     add_fields(row, &node_window_fields, node);
@@ -119,28 +121,78 @@ static int add_node(struct aggregator *aggregator, struct account *account,
     }
     for (size_t i = 0; i < node->n_numa; i++) {
         const Ibs__V1__NumaLoads *numa = node->numa[i];
-        count_t *cells = row + numa_cell(topology_find_node(aggregator->topology, numa->mem_node),
+        count_t *cells = row + numa_cell(topology_find_node(topology, numa->mem_node),
                                          known(numa->locality, LOCALITY_COUNT));
 
         cells[NUMA_LOADS] += numa->loads;
         cells[NUMA_CYCLES] += numa->load_cycles;
+        cells[NUMA_LOADS_WITHOUT_LATENCY] += numa->loads_without_latency;
     }
-    return 0;
 }
 
-int saved_window_add(struct aggregator *aggregator, const struct cpu_model *cpu,
-                     const Ibs__V1__Window *window)
+/* Counts that lack a measure which the sum has need a table of their own, to be marked so. */
+static int add_nodes(struct summary *summary, struct sampler_summary *to,
+                     const Ibs__V1__SamplerWindow *sampler, uint32_t measures)
 {
-    int err = readings_decode(&aggregator->readings, window);
+    bool is_alike = to->info.measures == measures;
+    struct node_counts *counts = is_alike ? to->nodes : node_counts_new(to->nodes->node_count);
 
-    for (size_t s = 0; !err && s < window->n_samplers; s++) {
-        const Ibs__V1__SamplerWindow *sampler = window->samplers[s];
-        struct sampler_info info = info_of(sampler, cpu);
-        struct account *account;
+    if (!counts)
+        return -ENOMEM;
+    for (size_t n = 0; n < sampler->n_nodes; n++)
+        add_node(counts, summary->topology, sampler->nodes[n]);
+    if (is_alike)
+        return 0;
 
-        err = recorded_account(aggregator, &info, &account);
-        for (size_t n = 0; !err && n < sampler->n_nodes; n++)
-            err = add_node(aggregator, account, sampler->nodes[n]);
-    }
-    return err ? err : groups_decode(aggregator, window);
+    int err = summary_add_nodes(summary, to, counts, summary->topology, measures, ANY_NODE);
+
+    free(counts);
+    return err;
+}
+
+/* It stops at the ends of what the type can hold, since the numbers come from outside. */
+int64_t window_end_ns(const Ibs__V1__Window *window)
+{
+    int64_t end;
+
+    return __builtin_add_overflow(window->start_unix_nano, window->duration_nano, &end) ? INT64_MAX
+                                                                                        : end;
+}
+
+static int add_sampler(struct summary *summary, const Ibs__V1__Window *window,
+                       const Ibs__V1__SamplerWindow *sampler, const struct host_info *host)
+{
+    struct sampler_info info = info_of(sampler, &host->cpu);
+    struct sampler_summary *to;
+    int err = meet_nodes(summary, sampler);
+
+    if (!err && !summary_fits(summary->sampler_count + !summary_find_sampler(summary, info.name),
+                              summary->topology ? summary->topology->node_count : 0))
+        err = -EFBIG;
+    if (!err)
+        err = summary_add_sampler(summary, &info, &to);
+    if (err)
+        return err;
+    /* One that a reload has dropped stays in each window, but wants no CPU. Nor does a replay's. */
+    if (sampler->wanted_cpus || host->is_replay)
+        sampler_summary_add_span(to, window->start_unix_nano, window_end_ns(window));
+    return add_nodes(summary, to, sampler, info.measures);
+}
+
+int window_decode(struct summary *summary, const Ibs__V1__Window *window,
+                  const struct host_info *host, struct pending_groups *pending)
+{
+    int err = window_is_sound(window) ? 0 : -EBADMSG;
+
+    if (err)
+        return err;
+    for (size_t i = 0; !err && i < window->n_samplers; i++)
+        err = add_sampler(summary, window, window->samplers[i], host);
+    if (!err)
+        err = readings_decode(&summary->readings, window);
+    if (!err && pending)
+        err = groups_decode(summary, window, pending);
+    summary_add_span(summary, window->start_unix_nano, window_end_ns(window));
+    summary->duration_ns += window->duration_nano;
+    return err;
 }

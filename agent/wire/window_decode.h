@@ -1,15 +1,16 @@
-/* A window of the stream, turned back into the cells that it was made from. */
+/* Adds a window of the stream to a summary. */
 #pragma once
 
-#include "agent/collect/aggregation/aggregator.h"
-#include "collectors/host/cpu_model.h"
-#include "ibs/v1/telemetry.pb-c.h"
-
-bool saved_window_is_sound(const Ibs__V1__Window *window);
+#include "agent/wire/groups_decode.h"
 
 /*
- * Adds a sound window to the aggregator's open one. A node that it has not seen is added to the
- * aggregator's topology in place, so nobody else may hold that. Returns 0 or a negative errno.
+ * `host` is the one that sent it. With `pending` NULL, its groups are left out. Returns as
+ * summary_merge() does, or -EBADMSG and changes nothing.
  */
-int saved_window_add(struct aggregator *aggregator, const struct cpu_model *cpu,
-                     const Ibs__V1__Window *window);
+int window_decode(struct summary *summary, const Ibs__V1__Window *window,
+                  const struct host_info *host, struct pending_groups *pending);
+
+/* False for one that window_decode() would refuse. */
+bool window_is_sound(const Ibs__V1__Window *window);
+
+int64_t window_end_ns(const Ibs__V1__Window *window);

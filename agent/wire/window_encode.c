@@ -1,8 +1,6 @@
 #include "agent/wire/window_encode.h"
 
 #include "agent/base/message.h"
-#include "agent/wire/groups_decode.h"
-#include "agent/wire/readings.h"
 #include "agent/wire/window_fields.h"
 #include "ibs/v1/telemetry.pb-c.h"
 
@@ -77,6 +75,7 @@ static void add_numa(struct arena *arena, Ibs__V1__NodeWindow *node, const count
             loads->locality = (Ibs__V1__Locality)locality;
             loads->loads = count_narrow(cells[NUMA_LOADS]);
             loads->load_cycles = count_narrow(cells[NUMA_CYCLES]);
+            loads->loads_without_latency = count_narrow(cells[NUMA_LOADS_WITHOUT_LATENCY]);
         }
     }
 }
@@ -84,8 +83,8 @@ static void add_numa(struct arena *arena, Ibs__V1__NodeWindow *node, const count
 static void add_nodes(struct arena *arena, Ibs__V1__SamplerWindow *sampler,
                       const struct node_counts *node_counts, const struct topology *topology)
 {
-    sampler->nodes = message_array(arena, topology->node_count);
-    for (uint16_t index = 0; index < topology->node_count; index++) {
+    sampler->nodes = message_array(arena, node_counts->node_count);
+    for (uint16_t index = 0; index < node_counts->node_count; index++) {
         const count_t *row = node_counts_row(node_counts, index);
         Ibs__V1__NodeWindow *node =
             node_counts_row_is_used(row)
@@ -102,66 +101,97 @@ static void add_nodes(struct arena *arena, Ibs__V1__SamplerWindow *sampler,
     }
 }
 
-static void add_sampler(struct arena *arena, Ibs__V1__Window *window, const struct account *account)
+void window_begin(struct window_encoder *encoder, struct arena *arena, size_t sampler_count,
+                  size_t group_count)
 {
-    Ibs__V1__SamplerWindow *sampler =
-        MESSAGE_APPEND(arena, window, samplers, ibs__v1__sampler_window);
-
-    if (!sampler)
-        return;
-    sampler->sampler = (char *)account->info.name;
-    sampler->period = account->info.period;
-    sampler->wanted_cpus = account->cpus.wanted;
-    sampler->attached_cpus = account->cpus.attached;
-    sampler->excluded_cpus = account->cpus.excluded;
-    sampler->silent_cpus = account->cpus.silent;
-    sampler->measures = arena_take(arena, MEASURE_COUNT, sizeof(*sampler->measures));
-    for (unsigned measure = MEASURES_SAMPLES + 1; sampler->measures && measure < MEASURE_COUNT;
-         measure++)
-        if (account->info.measures & BIT(measure))
-            sampler->measures[sampler->n_measures++] = (Ibs__V1__Measure)measure;
-    add_nodes(arena, sampler, account->window, account->aggregator->topology);
+    *encoder = (struct window_encoder){arena, IBS__V1__WINDOW__INIT};
+    encoder->window.samplers = message_array(arena, sampler_count);
+    encoder->window.cgroups = message_array(arena, group_count);
 }
 
-static void add_health(struct arena *arena, Ibs__V1__Window *window, const struct status *status)
+void window_add_status(struct window_encoder *encoder, const struct status *status)
 {
-    window->health = message_array(arena, COLLECTOR_COUNT);
-    for (unsigned collector = 0; collector < COLLECTOR_COUNT; collector++) {
-        const struct collector_status *from = &status->collectors[collector];
+    encoder->window.health = message_array(encoder->arena, status->count);
+    for (size_t i = 0; i < status->count; i++) {
+        const struct status_entry *from = &status->entries[i];
         Ibs__V1__CollectorHealth *health =
-            from->backend ? MESSAGE_APPEND(arena, window, health, ibs__v1__collector_health) : NULL;
+            MESSAGE_APPEND(encoder->arena, &encoder->window, health, ibs__v1__collector_health);
 
         if (!health)
-            continue;
-        health->collector = (char *)collector_name(collector);
+            return;
+        health->collector = (char *)from->name;
         health->backend = (char *)from->backend;
         health->state = (char *)health_state_name(from->health.state);
         health->reason = (char *)from->health.reason;
     }
 }
 
-struct frame *window_frame(const struct aggregator *aggregator, const struct window_time *time,
-                           const char *run_id)
+void window_add_sampler(struct window_encoder *encoder, const struct sampler_info *info,
+                        const struct sampler_cpus *cpus, const struct node_counts *counts,
+                        const struct topology *topology)
 {
-    Ibs__V1__StreamMessage message = IBS__V1__STREAM_MESSAGE__INIT;
-    Ibs__V1__Window window = IBS__V1__WINDOW__INIT;
-    struct arena arena = {0};
+    struct arena *arena = encoder->arena;
+    Ibs__V1__SamplerWindow *sampler =
+        MESSAGE_APPEND(arena, &encoder->window, samplers, ibs__v1__sampler_window);
 
-    message.kind_case = IBS__V1__STREAM_MESSAGE__KIND_WINDOW;
-    message.window = &window;
-    window.run_id = (char *)run_id;
-    window.sequence = aggregator->sequence + 1;
-    window.start_unix_nano = time->start_wall_ns;
-    window.duration_nano = (uint64_t)time->duration_ns;
-    add_health(&arena, &window, &aggregator->status);
-    window.samplers = message_array(&arena, aggregator->account_count);
-    for (size_t i = 0; i < aggregator->account_count; i++)
-        add_sampler(&arena, &window, aggregator->accounts[i]);
-    groups_encode(&arena, &window, aggregator);
-    readings_encode(&arena, &window, &aggregator->readings);
+    if (!sampler)
+        return;
+    sampler->sampler = (char *)info->name;
+    sampler->period = info->period;
+    sampler->wanted_cpus = cpus->wanted;
+    sampler->attached_cpus = cpus->attached;
+    sampler->excluded_cpus = cpus->excluded;
+    sampler->silent_cpus = cpus->silent;
+    sampler->measures = arena_take(arena, MEASURE_COUNT, sizeof(*sampler->measures));
+    for (unsigned measure = MEASURES_SAMPLES + 1; sampler->measures && measure < MEASURE_COUNT;
+         measure++)
+        if (info->measures & BIT(measure))
+            sampler->measures[sampler->n_measures++] = (Ibs__V1__Measure)measure;
+    add_nodes(arena, sampler, counts, topology);
+}
 
-    struct frame *frame = arena.failed ? NULL : frame_of_message(&message.base);
+Ibs__V1__CgroupWindow *window_add_group(struct window_encoder *encoder,
+                                        const struct group_name *name)
+{
+    Ibs__V1__CgroupWindow *group =
+        MESSAGE_APPEND(encoder->arena, &encoder->window, cgroups, ibs__v1__cgroup_window);
 
-    arena_free(&arena);
-    return frame;
+    if (!group)
+        return NULL;
+    group->samplers = message_array(encoder->arena, encoder->window.n_samplers);
+    if (name) {
+        group->cgroup = (char *)name->label;
+        group->type = (char *)group_type_name(name->type);
+        group->pod_uid = (char *)name->pod_uid;
+        group->pod_name = (char *)name->pod_name;
+        group->pod_namespace = (char *)name->pod_namespace;
+        group->vm = (char *)name->vm;
+        group->slurm_job = (char *)name->slurm_job;
+    }
+    return group;
+}
+
+void window_add_group_counts(struct window_encoder *encoder, Ibs__V1__CgroupWindow *group,
+                             const char *sampler, const struct group_counts *counts)
+{
+    if (!group || !counts->cells[GROUP_SAMPLES])
+        return;
+
+    Ibs__V1__CgroupCounts *to =
+        MESSAGE_APPEND(encoder->arena, group, samplers, ibs__v1__cgroup_counts);
+    uint64_t *numbers = arena_take(encoder->arena, GROUP_CELLS, sizeof(*numbers));
+
+    if (!to || !numbers)
+        return;
+    for (size_t cell = 0; cell < GROUP_CELLS; cell++)
+        numbers[cell] = count_narrow(counts->cells[cell]);
+    to->sampler = (char *)sampler;
+    to->samples = numbers[GROUP_SAMPLES];
+    to->events = numbers[GROUP_EVENTS];
+    to->hitm_loads = numbers[GROUP_HITM];
+    to->loads = numbers + GROUP_LOADS;
+    to->load_cycles = numbers + GROUP_CYCLES;
+    for (size_t served = 0; served < SERVED_BY_COUNT; served++)
+        if (to->loads[served])
+            to->n_loads = to->n_load_cycles = served + 1;
 }

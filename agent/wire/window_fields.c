@@ -42,6 +42,10 @@ static const struct window_field node_fields[] = {
     {NODE(branches_taken), CELL_TRAITS + TRAIT_BRANCH_TAKEN},
     {NODE(branch_returns), CELL_TRAITS + TRAIT_BRANCH_RETURN},
     {NODE(branch_mispredicts), CELL_TRAITS + TRAIT_BRANCH_MISPREDICT},
+    {NODE(events_without_op_detail), CELL_EVENTS_WITHOUT_DETAIL},
+    {NODE(memory_ops_without_op_detail), CELL_MEMORY_OPS_WITHOUT_DETAIL},
+    {NODE(dtlb_l1_misses_without_op_detail), CELL_TLB_MISSES_WITHOUT_DETAIL},
+    {NODE(memory_ops_without_locks), CELL_MEMORY_OPS_WITHOUT_LOCKS},
     {NODE(fetches_completed), CELL_FETCHES + FETCH_COMPLETED},
     {NODE(fetches_aborted), CELL_FETCHES + FETCH_ABORTED},
     {NODE(fetches_killed), CELL_FETCHES + FETCH_KILLED},
@@ -61,6 +65,7 @@ static const struct window_field source_fields[] = {
     {SOURCE(prefetches), CELL_MEMORY_OPS + CELLS_BEFORE(OP_PREFETCH)},
     {SOURCE(prefetch_samples), CELL_MEMORY_SAMPLES + CELLS_BEFORE(OP_PREFETCH)},
     {SOURCE(hitm_loads), CELL_HITM},
+    {SOURCE(loads_without_hitm), CELL_LOADS_WITHOUT_HITM},
 };
 
 const struct window_fields node_window_fields = {node_fields, ARRAY_LENGTH(node_fields)};

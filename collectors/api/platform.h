@@ -4,13 +4,19 @@
 #include "collectors/api/perf_request.h"
 #include "collectors/host/cpu_model.h"
 #include "collectors/host/files.h"
-#include "collectors/ibs/unit.h"
 
 /* What the process that opens events is allowed. */
 struct privileges {
     bool sys_admin;
     bool perfmon;
     bool under_seccomp;
+};
+
+/* Each has a device of the Toolkit's driver on each CPU. */
+enum ibs_unit {
+    IBS_OP,
+    IBS_FETCH,
+    IBS_UNIT_COUNT
 };
 
 /* Whether IBS is asked for its registers. */

@@ -175,6 +175,17 @@ struct sampler_info {
     bool sees_only_loads;
 };
 
+/* Lets `info` measure all that `other` can, too. */
+static inline void sampler_info_widen(struct sampler_info *info, const struct sampler_info *other)
+{
+    info->measures |= other->measures;
+    info->sources |= other->sources;
+    info->traits |= other->traits;
+    info->page_sizes |= other->page_sizes;
+    info->dtlb_results |= other->dtlb_results;
+    info->needs_address |= other->needs_address;
+}
+
 /* Where a collector delivers. The arguments are valid only during the call. */
 struct sample_sink {
     /* At most SAMPLE_BATCH_LENGTH at a time. */

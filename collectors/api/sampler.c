@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "collectors/base/array.h"
+
 /* A failed open is tried again at the next sweep, then ever more rarely, down to this. */
 #define MAX_RETRY_SWEEPS 15
 
@@ -31,17 +33,8 @@ void sampler_init(struct sampler *sampler, const struct backend *backend,
 
 static bool grow_slots(struct sampler *sampler, uint32_t count)
 {
-    if (count <= sampler->slot_count)
-        return true;
-
-    struct sampler_slot *slots = reallocarray(sampler->slots, count, sizeof(*slots));
-
-    if (!slots)
-        return false;
-    memset(slots + sampler->slot_count, 0, (count - sampler->slot_count) * sizeof(*slots));
-    sampler->slots = slots;
-    sampler->slot_count = count;
-    return true;
+    return count <= sampler->slot_count ||
+           ARRAY_EXTEND(sampler->slots, sampler->slot_count, count - sampler->slot_count);
 }
 
 static void close_slot(struct sampler *sampler, struct sampler_slot *slot, int64_t now_ns)

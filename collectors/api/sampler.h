@@ -18,7 +18,7 @@ struct sampler {
     const struct backend *backend;
     const struct reader_owner *owner;
     struct sampler_slot *slots; /* by CPU number */
-    uint32_t slot_count;
+    size_t slot_count;
     struct sampler_cpus cpus;
     struct health failure; /* of the latest open that failed */
     struct health health;

@@ -4,6 +4,8 @@
 #include <stdint.h>
 
 #define BUILD_ID_SIZE 20
+/* In place of the name of a process, a function or a file. */
+#define NAME_UNKNOWN "[unknown]"
 
 enum sideband_kind {
     SIDEBAND_CGROUP,   /* `id` has the path `text` */

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "collectors/base/array.h"
+
 int memory_map_add(struct memory_map *map, uint64_t start, uint64_t end, uint16_t node)
 {
     struct memory_range *last = map->count ? &map->ranges[map->count - 1] : NULL;
@@ -13,16 +15,10 @@ int memory_map_add(struct memory_map *map, uint64_t start, uint64_t end, uint16_
         last->end = end;
         return 0;
     }
-    if (!map->ranges || map->count == map->capacity) {
-        size_t capacity = 2 * map->capacity + 8;
-        struct memory_range *ranges = reallocarray(map->ranges, capacity, sizeof(*ranges));
-
-        if (!ranges)
-            return -ENOMEM;
-        map->ranges = ranges;
-        map->capacity = capacity;
-    }
-    map->ranges[map->count++] = (struct memory_range){start, end, node};
+    last = ARRAY_APPEND(map->ranges, map->count);
+    if (!last)
+        return -ENOMEM;
+    *last = (struct memory_range){start, end, node};
     return 0;
 }
 

@@ -16,7 +16,6 @@ struct memory_range {
 struct memory_map {
     struct memory_range *ranges; /* once finished: sorted, and with no overlap */
     size_t count;
-    size_t capacity;
     uint64_t encryption_mask;
 };
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "collectors/base/array.h"
 #include "collectors/host/files.h"
 
 static bool has(const struct tasks *tasks, int32_t id)
@@ -24,13 +25,11 @@ static int add_threads(struct tasks *tasks, const char *procfs, long pid)
         if (!file_name_number(entry->d_name, "", &id) || has(tasks, (int32_t)id))
             continue;
 
-        int32_t *ids = reallocarray(tasks->ids, tasks->count + 1, sizeof(*ids));
+        int32_t *added = ARRAY_APPEND(tasks->ids, tasks->count);
 
-        if (ids) {
-            tasks->ids = ids;
-            ids[tasks->count++] = (int32_t)id;
-        }
-        err = ids ? 0 : -ENOMEM;
+        if (added)
+            *added = (int32_t)id;
+        err = added ? 0 : -ENOMEM;
     }
     if (folder)
         closedir(folder);

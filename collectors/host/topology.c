@@ -122,6 +122,55 @@ void topology_place_sockets(struct topology *topology, const int32_t *socket_of_
     topology->socket_count = cpuset_count(&sockets);
 }
 
+/* `indexes` gives the place in `to` of each node. */
+static void copy_distances(struct topology *to, const struct topology *from,
+                           const uint16_t *indexes)
+{
+    for (size_t i = 0; from->distances && i < from->node_count; i++)
+        for (size_t j = 0; j < from->node_count; j++)
+            if (from->distances[i * from->node_count + j])
+                to->distances[(size_t)indexes[i] * to->node_count + indexes[j]] =
+                    from->distances[i * from->node_count + j];
+}
+
+static int join_nodes(struct topology *joined, const struct topology *part, uint16_t *indexes)
+{
+    for (uint16_t i = 0; i < part->node_count; i++) {
+        int index = i == NODE_UNKNOWN ? NODE_UNKNOWN : topology_add_node(joined, part->nodes[i].id);
+
+        if (index < 0)
+            return index;
+        indexes[i] = (uint16_t)index;
+        if (part->nodes[i].cpu_count || part->nodes[i].has_memory)
+            joined->nodes[index] = part->nodes[i];
+    }
+    if (cpuset_count(&part->online)) {
+        joined->online = part->online;
+        joined->socket_count = part->socket_count;
+    }
+    return 0;
+}
+
+int topology_join(struct topology **out, const struct topology *older, const struct topology *newer)
+{
+    uint16_t older_indexes[NODE_LIMIT + 1], newer_indexes[NODE_LIMIT + 1];
+    struct topology *joined = topology_new(NULL);
+    int err = joined ? join_nodes(joined, older, older_indexes) : -ENOMEM;
+
+    if (!err)
+        err = join_nodes(joined, newer, newer_indexes);
+    if (!err && !(joined->distances = calloc(joined->node_count, joined->node_count)))
+        err = -ENOMEM;
+    if (err) {
+        topology_unref(joined);
+        return err;
+    }
+    copy_distances(joined, older, older_indexes);
+    copy_distances(joined, newer, newer_indexes);
+    *out = joined;
+    return 0;
+}
+
 struct topology *topology_ref(struct topology *topology)
 {
     atomic_fetch_add(&topology->references, 1);

@@ -63,6 +63,13 @@ void topology_claim_cpus(uint16_t *claims, uint32_t cpu_end, const struct cpuset
 void topology_place_sockets(struct topology *topology, const int32_t *socket_of_cpu,
                             uint32_t cpu_end);
 
+/*
+ * The nodes of both, with the indexes of `older`, each as `newer` describes it if that has it. It
+ * places no CPU and no address. Returns 0, -ENOMEM, or -E2BIG past NODE_LIMIT.
+ */
+int topology_join(struct topology **out, const struct topology *older,
+                  const struct topology *newer);
+
 struct topology *topology_ref(struct topology *topology);
 void topology_unref(struct topology *topology);
 

@@ -195,8 +195,9 @@ static bool same_shape(const struct topology *now, const struct topology *before
     return true;
 }
 
-static int read_slow_parts(struct topology *topology, const struct platform *platform,
-                           const struct node_list *list, const struct topology *previous)
+static int read_slow_parts(struct topology *topology, const struct roots *roots,
+                           const struct cpu_model *cpu, const struct node_list *list,
+                           const struct topology *previous)
 {
     size_t distance_count = (size_t)topology->node_count * topology->node_count;
 
@@ -209,31 +210,40 @@ static int read_slow_parts(struct topology *topology, const struct platform *pla
         return memory_map_copy(&topology->memory, &previous->memory);
     }
 
-    int err = read_sockets(topology, platform->roots.sysfs);
+    int err = read_sockets(topology, roots->sysfs);
 
     if (!err)
-        err = read_distances(topology, platform->roots.sysfs, list);
-    topology->memory.encryption_mask = cpu_model_encryption_mask(&platform->cpu);
-    return err ? err : memory_scan(topology, &platform->roots);
+        err = read_distances(topology, roots->sysfs, list);
+    topology->memory.encryption_mask = cpu_model_encryption_mask(cpu);
+    return err ? err : memory_scan(topology, roots);
 }
 
-int topology_scan(struct topology **out, const struct platform *platform,
+int topology_scan(struct topology **out, const struct roots *roots, const struct cpu_model *cpu,
                   const struct topology *previous)
 {
     struct topology *topology = topology_new(previous);
     struct node_list list = {.count = 0};
-    int err = topology ? read_cpus(topology, platform->roots.sysfs) : -ENOMEM;
+    int err = topology ? read_cpus(topology, roots->sysfs) : -ENOMEM;
 
     if (!err)
-        err = list_nodes(&list, platform->roots.sysfs);
+        err = list_nodes(&list, roots->sysfs);
     if (!err)
-        err = read_nodes(topology, &platform->roots, &list);
+        err = read_nodes(topology, roots, &list);
     if (!err)
-        err = read_slow_parts(topology, platform, &list, previous);
+        err = read_slow_parts(topology, roots, cpu, &list, previous);
     if (err) {
         topology_unref(topology);
         return err;
     }
     *out = topology;
     return 0;
+}
+
+struct health topology_scan_health(const struct roots *roots, int err)
+{
+    if (!err)
+        return HEALTH_OK;
+    return health_make(HEALTH_FAILED, "unreadable", "mount sysfs, or point --path.sysfs at it",
+                       "cannot read the CPUs and nodes under %s/devices/system: %s", roots->sysfs,
+                       strerror(-err));
 }

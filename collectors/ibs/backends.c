@@ -4,6 +4,7 @@
 
 #include "collectors/host/kernel.h"
 #include "collectors/ibs/hazards.h"
+#include "collectors/ibs/raw.h"
 #include "collectors/ibs/registers.h"
 #include "collectors/perf/pmu.h"
 
@@ -99,13 +100,11 @@ static struct health obstacle_to_summary(enum ibs_unit unit, const struct health
     return HEALTH_OK;
 }
 
-void ibs_perf_backend(struct perf_backend *backend, const struct ibs_settings *settings,
-                      const struct platform *platform)
+static void init_perf(struct perf_backend *backend, const struct ibs_settings *settings,
+                      const struct ibs_quirks *quirks, const struct platform *platform)
 {
     const struct health *why_no_raw = why_no_registers(platform);
-    struct ibs_quirks quirks = ibs_quirks_of(&platform->cpu);
-    struct sampler_info info = ibs_sampler_info(settings, &quirks, quirks.usual_caps);
-    enum perf_payload payload = settings->unit == IBS_OP ? PAYLOAD_IBS_OP : PAYLOAD_IBS_FETCH;
+    struct sampler_info info = ibs_sampler_info(settings, quirks, quirks->usual_caps);
     int64_t type = 0;
     struct health obstacle = find_obstacle(settings, platform, &type);
     struct perf_request request = {
@@ -122,7 +121,6 @@ void ibs_perf_backend(struct perf_backend *backend, const struct ibs_settings *s
     if (settings->unit == IBS_OP)
         request.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR;
     if (why_no_raw) {
-        payload = PAYLOAD_DATA_SOURCE;
         info.measures &= ~(BIT(MEASURES_OP_DETAIL) | BIT(MEASURES_PREFETCHES));
         info.page_sizes = info.needs_address = 0;
         if (obstacle.state == HEALTH_RUNNING)
@@ -132,7 +130,16 @@ void ibs_perf_backend(struct perf_backend *backend, const struct ibs_settings *s
     backend->base.obstacle = obstacle;
     backend->base.caveat = why_no_raw;
     backend->base.slowest_rate = ibs_slowest_rate(settings);
-    backend->decoder.payload = payload;
-    backend->decoder.quirks = quirks;
     backend->decoder.from_ibs = backend->decoder.needs_exact_ip = true;
+    if (why_no_raw)
+        backend->decoder.payload = PAYLOAD_DATA_SOURCE;
+    else
+        ibs_use_raw_registers(&backend->decoder, settings->unit, quirks);
+}
+
+void ibs_backends_init(struct ibs_backends *backends, const struct ibs_settings *settings,
+                       const struct platform *platform)
+{
+    ibs_driver_backend(&backends->driver, settings, platform);
+    init_perf(&backends->perf, settings, &backends->driver.quirks, platform);
 }

@@ -1,9 +1,15 @@
-/* IBS through perf_event. */
+/* The two ways to reach an IBS unit: perf_event, and the Toolkit's driver. */
 #pragma once
 
-#include "collectors/ibs/unit.h"
+#include "collectors/ibs/driver.h"
 #include "collectors/perf/backend.h"
 
-/* If this machine lacks the unit or one of the settings, the backend's `obstacle` says why. */
-void ibs_perf_backend(struct perf_backend *backend, const struct ibs_settings *settings,
-                      const struct platform *platform);
+/* It must not move once it is set up. */
+struct ibs_backends {
+    struct perf_backend perf;
+    struct driver_backend driver;
+};
+
+/* If this machine lacks the unit or one of the settings, each backend's `obstacle` says why. */
+void ibs_backends_init(struct ibs_backends *backends, const struct ibs_settings *settings,
+                       const struct platform *platform);

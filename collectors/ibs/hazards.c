@@ -1,5 +1,6 @@
 #include "collectors/ibs/hazards.h"
 
+#include "collectors/base/macros.h"
 #include "collectors/host/kernel.h"
 #include "collectors/perf/access.h"
 #include "collectors/perf/pmu.h"

@@ -1,14 +1,9 @@
 /* How one of the two IBS units is set up, and what its samples can then tell. */
 #pragma once
 
+#include "collectors/api/platform.h"
 #include "collectors/base/health.h"
 #include "collectors/ibs/decode.h"
-
-enum ibs_unit {
-    IBS_OP,
-    IBS_FETCH,
-    IBS_UNIT_COUNT
-};
 
 struct ibs_settings {
     enum ibs_unit unit;

@@ -2,16 +2,10 @@
 #pragma once
 
 #include "collectors/api/platform.h"
+#include "collectors/api/reading.h"
 
 /* The kernel accepts a group that needs every counter, and then never runs it beside a watchdog. */
 #define HARDWARE_GROUP_LIMIT 4
-
-/* What an event did between two reads. */
-struct count {
-    uint64_t events; /* scaled up to the enabled time; unknown, not 0, if it never ran */
-    uint64_t enabled_ns;
-    uint64_t running_ns;
-};
 
 struct counter {
     int fd;            /* or the negative errno with which the kernel refused this event */

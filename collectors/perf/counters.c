@@ -3,29 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define APERF "msr/aperf/"
-#define MPERF "msr/mperf/"
-#define TSC "msr/tsc/"
-
-/* Below this much work, the ratio of two counters that are read in turn is noise. */
-#define LEAST_BUSY_CYCLES 1000000
-
-/* Only three of the cores' counters, to leave some for `perf stat`. The msr events take none. */
-static const struct {
-    const char *name;
-    bool costs_exits; /* in a virtual machine */
-} usual_events[] = {
-    {"page-faults", false},
-    {"major-faults", false},
-    {"context-switches", false},
-    {"cpu-migrations", false},
-    {"cycles", true},
-    {"instructions", true},
-    {"cache-misses", true},
-    {APERF, true},
-    {MPERF, true},
-    {TSC, true},
-};
+#include "collectors/base/array.h"
 
 void counters_init(struct counters *counters, const struct platform *platform)
 {
@@ -34,11 +12,11 @@ void counters_init(struct counters *counters, const struct platform *platform)
     counters->health = counters->at_best;
 }
 
-static struct counted *find_counted(const struct counters *counters, enum reading_kind kind,
-                                    const char *name)
+struct counted *counters_find(const struct counters *counters, const struct reading_type *type,
+                              const char *name)
 {
     for (size_t i = 0; i < counters->counted_count; i++)
-        if (counters->counted[i]->key.kind == kind &&
+        if (counters->counted[i]->key.type == type &&
             strcmp(counters->counted[i]->key.name, name) == 0)
             return counters->counted[i];
     return NULL;
@@ -51,84 +29,42 @@ static struct pmu_counters *counters_of_pmu(struct counters *counters,
         if (pmu_counters_suits(counters->pmus[i], request))
             return counters->pmus[i];
 
-    struct pmu_counters **pmus =
-        reallocarray(counters->pmus, counters->pmu_count + 1, sizeof(struct pmu_counters *));
+    struct pmu_counters *pmu = pmu_counters_new(request, counters->platform);
+    struct pmu_counters **added = pmu ? ARRAY_APPEND(counters->pmus, counters->pmu_count) : NULL;
 
-    if (!pmus)
-        return NULL;
-    counters->pmus = pmus;
-    pmus[counters->pmu_count] = pmu_counters_new(request, counters->platform);
-    return pmus[counters->pmu_count] ? pmus[counters->pmu_count++] : NULL;
+    if (added)
+        return *added = pmu;
+    free(pmu);
+    return NULL;
 }
 
 struct counted *counters_add(struct counters *counters, const struct event *event,
-                             enum reading_kind kind, const char *name, uint32_t multiplier,
+                             const struct reading_type *type, const char *name, uint32_t multiplier,
                              uint32_t divisor)
 {
-    struct counted *counted = find_counted(counters, kind, name);
+    struct counted *counted = counters_find(counters, type, name);
 
     if (!counted && counters->counted_count < EVENT_LIST_LIMIT &&
         (counted = malloc(sizeof(*counted)))) {
         *counted =
-            (struct counted){{.kind = kind, .scale = 1}, multiplier, divisor, .refusal = HEALTH_OK};
+            (struct counted){{.type = type, .scale = 1}, multiplier, divisor, .refusal = HEALTH_OK};
         snprintf(counted->key.name, sizeof(counted->key.name), "%s", name);
         counters->counted[counters->counted_count++] = counted;
     }
     counters->is_out_of_memory |= !counted;
     for (size_t i = 0; !counters->is_out_of_memory && i < event->part_count; i++) {
-        struct pmu_counters *pmu_counters = counters_of_pmu(counters, &event->parts[i]);
+        struct pmu_counters *pmu = counters_of_pmu(counters, &event->parts[i]);
 
-        counters->is_out_of_memory =
-            !pmu_counters || !pmu_counters_add(pmu_counters, &event->parts[i], counted);
+        counters->is_out_of_memory = !pmu || !pmu_counters_add(pmu, &event->parts[i], counted);
     }
     return counters->is_out_of_memory ? NULL : counted;
-}
-
-static void add_named(struct counters *counters, const char *name, bool is_optional)
-{
-    const struct platform *platform = counters->platform;
-    struct health refusal = HEALTH_OK;
-    struct event event;
-
-    if (!event_parse(&event, name, platform->roots.sysfs))
-        refusal = event_obstacle(&event);
-    else if (event_is_ebb(&event, &platform->cpu))
-        refusal = health_make(HEALTH_UNSUPPORTED, "ebb", "clear bit 63, or use `ibs_exporter stat`",
-                              "%s asks for event-based branches, which count nothing", event.name);
-    if (refusal.state != HEALTH_RUNNING)
-        event_free(&event);
-
-    struct counted *counted = counters_add(counters, &event, READING_EVENT, event.name, 1, 1);
-
-    if (counted) {
-        counted->key = reading_key_of(&event);
-        counted->is_optional = is_optional;
-        counted->refusal = refusal;
-    }
-    event_free(&event);
-}
-
-void counters_choose(struct counters *counters, char *const *names, size_t count)
-{
-    bool is_virtual = counters->platform->cpu.is_virtual;
-
-    counters->at_best = HEALTH_OK;
-    for (size_t i = 0; names && i < count; i++)
-        add_named(counters, names[i], false);
-    for (size_t i = 0; !names && i < ARRAY_LENGTH(usual_events); i++)
-        if (!is_virtual || !usual_events[i].costs_exits)
-            add_named(counters, usual_events[i].name, true);
-    if (!names && is_virtual)
-        counters->at_best = health_make(
-            HEALTH_RUNNING, "virtual_machine", "to count hardware events all the same, list them",
-            "only software events are counted: in a virtual machine, hardware counters cost exits");
 }
 
 /* A socket's bandwidth without one of its channels would be a plausible wrong number. */
 static bool is_fit_to_report(const struct counted *counted, const struct place_sum *sum)
 {
     return sum->count.enabled_ns && !counted->is_implausible &&
-           (counted->key.kind == READING_EVENT || !(counted->lacks_cpu || sum->lacks_part));
+           (counted->key.type->scope == SCOPE_NODE || !(counted->lacks_cpu || sum->lacks_part));
 }
 
 static bool is_counting(const struct counted *counted)
@@ -189,7 +125,8 @@ static struct health judge(const struct counters *counters, bool is_all_paused)
     return health;
 }
 
-bool counters_hold_cores(const struct counters *counters)
+/* True if it has some of the cores' hardware counters, or has lent them. */
+static bool holds_cores(const struct counters *counters)
 {
     for (size_t i = 0; i < counters->pmu_count; i++)
         if (counters->pmus[i]->is_on_core && sampler_holds(&counters->pmus[i]->sampler))
@@ -197,9 +134,10 @@ bool counters_hold_cores(const struct counters *counters)
     return false;
 }
 
-void counters_sweep(struct counters *counters, const struct sweep *sweep,
-                    const struct topology *topology, const struct health *pause,
-                    const struct health *core_pause)
+/* `pause` closes everything, and `core_pause` only the cores' hardware counters. */
+static void sweep_pmus(struct counters *counters, const struct sweep *sweep,
+                       const struct topology *topology, const struct health *pause,
+                       const struct health *core_pause)
 {
     bool has_changed = memcmp(&counters->online, &topology->online, sizeof(counters->online)) != 0;
 
@@ -218,44 +156,31 @@ void counters_sweep(struct counters *counters, const struct sweep *sweep,
     counters->health = judge(counters, pause);
 }
 
-void counters_detach(struct counters *counters, int64_t now_ns)
+struct collector_status counters_collect(struct counters *counters, struct collector_sweep *sweep)
 {
+    sweep_pmus(counters, &sweep->cpus, sweep->topology, sweep->all_pause, sweep->core_pause);
+
+    struct collector_status status = {counters->health.state == HEALTH_OFF ? "none" : "perf",
+                                      counters->health};
+
+    sweep->holds_hardware |= holds_cores(counters);
+    if (sweep->excludes_guests && holds_cores(counters))
+        collector_status_exclude_guests(&status);
+    return status;
+}
+
+void counters_detach(void *state, int64_t now_ns)
+{
+    const struct counters *counters = state;
+
     for (size_t i = 0; i < counters->pmu_count; i++)
         sampler_detach(&counters->pmus[i]->sampler, now_ns);
 }
 
-static struct count count_at(const struct counters *counters, const char *name, int32_t node)
+void counters_report(void *state, const struct reading_sink *sink)
 {
-    const struct counted *counted = find_counted(counters, READING_EVENT, name);
+    const struct counters *counters = state;
 
-    for (size_t i = 0; counted && i < counted->sum_count; i++)
-        if (counted->sums[i].place == node)
-            return counted->sums[i].count;
-    return (struct count){0};
-}
-
-/* While a core is busy, APERF counts its cycles, and MPERF ticks at the rate of the TSC. */
-static void report_frequencies(const struct counters *counters, const struct reading_sink *sink)
-{
-    const struct counted *aperf = find_counted(counters, READING_EVENT, APERF);
-
-    for (size_t i = 0; aperf && i < aperf->sum_count; i++) {
-        const struct place_sum *actual = &aperf->sums[i];
-        struct count nominal = count_at(counters, MPERF, actual->place);
-        struct count tsc = count_at(counters, TSC, actual->place);
-
-        if (actual->count.events && nominal.events >= LEAST_BUSY_CYCLES && tsc.events)
-            sink->take(sink->context,
-                       &(struct reading_key){READING_FREQUENCY, actual->place, .scale = 1},
-                       &(struct reading_value){
-                           .hertz = (double)actual->count.events / (double)nominal.events *
-                                    (double)tsc.events / (double)tsc.enabled_ns * NS_PER_SECOND});
-    }
-}
-
-void counters_report(struct counters *counters, const struct reading_sink *sink)
-{
-    report_frequencies(counters, sink);
     for (size_t i = 0; i < counters->counted_count; i++) {
         struct counted *counted = counters->counted[i];
 
@@ -272,23 +197,32 @@ void counters_report(struct counters *counters, const struct reading_sink *sink)
     }
 }
 
-uint64_t counters_descriptors(const struct counters *counters)
+void counters_add_needs(const void *state, struct collector_needs *needs)
 {
-    uint64_t descriptors = 0;
+    const struct counters *counters = state;
 
     for (size_t i = 0; i < counters->pmu_count; i++) {
-        const struct pmu_counters *pmu_counters = counters->pmus[i];
+        const struct pmu_counters *pmu = counters->pmus[i];
 
-        for (size_t j = 0; j < pmu_counters->count; j++)
-            if (pmu_counters->counted[j]->refusal.state == HEALTH_RUNNING)
-                descriptors += pmu_counters->sampler.cpus.wanted;
+        for (size_t j = 0; j < pmu->count; j++)
+            if (pmu->counted[j]->refusal.state == HEALTH_RUNNING)
+                needs->descriptors += pmu->sampler.cpus.wanted;
     }
-    return descriptors;
+    for (size_t i = 0; health_is_up(&counters->health) && i < counters->counted_count; i++) {
+        const struct reading_key *key = &counters->counted[i]->key;
+        size_t length = strlen(needs->measured);
+
+        if (counters->counted[i]->refusal.state == HEALTH_RUNNING)
+            snprintf(needs->measured + length, sizeof(needs->measured) - length, "%s%s%s%s",
+                     length ? ", " : "", key->type->title ? key->type->title : "",
+                     key->type->title ? " " : "", key->name);
+    }
 }
 
-void counters_free(struct counters *counters, int64_t now_ns)
+void counters_free(void *state)
 {
-    counters_detach(counters, now_ns);
+    struct counters *counters = state;
+
     while (counters->pmu_count)
         pmu_counters_free(counters->pmus[--counters->pmu_count]);
     free(counters->pmus);
@@ -299,4 +233,14 @@ void counters_free(struct counters *counters, int64_t now_ns)
         free(counted->sums);
         free(counted);
     }
+}
+
+bool counters_start_over(struct counters *counters, int64_t now_ns)
+{
+    if (counters->counted_count && !counters->is_out_of_memory)
+        return false;
+    counters_detach(counters, now_ns);
+    counters_free(counters);
+    counters_init(counters, counters->platform);
+    return true;
 }

@@ -1,6 +1,8 @@
-/* A collector that counts: keeps its events open, and adds their readings up. One thread only. */
+/* The core of a collector that counts: keeps its events open, and adds their readings up. One
+ * thread only. */
 #pragma once
 
+#include "collectors/api/collector.h"
 #include "collectors/perf/pmu_counters.h"
 
 struct counters {
@@ -18,27 +20,21 @@ struct counters {
 
 /* It starts off. `platform` must outlive it. */
 void counters_init(struct counters *counters, const struct platform *platform);
-/* The events listed, or with `names` NULL a small set that explains memory behaviour. */
-void counters_choose(struct counters *counters, char *const *names, size_t count);
-/* Adds an event to the quantity of this kind and name, with each count worth that fraction. */
+/* True, with the counters emptied, unless they have all their events already. */
+bool counters_start_over(struct counters *counters, int64_t now_ns);
+/* Adds an event to the quantity of this type and name, with each count worth that fraction. */
 struct counted *counters_add(struct counters *counters, const struct event *event,
-                             enum reading_kind kind, const char *name, uint32_t multiplier,
+                             const struct reading_type *type, const char *name, uint32_t multiplier,
                              uint32_t divisor);
+/* NULL if it is not counted. */
+struct counted *counters_find(const struct counters *counters, const struct reading_type *type,
+                              const char *name);
 
-/*
- * Call it once a second. It updates `health`. `pause` closes everything, and `core_pause` only the
- * cores' hardware counters. Either may be NULL.
- */
-void counters_sweep(struct counters *counters, const struct sweep *sweep,
-                    const struct topology *topology, const struct health *pause,
-                    const struct health *core_pause);
-/* True if it has some of the cores' hardware counters, or has lent them. */
-bool counters_hold_cores(const struct counters *counters);
-/* Takes a last reading, and closes everything. A later sweep starts afresh. */
-void counters_detach(struct counters *counters, int64_t now_ns);
-/* Hands over what has been read since the last call. It neither blocks nor allocates. */
-void counters_report(struct counters *counters, const struct reading_sink *sink);
+/* Reads, and opens or lends what it must. It updates `health` too. */
+struct collector_status counters_collect(struct counters *counters, struct collector_sweep *sweep);
 
-/* How many descriptors it needs on all of its CPUs. */
-uint64_t counters_descriptors(const struct counters *counters);
-void counters_free(struct counters *counters, int64_t now_ns);
+/* As in struct collector, for a state that begins with a struct counters. */
+void counters_report(void *state, const struct reading_sink *sink);
+void counters_detach(void *state, int64_t now_ns);
+void counters_add_needs(const void *state, struct collector_needs *needs);
+void counters_free(void *state);

@@ -1,67 +1,7 @@
 #include "collectors/perf/decode.h"
 
 #include "collectors/base/bytes.h"
-#include "collectors/ibs/registers.h"
 #include "collectors/perf/data_source.h"
-
-/* The raw payload of an IBS sample is the capability word, then the registers. */
-#define CAPS_SIZE 4
-#define OP_REGISTER_COUNT 7
-#define FETCH_REGISTER_COUNT 3
-
-static bool has_registers(const struct sample_fields *fields, size_t count)
-{
-    return fields->raw_size >= CAPS_SIZE + 8 * count;
-}
-
-static uint64_t raw_register(const struct sample_fields *fields, size_t index)
-{
-    return load_u64(fields->raw + CAPS_SIZE + 8 * index);
-}
-
-static bool decode_ibs_op(const struct sample_fields *fields, const struct ibs_quirks *quirks,
-                          struct sample *sample)
-{
-    if (!has_registers(fields, OP_REGISTER_COUNT))
-        return false;
-
-    uint32_t caps = load_u32(fields->raw);
-    size_t optional = (size_t) !!(caps & CAPS_BRANCH_TARGET) + !!(caps & CAPS_DATA4);
-    struct ibs_op_registers registers = {
-        .ctl = raw_register(fields, 0),
-        .rip = raw_register(fields, 1),
-        .data = raw_register(fields, 2),
-        .data2 = raw_register(fields, 3),
-        .data3 = raw_register(fields, 4),
-        .physical = raw_register(fields, 6),
-        .linear = raw_register(fields, 5),
-    };
-
-    return has_registers(fields, OP_REGISTER_COUNT + optional) &&
-           ibs_decode_op(&registers, caps, quirks, sample);
-}
-
-static bool decode_ibs_fetch(const struct sample_fields *fields, const struct ibs_quirks *quirks,
-                             struct sample *sample)
-{
-    if (!has_registers(fields, FETCH_REGISTER_COUNT))
-        return false;
-
-    uint32_t caps = load_u32(fields->raw);
-    struct ibs_fetch_registers registers = {
-        .ctl = raw_register(fields, 0),
-        .linear = raw_register(fields, 1),
-    };
-
-    if (caps & CAPS_FETCH_EXTENDED) {
-        if (!has_registers(fields, FETCH_REGISTER_COUNT + 1))
-            return false;
-        /* Before Linux 5.10 op registers stood in its place, and made the payload longer. */
-        if (!has_registers(fields, FETCH_REGISTER_COUNT + 2))
-            registers.extended = raw_register(fields, FETCH_REGISTER_COUNT);
-    }
-    return ibs_decode_fetch(&registers, caps, quirks, sample);
-}
 
 static unsigned misc_of(const uint8_t *record)
 {
@@ -132,10 +72,8 @@ bool perf_decode_sample(const struct perf_decoder *decoder, const uint8_t *recor
     decode_origin(layout, record, &fields, sample);
 
     switch (decoder->payload) {
-    case PAYLOAD_IBS_OP:
-        return decode_ibs_op(&fields, &decoder->quirks, sample);
-    case PAYLOAD_IBS_FETCH:
-        return decode_ibs_fetch(&fields, &decoder->quirks, sample);
+    case PAYLOAD_RAW:
+        return decoder->decode_raw(&fields, decoder->raw_context, sample);
     case PAYLOAD_DATA_SOURCE:
         data_source_decode(load_u64(fields.middle + layout->data_source_at),
                            weight_of(layout, &fields), decoder->from_ibs, sample);

@@ -1,20 +1,23 @@
 /* Turns the sample records of one perf event into plain samples. */
 #pragma once
 
-#include "collectors/ibs/decode.h"
+#include "collectors/api/sample.h"
 #include "collectors/perf/layout.h"
 
 enum perf_payload {
     PAYLOAD_NONE,
-    PAYLOAD_IBS_OP, /* raw registers */
-    PAYLOAD_IBS_FETCH,
+    PAYLOAD_RAW,
     PAYLOAD_DATA_SOURCE,
 };
 
 struct perf_decoder {
     struct sample_layout layout;
     enum perf_payload payload;
-    struct ibs_quirks quirks;
+    /* For PAYLOAD_RAW, whose meaning only the PMU's own collector knows. False if it is malformed.
+     */
+    bool (*decode_raw)(const struct sample_fields *fields, const void *context,
+                       struct sample *sample);
+    const void *raw_context;
     bool from_ibs;       /* for PAYLOAD_DATA_SOURCE */
     bool needs_exact_ip; /* without that flag, address and mode are the interrupt's, not the op's */
     uint64_t period;     /* for samples that carry none */

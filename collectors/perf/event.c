@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "collectors/base/array.h"
 #include "collectors/perf/event_generic.h"
 #include "collectors/perf/event_parts.h"
 #include "collectors/perf/pmu.h"
@@ -27,12 +28,11 @@ bool event_fail(struct event *event, enum event_verdict verdict, const char *for
 
 static bool event_add_part(struct event *event, const struct perf_request *part)
 {
-    struct perf_request *parts = reallocarray(event->parts, event->part_count + 1, sizeof(*parts));
+    struct perf_request *added = ARRAY_APPEND(event->parts, event->part_count);
 
-    if (!parts)
+    if (!added)
         return event_fail(event, EVENT_ABSENT, "out of memory");
-    event->parts = parts;
-    parts[event->part_count++] = *part;
+    *added = *part;
     return true;
 }
 
@@ -320,4 +320,13 @@ bool event_is_unclosed(const char *text)
     for (; *text; text++)
         in_terms ^= *text == '/';
     return in_terms;
+}
+
+struct reading_key event_reading_key(const struct event *event)
+{
+    struct reading_key key = {.type = &event_readings, .scale = event->scale};
+
+    memcpy(key.name, event->name, sizeof(key.name));
+    memcpy(key.unit, event->unit, sizeof(key.unit));
+    return key;
 }

@@ -5,11 +5,12 @@
 #include <stddef.h>
 
 #include "collectors/api/perf_request.h"
+#include "collectors/api/reading.h"
 #include "collectors/base/health.h"
 #include "collectors/host/cpu_model.h"
 
-#define EVENT_NAME_SIZE 128
-#define EVENT_UNIT_SIZE 32
+#define EVENT_NAME_SIZE READING_NAME_SIZE
+#define EVENT_UNIT_SIZE READING_UNIT_SIZE
 #define EVENT_LIST_LIMIT 64
 
 enum event_verdict {
@@ -32,6 +33,9 @@ struct event {
 /* True if it was found. Free the event either way. */
 bool event_parse(struct event *event, const char *text, const char *sysfs);
 void event_free(struct event *event);
+
+/* The key of its readings, but for their place. */
+struct reading_key event_reading_key(const struct event *event);
 
 /* True if it asks a POWER processor for event-based branches. */
 bool event_is_ebb(const struct event *event, const struct cpu_model *cpu);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "collectors/base/macros.h"
 #include "collectors/perf/pmu.h"
 
 bool perf_guests_own_counters(const char *sysfs)

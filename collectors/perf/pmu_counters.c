@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "collectors/base/array.h"
 #include "collectors/perf/access.h"
 #include "collectors/perf/pmu.h"
 
@@ -31,20 +32,18 @@ static struct place_sum *sum_at(struct counted *counted, int32_t place)
         if (counted->sums[i].place == place)
             return &counted->sums[i];
 
-    struct place_sum *sums = reallocarray(counted->sums, counted->sum_count + 1, sizeof(*sums));
+    struct place_sum *sum = ARRAY_APPEND(counted->sums, counted->sum_count);
 
-    if (!sums)
-        return NULL;
-    counted->sums = sums;
-    sums[counted->sum_count] = (struct place_sum){.place = place};
-    return &sums[counted->sum_count++];
+    if (sum)
+        sum->place = place;
+    return sum;
 }
 
 static void add_count(const struct counter_reader *reader, struct counted *counted,
                       struct count count, bool is_missing)
 {
     struct place_sum *sum =
-        sum_at(counted, counted->key.kind == READING_EVENT ? reader->node : reader->socket);
+        sum_at(counted, counted->key.type->scope == SCOPE_NODE ? reader->node : reader->socket);
 
     if (!sum) {
         counted->lacks_cpu = true;
@@ -244,21 +243,13 @@ bool pmu_counters_suits(const struct pmu_counters *counters, const struct perf_r
 bool pmu_counters_add(struct pmu_counters *counters, const struct perf_request *request,
                       struct counted *counted)
 {
-    struct perf_request *requests =
-        reallocarray(counters->requests, counters->count + 1, sizeof(*request));
+    size_t count = counters->count;
 
-    if (requests)
-        counters->requests = requests;
-
-    struct counted **all =
-        reallocarray(counters->counted, counters->count + 1, sizeof(struct counted *));
-
-    if (all)
-        counters->counted = all;
-    if (!requests || !all)
+    if (!ARRAY_APPEND(counters->counted, count) ||
+        !ARRAY_APPEND(counters->requests, counters->count))
         return false;
-    requests[counters->count] = *request;
-    all[counters->count++] = counted;
+    counters->requests[count - 1] = *request;
+    counters->counted[count - 1] = counted;
     return true;
 }
 
@@ -318,7 +309,7 @@ static void spare_isolated_cpus(struct pmu_counters *counters, struct cpuset *wa
         const struct counter_reader absent = {.socket = socket_of(counters, cpu)};
 
         for (size_t i = 0; i < counters->count; i++)
-            if (counters->counted[i]->key.kind != READING_EVENT)
+            if (counters->counted[i]->key.type->scope == SCOPE_SOCKET)
                 add_count(&absent, counters->counted[i], (struct count){0}, true);
     }
 }

@@ -4,6 +4,8 @@
 #include "collectors/api/reading.h"
 #include "collectors/api/sampler.h"
 #include "collectors/host/topology.h"
+#include "collectors/perf/counter_set.h"
+#include "collectors/perf/event.h"
 
 struct place_sum {
     int32_t place;

@@ -1,7 +1,6 @@
 #include "collectors/recording/perf_events.h"
 
 #include <errno.h>
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,46 +20,33 @@ int perf_events_add(struct perf_events *events, const uint8_t *attr, size_t attr
     return 0;
 }
 
-static int by_id(const void *left, const void *right)
-{
-    const struct event_id *a = left, *b = right;
-
-    return (a->id > b->id) - (a->id < b->id);
-}
-
 struct event_id *perf_events_search(struct perf_events *events, uint64_t id)
 {
-    struct event_id *const *found = tfind(&(struct event_id){.id = id}, &events->id_tree, by_id);
+    struct event_id *found = map_find(&events->ids, &id, sizeof(id));
 
     if (found)
-        events->id_cache[id % ID_CACHE_SIZE] = *found;
-    return found ? *found : NULL;
+        events->id_cache[id % ID_CACHE_SIZE] = found;
+    return found;
 }
 
 int perf_events_add_id(struct perf_events *events, struct recorded_event *event, uint64_t id)
 {
     if (perf_events_find(events, id))
         return 0;
-    if (events->id_count == PERF_MAX_IDS)
+    if (events->ids.count == PERF_MAX_IDS)
         return -E2BIG;
 
-    struct event_id *entry = malloc(sizeof(*entry));
+    struct event_id *entry = map_insert(&events->ids, &id, sizeof(id), sizeof(*entry));
 
-    if (entry)
-        *entry = (struct event_id){
-            .id = id, .event = event, .older = events->newest_id, .cpu = CPU_UNKNOWN};
-    if (!entry || !tsearch(entry, &events->id_tree, by_id)) {
-        free(entry);
+    if (!entry)
         return -ENOMEM;
-    }
-    events->newest_id = entry;
-    events->id_count++;
+    *entry = (struct event_id){.id = id, .event = event, .cpu = CPU_UNKNOWN};
     return 0;
 }
 
 void perf_events_free(struct perf_events *events)
 {
-    tdestroy(events->id_tree, free);
+    map_free(&events->ids);
     for (size_t i = 0; i < events->count; i++)
         free(events->list[i]);
 }

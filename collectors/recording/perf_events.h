@@ -1,6 +1,8 @@
 /* The events of a perf.data file, and which id belongs to which. */
 #pragma once
 
+#include "collectors/base/map.h"
+#include "collectors/ibs/decode.h"
 #include "collectors/perf/decode.h"
 
 #define PERF_MAX_EVENTS 4096
@@ -13,6 +15,7 @@ struct recorded_event {
     /* Set at its first sample. */
     bool is_open;
     struct perf_decoder decoder;
+    struct ibs_quirks quirks;
     struct sampler_info info;
     struct sample_sink sink;
 };
@@ -21,7 +24,6 @@ struct recorded_event {
 struct event_id {
     uint64_t id;
     struct recorded_event *event;
-    struct event_id *older;
     uint32_t cpu;
     uint64_t held_losses;
     uint64_t throttled_since_ns;
@@ -32,9 +34,7 @@ struct event_id {
 struct perf_events {
     struct recorded_event *list[PERF_MAX_EVENTS];
     size_t count;
-    void *id_tree;
-    struct event_id *newest_id;
-    size_t id_count;
+    struct map ids; /* of struct event_id */
     struct event_id *id_cache[ID_CACHE_SIZE];
 };
 

@@ -1,6 +1,7 @@
 /* Works out what a recorded event is: its name, and how to decode its samples. */
 #include <inttypes.h>
 
+#include "collectors/ibs/raw.h"
 #include "collectors/ibs/registers.h"
 #include "collectors/perf/event_generic.h"
 #include "collectors/recording/perf_file.h"
@@ -81,19 +82,18 @@ static void describe_ibs(struct recorded_event *event, enum ibs_unit unit, bool 
                          struct raw_start raw, const struct cpu_model *cpu)
 {
     const struct perf_event_attr *attr = &event->attr;
-    struct perf_decoder *decoder = &event->decoder;
     /* The register shows what was in force, which the attribute only asked for. */
     struct ibs_settings settings = ibs_settings_of(unit, raw.size ? raw.ctl : attr->config, 0);
 
-    if (!raw.size && is_own_pmu && (decoder->quirks.usual_caps & CAPS_DTLB_PAGE_SIZE))
+    if (!raw.size && is_own_pmu && (event->quirks.usual_caps & CAPS_DTLB_PAGE_SIZE))
         settings = ibs_settings_of(unit, attr->config, attr->config1);
     settings.period = event->info.period;
     if (!cpu->family)
-        decoder->quirks = ibs_quirks_guess(raw.caps);
-    event->info = ibs_sampler_info(&settings, &decoder->quirks,
-                                   raw.size ? raw.caps : decoder->quirks.usual_caps);
+        event->quirks = ibs_quirks_guess(raw.caps);
+    event->info =
+        ibs_sampler_info(&settings, &event->quirks, raw.size ? raw.caps : event->quirks.usual_caps);
     if (attr->sample_type & PERF_SAMPLE_RAW)
-        decoder->payload = unit == IBS_OP ? PAYLOAD_IBS_OP : PAYLOAD_IBS_FETCH;
+        ibs_use_raw_registers(&event->decoder, unit, &event->quirks);
     else
         event->info.measures = BIT(MEASURES_SAMPLES);
 }
@@ -124,7 +124,7 @@ int perf_event_begin(struct perf_file *file, struct recorded_event *event, const
 
     event->info = (struct sampler_info){.period = attr->freq ? 0 : attr->sample_period,
                                         .measures = BIT(MEASURES_SAMPLES)};
-    decoder->quirks = ibs_quirks_of(cpu);
+    event->quirks = ibs_quirks_of(cpu);
     decoder->payload =
         attr->sample_type & PERF_SAMPLE_DATA_SRC ? PAYLOAD_DATA_SOURCE : PAYLOAD_NONE;
     /* PEBS is always precise, and IBS's own PMU need not be. */
@@ -151,7 +151,7 @@ int perf_event_widen(struct perf_file *file, struct recorded_event *event)
     struct sampler_info *info = &event->info;
 
     info->measures |= BIT(MEASURES_MEMORY) | BIT(MEASURES_DTLB) | BIT(MEASURES_LOCKS);
-    if (!decoder->from_ibs || (cpu->family && !decoder->quirks.no_line_state))
+    if (!decoder->from_ibs || (cpu->family && !event->quirks.no_line_state))
         info->measures |= BIT(MEASURES_HITM);
     if (!(event->attr.sample_type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT)))
         recording_warn(file->reader, "%s has no latencies; record it with -W", info->name);

@@ -157,7 +157,7 @@ int perf_notices_finish(struct perf_file *file)
     if (file->has_ring_losses && !file->has_loss_summary && open_count > 1)
         recording_warn(file->reader, "its events shared rings that overflowed, so only the sum of "
                                      "their lost samples is right");
-    for (const struct event_id *id = file->events.newest_id; id && !err; id = id->older)
+    for (const struct event_id *id = map_first(&file->events.ids); id && !err; id = map_next(id))
         if (id->held_losses && !file->has_loss_summary)
             err = cover(file, id, (struct coverage){.lost = id->held_losses});
     return err;

@@ -1,7 +1,6 @@
 #include "collectors/symbols/processes.h"
 
 #include <limits.h>
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,38 +8,26 @@
 #define MAX_MAP_LINES 100000
 #define MAX_MAPPINGS_SEARCHED 4096
 
-static int by_pid(const void *left, const void *right)
-{
-    int32_t a = ((const struct process *)left)->pid, b = ((const struct process *)right)->pid;
-
-    return (a > b) - (a < b);
-}
-
 struct process *processes_find(const struct processes *processes, int32_t pid)
 {
-    struct process *const *found = tfind(&(struct process){.pid = pid}, &processes->tree, by_pid);
-
-    return found ? *found : NULL;
+    return map_find(&processes->by_pid, &pid, sizeof(pid));
 }
 
 struct process *processes_get(struct processes *processes, int32_t pid)
 {
-    struct process *process = processes_find(processes, pid);
+    struct process *process =
+        processes->by_pid.count == PROCESSES_LIMIT
+            ? processes_find(processes, pid)
+            : map_insert(&processes->by_pid, &pid, sizeof(pid), sizeof(*process));
 
-    if (process || processes->count == PROCESSES_LIMIT || !(process = malloc(sizeof(*process))))
-        return process;
-    *process = (struct process){.pid = pid};
-    if (tsearch(process, &processes->tree, by_pid)) {
-        processes->count++;
-        return process;
-    }
-    free(process);
-    return NULL;
+    if (process)
+        process->pid = pid;
+    return process;
 }
 
 bool processes_are_full(const struct processes *processes)
 {
-    return processes->count == PROCESSES_LIMIT ||
+    return processes->by_pid.count == PROCESSES_LIMIT ||
            processes->mapping_bytes >= PROCESSES_MAX_MAPPING_BYTES;
 }
 
@@ -52,15 +39,11 @@ void process_unmap_all(struct processes *processes, struct process *process)
     }
 }
 
-static void free_process(void *process)
-{
-    process_unmap_all(&(struct processes){0}, process);
-    free(process);
-}
-
 void processes_clear(struct processes *processes)
 {
-    tdestroy(processes->tree, free_process);
+    map_foreach (struct process, process, &processes->by_pid)
+        process_unmap_all(processes, process);
+    map_free(&processes->by_pid);
     *processes = (struct processes){0};
 }
 
@@ -117,7 +100,7 @@ static bool is_later(const struct mapping *mapping, const struct mapping *known)
     return !known || mapping->time_ns > known->time_ns;
 }
 
-/* A recording's notes are not in the order of their times. */
+/* A recording's sideband records are not in the order of their times. */
 struct process_state process_state_at(const struct process *process, uint64_t address,
                                       uint64_t time_ns)
 {

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "collectors/base/map.h"
 #include "collectors/symbols/table.h"
 
 #define PROCESS_NAME_SIZE 64
@@ -40,8 +41,8 @@ struct process_state {
 };
 
 struct processes {
-    void *tree;
-    size_t count, mapping_bytes;
+    struct map by_pid;
+    size_t mapping_bytes;
 };
 
 struct process *processes_find(const struct processes *processes, int32_t pid);

@@ -61,7 +61,7 @@ void symbolizer_begin(struct symbolizer *symbolizer, int64_t now_ns)
 /* For one that ends before /proc is read. They may take half of the table. */
 static void note_live_name(struct processes *processes, const struct sideband *sideband)
 {
-    struct process *process = processes->count < PROCESSES_LIMIT / 2
+    struct process *process = processes->by_pid.count < PROCESSES_LIMIT / 2
                                   ? processes_get(processes, sideband->pid)
                                   : processes_find(processes, sideband->pid);
 

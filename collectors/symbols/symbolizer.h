@@ -5,7 +5,6 @@
 #include "collectors/symbols/processes.h"
 #include "collectors/symbols/symtab_cache.h"
 
-#define NAME_UNKNOWN "[unknown]"
 #define THREAD_CACHE_SIZE 1024
 
 enum code_file {

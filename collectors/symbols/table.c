@@ -4,45 +4,27 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "collectors/base/array.h"
 #include "collectors/host/files.h"
 
 /* A symbol without a size ends at the next one, but not further away than this. */
 #define ASSUMED_SIZE (64 * 1024)
 #define MAX_SYMBOLS ((size_t)1024 * 1024)
 
-static bool make_room(struct symbol_table *table, size_t length)
-{
-    if (table->count == MAX_SYMBOLS || table->name_bytes + length >= SYMBOLS_MAX_SECTION_BYTES)
-        return false;
-    if (table->count == table->capacity) {
-        struct symbol *symbols =
-            reallocarray(table->symbols, 2 * table->capacity + 64, sizeof(*symbols));
-
-        if (!symbols)
-            return false;
-        table->symbols = symbols;
-        table->capacity = 2 * table->capacity + 64;
-    }
-    if (table->name_bytes + length >= table->name_capacity) {
-        char *names = realloc(table->names, 2 * table->name_capacity + length + 1);
-
-        if (!names)
-            return false;
-        table->names = names;
-        table->name_capacity = 2 * table->name_capacity + length + 1;
-    }
-    return true;
-}
-
 bool symbol_table_add(struct symbol_table *table, uint64_t start, uint64_t size, const char *name,
                       size_t length)
 {
-    if (!make_room(table, length))
+    if (table->count == MAX_SYMBOLS || table->name_bytes + length >= SYMBOLS_MAX_SECTION_BYTES)
         return false;
-    table->symbols[table->count++] =
-        (struct symbol){start, size > UINT32_MAX ? 0 : (uint32_t)size, (uint32_t)table->name_bytes};
-    *(char *)mempcpy(table->names + table->name_bytes, name, length) = '\0';
-    table->name_bytes += length + 1;
+
+    char *text = ARRAY_EXTEND(table->names, table->name_bytes, length + 1);
+    struct symbol *symbol = text ? ARRAY_APPEND(table->symbols, table->count) : NULL;
+
+    if (!symbol)
+        return false;
+    memcpy(text, name, length);
+    *symbol = (struct symbol){start, size > UINT32_MAX ? 0 : (uint32_t)size,
+                              (uint32_t)(text - table->names)};
     return true;
 }
 

@@ -21,9 +21,9 @@ struct symbol {
 /* A zeroed one knows no symbol. */
 struct symbol_table {
     struct symbol *symbols;
-    size_t count, capacity;
+    size_t count;
     char *names;
-    size_t name_bytes, name_capacity;
+    size_t name_bytes;
 
     struct segment {
         uint64_t offset, size, address;

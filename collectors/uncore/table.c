@@ -4,43 +4,43 @@
 
 /* clang-format off */
 const struct uncore_recipe uncore_recipes[] = {
-    {READING_DRAM, ON_ZEN4 | ON_ZEN5 | ON_ZEN6, "amd_umc", 64, 1,
+    {&dram_readings, ON_ZEN4 | ON_ZEN5 | ON_ZEN6, "amd_umc", 64, 1,
      .flows = {{"read", "event=0xa,rdwrmask=1"}, {"write", "event=0xa,rdwrmask=2"}}},
-    {READING_DRAM, ON_ZEN2_OR_3, "amd_df", 64, 1,
+    {&dram_readings, ON_ZEN2_OR_3, "amd_df", 64, 1,
      {{"both", "umask=0x38"}}, 0x07, 8},
     /* By the cores of this socket, then of the other. */
-    {READING_DRAM, ON_ZEN4, "amd_df", 64, 1,
+    {&dram_readings, ON_ZEN4, "amd_df", 64, 1,
      {{"read", "umask=0x7fe"}, {"write", "umask=0x7ff"},
       {"read", "umask=0xbfe"}, {"write", "umask=0xbff"}}, 0x1f, 12},
-    {READING_DRAM, ON_ZEN5, "amd_df", 64, 1,
+    {&dram_readings, ON_ZEN5, "amd_df", 64, 1,
      {{"read", "umask=0xffe"}, {"write", "umask=0xfff"}}, 0x1f, 12},
 
-    {READING_LINK, ON_ZEN2_OR_3, "amd_df", 32, 1,
+    {&link_readings, ON_ZEN2_OR_3, "amd_df", 32, 1,
      {{"out", "umask=0x2"}}, 0x7c7, 4},
-    {READING_LINK, ON_ZEN4, "amd_df", 64, 1,
+    {&link_readings, ON_ZEN4, "amd_df", 64, 1,
      {{"out", "umask=0xf3e"}}, 0xb5f, 8},
-    {READING_LINK, ON_ZEN5, "amd_df", 64, 1,
+    {&link_readings, ON_ZEN5, "amd_df", 64, 1,
      {{"out", "umask=0xf3e"}, {"in", "umask=0xf3f"}}, 0xd5f, 6},
 
     /* A channel has two schedulers, and older kernels' aliases count only the first. */
-    {READING_DRAM, ON_XEON6, "uncore_imc", 64, 1,
+    {&dram_readings, ON_XEON6, "uncore_imc", 64, 1,
      .flows = {{"read", "event=0x5,umask=0xcf"}, {"write", "event=0x5,umask=0xf0"},
                {"read", "event=0x6,umask=0xcf"}, {"write", "event=0x6,umask=0xf0"}}},
     /* Intel's other codes differ by generation, and the kernel's aliases know them. */
-    {READING_DRAM, ON_INTEL, "uncore_imc", 64, 1,
+    {&dram_readings, ON_INTEL, "uncore_imc", 64, 1,
      .flows = {{"read", "cas_count_read_sch0"}, {"write", "cas_count_write_sch0"},
                {"read", "cas_count_read_sch1"}, {"write", "cas_count_write_sch1"}}},
-    {READING_DRAM, ON_INTEL, "uncore_imc", 64, 1,
+    {&dram_readings, ON_INTEL, "uncore_imc", 64, 1,
      .flows = {{"read", "cas_count_read"}, {"write", "cas_count_write"}}},
-    {READING_DRAM, ON_INTEL, "uncore_imc", 64, 1,
+    {&dram_readings, ON_INTEL, "uncore_imc", 64, 1,
      .flows = {{"read", "data_reads"}, {"write", "data_writes"}}},
-    {READING_DRAM, ON_INTEL, "uncore_imc_free_running", 64, 1,
+    {&dram_readings, ON_INTEL, "uncore_imc_free_running", 64, 1,
      .flows = {{"read", "data_read"}, {"write", "data_write"}}},
 
     /* Nine data flits carry a cache line. */
-    {READING_LINK, ON_INTEL, "uncore_upi", 64, 9,
+    {&link_readings, ON_INTEL, "uncore_upi", 64, 9,
      .flows = {{"out", "event=0x2,umask=0xf"}, {"in", "event=0x3,umask=0xf"}}},
-    {READING_LINK, ON_INTEL, "uncore_qpi", 8, 1,
+    {&link_readings, ON_INTEL, "uncore_qpi", 8, 1,
      .flows = {{"out", "event=0x0,umask=0x2"}}},
 };
 /* clang-format on */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collectors/api/reading.h"
+#include "collectors/host/cpu_model.h"
 
 enum uncore_part {
     ON_ZEN2_OR_3 = 1 << 0,
@@ -23,7 +24,7 @@ struct uncore_flow {
 
 /* One way to measure one kind of traffic. It serves only if the machine has all of its events. */
 struct uncore_recipe {
-    enum reading_kind kind;
+    const struct reading_type *type;
     unsigned parts; /* of enum uncore_part */
     const char *pmu;
     uint32_t bytes, counts;

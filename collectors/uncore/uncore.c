@@ -20,7 +20,7 @@ static bool follow_recipe(const struct uncore_recipe *recipe, const char *sysfs,
             snprintf(text, sizeof(text), "%s/%s%s/", recipe->pmu, number, flow->terms);
             found = event_parse(&event, text, sysfs) && pmu_is_uncore(sysfs, event.parts[0].pmu);
             if (found && visit)
-                visit(context, &(struct uncore_event){recipe->kind, flow->direction, recipe->bytes,
+                visit(context, &(struct uncore_event){recipe->type, flow->direction, recipe->bytes,
                                                       recipe->counts, &event});
             event_free(&event);
         }
@@ -50,23 +50,25 @@ struct health uncore_visit(const struct platform *platform,
                            void (*visit)(void *context, const struct uncore_event *event),
                            void *context)
 {
-    unsigned part = uncore_part_of(&platform->cpu), kinds = 0;
+    unsigned part = uncore_part_of(&platform->cpu);
+    bool has_dram = false, has_links = false;
 
     for (size_t i = 0; i < uncore_recipe_count; i++) {
         const struct uncore_recipe *recipe = &uncore_recipes[i];
+        bool *is_found = recipe->type == &dram_readings ? &has_dram : &has_links;
 
-        /* Two recipes of a kind see the same traffic. */
-        if ((recipe->parts & part) && !(kinds & BIT(recipe->kind)) &&
+        /* Two recipes of a type see the same traffic. */
+        if ((recipe->parts & part) && !*is_found &&
             follow_recipe(recipe, platform->roots.sysfs, NULL, NULL) &&
             follow_recipe(recipe, platform->roots.sysfs, visit, context))
-            kinds |= BIT(recipe->kind);
+            *is_found = true;
     }
-    return kinds ? HEALTH_OK : why_none(&platform->cpu);
+    return has_dram || has_links ? HEALTH_OK : why_none(&platform->cpu);
 }
 
 static void add_event(void *counters, const struct uncore_event *one)
 {
-    counters_add(counters, one->event, one->kind, one->direction, one->bytes, one->counts);
+    counters_add(counters, one->event, one->type, one->direction, one->bytes, one->counts);
 }
 
 void uncore_choose(struct counters *counters)

@@ -4,7 +4,7 @@
 #include "collectors/perf/counters.h"
 
 struct uncore_event {
-    enum reading_kind kind;
+    const struct reading_type *type;
     const char *direction;
     uint32_t bytes, counts; /* so many bytes for so many counts */
     const struct event *event;

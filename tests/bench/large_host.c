@@ -23,7 +23,7 @@ struct host {
     struct memory_reader readers[CPUS];
     uint64_t rate, cgroups, seed, produced;
     _Atomic uint64_t lost;
-    struct publisher publisher;
+    struct publisher *publisher;
 };
 
 static double cpu_ns(clockid_t clock)
@@ -61,7 +61,7 @@ static void *play_kernel(void *context)
 /* This thread only listens, so that a producer which falls behind makes no window seem late. */
 static bool run(struct host *host)
 {
-    int news = publisher_listen(&host->publisher);
+    int news = publisher_listen(host->publisher);
     double before_ns = 0;
     clockid_t kernel_clock;
     pthread_t kernel;
@@ -80,7 +80,7 @@ static bool run(struct host *host)
         eventfd_read(news, &(eventfd_t){0});
         printf("{\"cpu_ns\": %.0f, \"late_ns\": %lld, \"lost\": %llu, \"history_bytes\": %zu}\n",
                used_ns - before_ns, (long long)late_ns, (unsigned long long)host->lost,
-               publisher_range(&host->publisher).bytes);
+               publisher_range(host->publisher).bytes);
         before_ns = used_ns;
     }
     return fflush(stdout) == 0;
@@ -91,6 +91,7 @@ int main(int count, char **arguments)
     static struct host host = {.seed = 1};
     struct current_config current_config = {PTHREAD_MUTEX_INITIALIZER};
     struct topology *topology = test_topology(NULL, NODES, CPUS / NODES);
+    static struct run_info run_info;
     struct config_error error;
     struct config config;
     struct collection *collection;
@@ -98,20 +99,21 @@ int main(int count, char **arguments)
 
     getrlimit(RLIMIT_NOFILE, &limit);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-    publisher_init(&host.publisher, 600 * NS_PER_SECOND, SIZE_MAX);
+    host.publisher = publisher_new(600 * NS_PER_SECOND, SIZE_MAX);
     if (count != 3 || !config_load(&config, "", 0, NULL, &error) ||
-        collection_start(&collection, &host.publisher, NS_PER_SECOND, topology))
+        collection_start(&collection, &run_info, host.publisher, NS_PER_SECOND, topology))
         return EXIT_FAILURE;
     host.rate = strtoull(arguments[1], NULL, 10);
     host.cgroups = strtoull(arguments[2], NULL, 10);
     current_config.current = config_ref_new(&config);
 
     const struct config *current = &current_config.current->config;
-    const struct attribution_plan plan = {current, &current_config,
-                                          .ranks = attribution_new_ranks(current)};
+    const struct collect_plan plan = {&run_info, current, &current_config,
+                                      .publisher = host.publisher,
+                                      attribution_new_minutes(current)};
     const struct reader_owner *readers = collection_reader_owner(collection);
 
-    if (attribution_start(&(struct attribution *){NULL}, &plan, collection, &host.publisher))
+    if (attribution_start(&(struct attribution *){NULL}, &plan, collection))
         return EXIT_FAILURE;
     for (uint32_t cpu = 0; cpu < CPUS; cpu++) {
         memory_reader_init(&host.readers[cpu], cpu, RING_BYTES);
@@ -120,6 +122,6 @@ int main(int count, char **arguments)
     }
     for (uint64_t id = 1; id <= host.cgroups; id++)
         memory_reader_name(&host.readers[id % CPUS], id);
-    collection_set_status(collection, &(struct status){0});
+    aggregator_set_status(collection_aggregator(collection), &(struct status){0});
     _Exit(run(&host) ? EXIT_SUCCESS : EXIT_FAILURE);
 }

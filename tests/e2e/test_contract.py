@@ -50,11 +50,12 @@ def keys(_):
                     for word in re.findall(r"`(\w+)`", meaning.partition("One of")[2]))
 
 
-def metrics(_):
+def metrics(start):
     for name, kind, labels, _ in table("metrics.md"):
         yield f"{name} {kind} {' '.join(re.findall('`(.*?)`', labels))}".strip()
     for name, labels in Metrics(run("report", "--format=prometheus", DEMO).stdout).series:
         yield from (f"{label}={value}" for label, value in labels if label in FIXED_LABELS)
+    yield from (f"collector={name}" for name in start("--replay", DEMO).status()["collectors"])
     for group in yaml.safe_load((ROOT / "deploy/prometheus/rules.yaml").read_text())["groups"]:
         yield from (rule.get("record") or rule["alert"] for rule in group["rules"])
 
@@ -88,6 +89,8 @@ def test_nothing_has_gone_and_all_is_pinned(start, part):
     file, now = FOLDER / f"{part.__name__}.txt", {line.replace("`", "") for line in part(start)}
     pinned = set(file.read_text().splitlines())
     assert pinned - now == set(), "these have been released, and must stay"
+    # Every collector's status has the same members, and metrics.txt pins its name.
+    now = {line for line in now if line in pinned or " .collectors." not in line}
     if os.environ.get("IBS_PIN"):
         pinned = now
         file.write_text("".join(f"{line}\n" for line in sorted(now)))

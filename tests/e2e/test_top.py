@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from tests.support import recordings as make
 from tests.support.agent import BINARY, DEMO, needs_root, run, tool, wait_for
 from tests.support.cgroups import WORKLOAD
 from tests.support.pki import ALICE, ALICE_IN_URL, with_password
@@ -75,6 +76,21 @@ def test_without_ibs_it_drills_down_to_a_symbol_and_keeps_names_inert(start, ter
     terminal.wait_for("Symbols", "hot_function in workload")
     assert agent.stop() == 0
     terminal.wait_for("connect")
+
+
+def test_its_figures_and_its_ranking_are_of_one_sampler(start, terminal, tmp_path):
+    """The first sampler sees only the kernel in one group, and the second only a user in another."""
+    fields = make.IDENTIFIER | make.TIME | 1 << 21
+    records = [make.record(19, make.words(1) + b"/first.service\0\0"),
+               make.record(19, make.words(2) + b"/second.service\0")]
+    records += [make.record(9, make.words(event, step * 10 ** 7, event), misc=event)
+                for step in range(1, 101) for event in (1, 2)]
+    (tmp_path / "perf.data").write_bytes(make.perf_file(
+        records, [make.attr(kind=1, config=config, fields=fields) for config in (0, 2)]))
+    terminal.run_top(start("--replay", tmp_path / "perf.data", "--replay.loop").url)
+    lines = terminal.wait_for("first.service", "kernel")
+    assert "second.service" not in "\n".join(lines)
+    assert next(line for line in lines if line.startswith(" all")).endswith("100.0%")
 
 
 def test_it_needs_a_terminal():

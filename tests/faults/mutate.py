@@ -31,10 +31,14 @@ MUTATIONS = {
     ],
     "agent/model/histogram.h": [("cycles > histogram_edges[below + 1]",
                                 "cycles >= histogram_edges[below + 1]")],
-    "agent/collect/aggregation/aggregator.c": [("node_counts_clear(account->window);", "")],
+    "agent/collect/aggregation/aggregator_window.c": [("node_counts_clear(counts->window);", "")],
+    "agent/model/summary.c": [("node_counts_mark_unmeasured(sampler->nodes, gained);", "")],
+    "agent/model/rankings.c": [("sum->floor += part->floor;", "")],
+    "agent/model/topk.c": [("topk->floor += rise;", "")],
     "agent/collect/schedule.c": [("schedule->wall_offset_ns = offset_ns;", "(void)0;")],
     "agent/model/peaks.c": [("if (stretch.samples < PEAK_MIN_SAMPLES)", "if (false)")],
-    "agent/collect/groups/groups.c": [("group_counts_add(&sums->totals, &pending->sums[i].totals);", "")],
+    "agent/collect/groups/groups.c": [
+        ("group_counts_add(&sums->totals, &pending->sums[i].totals);", "")],
 }
 
 

@@ -25,8 +25,7 @@ int fuzz_recording(const char *signature, const uint8_t *bytes, size_t size)
     if (report_read(&report)) {
         report_write_text(&report, &out);
         report_write_json(&report, &out);
-        metrics_encode(&(struct metrics_input){report.snapshot, &report.cpu}, FORMAT_PROTOBUF,
-                       &out);
+        metrics_encode(&(struct metrics_input){&report.summary}, FORMAT_PROTOBUF, &out);
     }
     /* JSON fails on text that is not UTF-8, and on numbers that are not finite. */
     if (out.failed)

@@ -11,6 +11,7 @@ import h2.connection
 
 from tests.support import recordings as make
 from tests.support.agent import BUILD, ROOT
+from tests.support.stream import schema
 
 
 def perf_data_seeds():
@@ -43,7 +44,21 @@ def ring_seed(payload):
     return struct.pack("<IBBH", 0x500, payload, 0xff, 500) + sample + make.record(2, bytes(16))
 
 
+def summary_seed():
+    nodes = [{"samples": 2, "sources": [{"source": 8, "loads": 9, "load_samples": 1}],
+              "numa": [{"mem_node": 1, "loads": 9}]}]
+    parts = [{"source": 8, "samples": 1, "ops": 9, "weight": 900}]
+    names = [[1], [1, 2, 3], [1, 0, 0, 3, 3], [1, 2, 3, 3, 3], [0, 2], [1, 2, 3, 3, 3, 1]]
+    return schema().Summary(
+        host={"name": "a", "nodes": [{"cpus": 1, "distances": [10]}]}, names=[b"/a", b"a", b"_Z1fv"],
+        counts={"samplers": [{"sampler": "ibs_op", "measures": [2, 4, 10], "nodes": nodes}],
+                "cgroups": [{"cgroup": "/a", "samplers": [{"sampler": "ibs_op", "samples": 2}]}]},
+        samplers=[{"ranked_weight": 900, "rankings": [{"rows": [{"names": one, "parts": parts}]}
+                                                      for one in names]}]).SerializeToString()
+
+
 SEEDS = {
+    "summary": [summary_seed()],
     "accept": [b"application/openmetrics-text;version=1.0.0;q=0.5, text/plain, gzip;q=1"],
     "event": [b"cycles:u", b"cpu/event=0x1cd,ldlat=3,name=a,period=1e6/kp", b"cpu/loads/", b"r1a8",
               b"L1-dcache-load-misses", b"amd64_fam19h_zen3::RETIRED_INSTRUCTIONS"],

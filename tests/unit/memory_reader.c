@@ -24,7 +24,7 @@ void memory_reader_init(struct memory_reader *reader, uint32_t cpu, size_t ring_
     reader->decoder.layout = sample_layout_of(&(struct perf_event_attr){
         .sample_type = reader->decoder.layout.sample_type | PERF_SAMPLE_TID | PERF_SAMPLE_CGROUP});
     reader->info = ibs_sampler_info(&(struct ibs_settings){IBS_OP, .period = MEMORY_READER_PERIOD},
-                                    &reader->decoder.quirks, 0xbff);
+                                    reader->decoder.raw_context, 0xbff);
     reader->info.measures |= BIT(MEASURES_CGROUPS);
 }
 

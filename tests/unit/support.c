@@ -8,6 +8,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "collectors/ibs/raw.h"
+
 static char folders[64][32];
 static size_t folder_count;
 
@@ -140,6 +142,9 @@ struct perf_decoder test_op_decoder(void)
 {
     struct perf_event_attr attr = {.sample_type = PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD |
                                                   PERF_SAMPLE_RAW | PERF_SAMPLE_PHYS_ADDR};
+    struct perf_decoder decoder = {.layout = sample_layout_of(&attr)};
+    static const struct ibs_quirks no_quirks;
 
-    return (struct perf_decoder){.layout = sample_layout_of(&attr), .payload = PAYLOAD_IBS_OP};
+    ibs_use_raw_registers(&decoder, IBS_OP, &no_quirks);
+    return decoder;
 }

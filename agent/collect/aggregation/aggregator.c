@@ -1,143 +1,159 @@
-#include "agent/collect/aggregation/aggregator.h"
-
+/* The samplers of the aggregator, and the path that each sample takes. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-void aggregator_init(struct aggregator *aggregator, struct topology *topology)
+#include "agent/base/text.h"
+#include "agent/collect/aggregation/aggregator_private.h"
+#include "collectors/base/array.h"
+
+struct aggregator *aggregator_new(const struct run_info *run, struct topology *topology,
+                                  struct publisher *publisher)
 {
-    *aggregator = (struct aggregator){.topology = topology_ref(topology)};
+    struct aggregator *aggregator = malloc(sizeof(*aggregator));
+
+    if (aggregator)
+        *aggregator = (struct aggregator){run, publisher, PTHREAD_MUTEX_INITIALIZER,
+                                          .topology = topology_ref(topology)};
+    return aggregator;
 }
 
-static void free_tables(struct account *account)
+static void free_counts(struct sampler_counts *counts)
 {
-    free(account->window);
-    free(account->totals);
-    free(account->peaks);
+    free(counts->window);
+    free(counts->totals);
+    free(counts->peaks);
+    free(counts->by_cgroup);
+    free(counts);
 }
 
 void aggregator_free(struct aggregator *aggregator)
 {
-    for (size_t i = 0; i < aggregator->account_count; i++) {
-        free_tables(aggregator->accounts[i]);
-        free(aggregator->accounts[i]->by_cgroup);
-        free(aggregator->accounts[i]);
-    }
-    free(aggregator->accounts);
+    if (!aggregator)
+        return;
+    for (size_t i = 0; i < aggregator->sampler_count; i++)
+        free_counts(aggregator->samplers[i]);
+    free(aggregator->samplers);
     groups_free(&aggregator->groups);
-    sample_queue_free(&aggregator->sample_queue);
-    readings_free(&aggregator->readings);
+    sample_queue_free(&aggregator->queue);
+    readings_free(&aggregator->window_readings);
+    readings_free(&aggregator->total_readings);
     topology_unref(aggregator->topology);
-    *aggregator = (struct aggregator){0};
+    pthread_mutex_destroy(&aggregator->lock);
+    free(aggregator);
 }
 
-static int make_room(struct account *account, uint16_t node_count)
+/* The window grows last, so the other tables always have its nodes. */
+static bool make_room(struct sampler_counts *counts, uint16_t node_count)
 {
-    uint16_t old_count = account->window ? account->window->node_count : 0;
-
-    if (old_count >= node_count)
-        return 0;
-
-    struct account grown = *account;
-
-    grown.window = node_counts_new(node_count);
-    grown.totals = node_counts_new(node_count);
-    grown.peaks = calloc(node_count, sizeof(*grown.peaks));
-    if (!grown.window || !grown.totals || !grown.peaks) {
-        free_tables(&grown);
-        return -ENOMEM;
-    }
-    if (old_count) {
-        node_counts_add(grown.window, account->window);
-        node_counts_add(grown.totals, account->totals);
-        memcpy(grown.peaks, account->peaks, old_count * sizeof(*grown.peaks));
-    }
-    free_tables(account);
-    *account = grown;
-    return 0;
+    return (node_count <= counts->peak_count ||
+            ARRAY_EXTEND(counts->peaks, counts->peak_count, node_count - counts->peak_count)) &&
+           node_counts_grow(&counts->totals, node_count) &&
+           node_counts_grow(&counts->window, node_count);
 }
 
 int aggregator_set_topology(struct aggregator *aggregator, struct topology *topology)
 {
-    for (size_t i = 0; i < aggregator->account_count; i++)
-        if (make_room(aggregator->accounts[i], topology->node_count))
-            return -ENOMEM;
-    topology_ref(topology);
-    topology_unref(aggregator->topology);
-    aggregator->topology = topology;
-    return 0;
+    bool has_room = true;
+
+    pthread_mutex_lock(&aggregator->lock);
+    for (size_t i = 0; has_room && i < aggregator->sampler_count; i++)
+        has_room = make_room(aggregator->samplers[i], topology->node_count);
+    if (has_room) {
+        topology_ref(topology);
+        topology_unref(aggregator->topology);
+        aggregator->topology = topology;
+    }
+    pthread_mutex_unlock(&aggregator->lock);
+    return has_room ? 0 : -ENOMEM;
 }
 
-struct account *aggregator_find(const struct aggregator *aggregator, const char *name)
+struct sampler_counts *aggregator_find_sampler(const struct aggregator *aggregator,
+                                               const char *name)
 {
-    for (size_t i = 0; i < aggregator->account_count; i++)
-        if (strcmp(aggregator->accounts[i]->info.name, name) == 0)
-            return aggregator->accounts[i];
+    for (size_t i = 0; i < aggregator->sampler_count; i++)
+        if (strcmp(aggregator->samplers[i]->info.name, name) == 0)
+            return aggregator->samplers[i];
     return NULL;
 }
 
-static struct account *open_account(struct aggregator *aggregator, const struct sampler_info *info)
+static struct sampler_counts *add_sampler(struct aggregator *aggregator,
+                                          const struct sampler_info *info)
 {
-    void *accounts =
-        reallocarray(aggregator->accounts, aggregator->account_count + 1, sizeof(struct account *));
+    struct sampler_counts *counts = malloc(sizeof(*counts)), **added;
 
-    if (!accounts)
+    if (!counts)
         return NULL;
-    aggregator->accounts = accounts;
-
-    struct account *account = malloc(sizeof(*account));
-
-    if (!account)
-        return NULL;
-    *account = (struct account){
-        .aggregator = aggregator, .index = aggregator->account_count, .info = *info};
-    if (make_room(account, aggregator->topology->node_count)) {
-        free(account);
-        return NULL;
-    }
-    aggregator->accounts[aggregator->account_count++] = account;
-    return account;
+    *counts = (struct sampler_counts){aggregator, aggregator->sampler_count, .info = *info};
+    if (make_room(counts, aggregator->topology->node_count) &&
+        (added = ARRAY_APPEND(aggregator->samplers, aggregator->sampler_count)))
+        return *added = counts;
+    free_counts(counts);
+    return NULL;
 }
 
-struct account *aggregator_open_sampler(struct aggregator *aggregator,
-                                        const struct sampler_info *info)
+static struct sampler_counts *open_sampler(struct aggregator *aggregator,
+                                           const struct sampler_info *info)
 {
-    struct account *account = aggregator_find(aggregator, info->name);
+    struct sampler_counts *counts = aggregator_find_sampler(aggregator, info->name);
 
-    if (!account)
-        account = open_account(aggregator, info);
-    if (!account)
+    if (!counts && !(counts = add_sampler(aggregator, info)))
         return NULL;
     if (aggregator->groups.limit && (info->measures & BIT(MEASURES_CGROUPS)) &&
-        !account->by_cgroup &&
-        (!groups_expect_sampler(&aggregator->groups, account->index) ||
-         !(account->by_cgroup = calloc(1, sizeof(*account->by_cgroup)))))
+        !counts->by_cgroup &&
+        (!groups_expect_sampler(&aggregator->groups, counts->index) ||
+         !(counts->by_cgroup = calloc(1, sizeof(*counts->by_cgroup)))))
         return NULL;
-    account->info.period = info->period;
-    account->info.measures |= info->measures;
-    account->info.sources |= info->sources;
-    account->info.traits |= info->traits;
-    account->info.page_sizes |= info->page_sizes;
-    account->info.dtlb_results |= info->dtlb_results;
-    account->info.needs_address |= info->needs_address;
-    account->info.sees_only_loads = info->sees_only_loads;
-    return account;
+
+    counts->info.period = info->period;
+    counts->info.sees_only_loads = info->sees_only_loads;
+    sampler_info_widen(&counts->info, info);
+    return counts;
 }
 
-static void queue_samples(struct account *account, const struct sample *samples, size_t count)
+struct sampler_counts *aggregator_open_sampler(struct aggregator *aggregator,
+                                               const struct sampler_info *info)
 {
-    const struct topology *topology = account->aggregator->topology;
-    struct sample_queue *sample_queue = &account->aggregator->sample_queue;
+    pthread_mutex_lock(&aggregator->lock);
+    struct sampler_counts *counts = open_sampler(aggregator, info);
+
+    pthread_mutex_unlock(&aggregator->lock);
+    return counts;
+}
+
+int aggregator_open_recorded_sampler(struct aggregator *aggregator, const struct sampler_info *info,
+                                     struct sampler_counts **counts)
+{
+    struct sampler_info printable = *info;
+    int err = -EFBIG;
+
+    text_copy_printable(printable.name, sizeof(printable.name), info->name);
+    pthread_mutex_lock(&aggregator->lock);
+    const struct sampler_counts *known = aggregator_find_sampler(aggregator, printable.name);
+
+    if (known && known->info.period != info->period)
+        printable.period = 0;
+    if (known || summary_fits(aggregator->sampler_count + 1, aggregator->topology->node_count))
+        err = (*counts = open_sampler(aggregator, &printable)) ? 0 : -ENOMEM;
+    pthread_mutex_unlock(&aggregator->lock);
+    return err;
+}
+
+static void queue_samples(struct sampler_counts *counts, const struct sample *samples, size_t count)
+{
+    const struct topology *topology = counts->aggregator->topology;
+    struct sample_queue *queue = &counts->aggregator->queue;
     struct sample_picks wanted;
 
     wanted.count = 0;
     for (const struct sample *sample = samples; sample < samples + count; sample++)
         sample_pick_if(&wanted, sample,
-                       sample_has_weight(sample, &account->info) |
-                           (sample_queue->has_detail & (sample->op == OP_STORE)));
+                       sample_has_weight(sample, &counts->info) |
+                           (queue->has_detail & (sample->op == OP_STORE)));
+
     for (size_t i = 0; i < wanted.count; i++) {
         const struct sample *sample = wanted.samples[i];
-        double weight = sample_weight(sample, &account->info);
+        double weight = sample_weight(sample, &counts->info);
         uint16_t mem_node = sample_is_from_memory(sample)
                                 ? memory_map_node(&topology->memory, sample->physical_address)
                                 : NODE_UNKNOWN;
@@ -145,80 +161,96 @@ static void queue_samples(struct account *account, const struct sample *samples,
             sample->cgroup_id,
             (int16_t)topology->nodes[topology_cpu_node(topology, sample->cpu)].id,
             (int16_t)topology->nodes[mem_node].id,
-            (uint16_t)account->index,
+            (uint16_t)counts->index,
             sample->source,
             sample->hitm};
 
-        if (!sample_queue_add(sample_queue, &key, sample, weight))
-            account->unqueued += weight;
+        if (!sample_queue_add(queue, &key, sample, weight))
+            counts->unqueued += weight;
     }
-}
-
-static void take_sideband(void *context, const struct sideband *sideband)
-{
-    struct aggregator *aggregator = ((struct account *)context)->aggregator;
-
-    aggregator->sideband_dropped += !sample_queue_add_sideband(&aggregator->sample_queue, sideband);
 }
 
 static void take_samples(void *context, const struct sample *samples, size_t count)
 {
-    struct account *account = context;
+    struct sampler_counts *counts = context;
+    struct aggregator *aggregator = counts->aggregator;
 
-    node_counts_count(account->window, account->aggregator->topology, samples, count);
-    if (account->by_cgroup)
-        id_counts_take(account->by_cgroup, samples, count);
-    if (account->aggregator->sample_queue.capacity &&
-        !(account->info.measures & BIT(MEASURES_FETCHES)))
-        queue_samples(account, samples, count);
+    pthread_mutex_lock(&aggregator->lock);
+    node_counts_count(counts->window, aggregator->topology, samples, count);
+    if (counts->by_cgroup)
+        id_counts_take(counts->by_cgroup, samples, count);
+    if (aggregator->queue.capacity && !(counts->info.measures & BIT(MEASURES_FETCHES)))
+        queue_samples(counts, samples, count);
+    pthread_mutex_unlock(&aggregator->lock);
 }
 
 static void take_coverage(void *context, uint32_t cpu, const struct coverage *coverage)
 {
-    struct account *account = context;
+    struct sampler_counts *counts = context;
+    struct aggregator *aggregator = counts->aggregator;
 
-    node_counts_cover(account->window, topology_cpu_node(account->aggregator->topology, cpu),
-                      coverage);
+    pthread_mutex_lock(&aggregator->lock);
+    node_counts_cover(counts->window, topology_cpu_node(aggregator->topology, cpu), coverage);
+    pthread_mutex_unlock(&aggregator->lock);
 }
 
-struct sample_sink sampler_counts_sink(struct account *account)
+static void take_sideband(void *counts, const struct sideband *sideband)
 {
-    return (struct sample_sink){take_samples, take_coverage, account, take_sideband};
+    struct aggregator *aggregator = ((struct sampler_counts *)counts)->aggregator;
+
+    pthread_mutex_lock(&aggregator->lock);
+    aggregator->sideband_dropped += !sample_queue_add_sideband(&aggregator->queue, sideband);
+    pthread_mutex_unlock(&aggregator->lock);
 }
 
-void sampler_counts_add_cpu(struct account *account, uint32_t cpu)
+struct sample_sink sampler_counts_sink(struct sampler_counts *counts)
 {
+    return (struct sample_sink){take_samples, take_coverage, counts, take_sideband};
+}
+
+void sampler_counts_add_cpu(struct sampler_counts *counts, uint32_t cpu)
+{
+    struct aggregator *aggregator = counts->aggregator;
+
+    pthread_mutex_lock(&aggregator->lock);
     /* Straight into the totals, so that a scrape sees the zeros before the first window. */
-    node_counts_edit_row(account->totals, topology_cpu_node(account->aggregator->topology,
-                                                            cpu))[CELL_READERS_OPENED]++;
+    node_counts_edit_row(counts->totals,
+                         topology_cpu_node(aggregator->topology, cpu))[CELL_READERS_OPENED]++;
+    pthread_mutex_unlock(&aggregator->lock);
 }
 
-void aggregator_gather(struct aggregator *aggregator, const struct window_time *time)
+bool sampler_counts_has_room(const struct sampler_counts *counts, size_t sample_count)
 {
-    for (size_t i = 0; i < aggregator->account_count; i++)
-        if (aggregator->accounts[i]->by_cgroup)
-            groups_weigh(&aggregator->groups, aggregator->accounts[i]->by_cgroup, i,
-                         &aggregator->accounts[i]->info, time);
-    groups_admit(&aggregator->groups);
-    for (size_t i = 0; i < aggregator->account_count; i++)
-        if (aggregator->accounts[i]->by_cgroup)
-            groups_gather(&aggregator->groups, aggregator->accounts[i]->by_cgroup, i);
+    struct aggregator *aggregator = counts->aggregator;
+    const struct sample_queue *queue = &aggregator->queue;
+
+    pthread_mutex_lock(&aggregator->lock);
+    bool has_room =
+        (!counts->by_cgroup || counts->by_cgroup->count + sample_count <= ID_COUNTS_LIMIT) &&
+        (!queue->capacity || queue->count + sample_count <= queue->capacity);
+
+    pthread_mutex_unlock(&aggregator->lock);
+    return has_room;
 }
 
-void aggregator_close_window(struct aggregator *aggregator, const struct window_time *time)
+bool aggregator_offer_sideband(struct aggregator *aggregator, const struct sideband *sideband)
 {
-    for (size_t i = 0; i < aggregator->account_count; i++) {
-        struct account *account = aggregator->accounts[i];
+    pthread_mutex_lock(&aggregator->lock);
+    bool is_done = (sideband->kind != SIDEBAND_CGROUP && !aggregator->queue.has_detail) ||
+                   sample_queue_add_sideband(&aggregator->queue, sideband);
 
-        for (uint16_t node = 0; node < account->window->node_count; node++)
-            if (node_counts_row_is_used(node_counts_row(account->window, node)))
-                peaks_note(&account->peaks[node], node_counts_row(account->window, node),
-                           time->end_ns, time->duration_ns);
-        node_counts_add(account->totals, account->window);
-        node_counts_clear(account->window);
-    }
-    groups_close_window(&aggregator->groups, time);
-    readings_close_window(&aggregator->readings);
-    aggregator->sequence++;
-    aggregator->last_window = *time;
+    pthread_mutex_unlock(&aggregator->lock);
+    return is_done;
+}
+
+uint64_t aggregator_shortest_period(struct aggregator *aggregator)
+{
+    uint64_t shortest = UINT64_MAX;
+
+    pthread_mutex_lock(&aggregator->lock);
+    for (size_t i = 0; i < aggregator->sampler_count; i++)
+        if (aggregator->samplers[i]->info.period < shortest)
+            shortest = aggregator->samplers[i]->info.period;
+    pthread_mutex_unlock(&aggregator->lock);
+    return shortest;
 }

@@ -2,10 +2,13 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
+
+#include "collectors/base/array.h"
 
 #define EVENTS_PER_WAIT 64
 #define TIMER_KEY UINT64_MAX
@@ -20,20 +23,18 @@ struct slot {
 };
 
 struct collection {
-    struct publisher *publisher;
-    struct reader_owner host;
+    struct aggregator *aggregator;
+    struct reader_owner owner;
     int epoll;
     int timer;
     pthread_t thread;
 
     /* Guards the rest. Taken once for each wake-up, and briefly by other threads. */
     pthread_mutex_t lock;
-    struct aggregator aggregator;
     struct schedule schedule;
     struct slot *slots;
     size_t slot_count;
     size_t first_free; /* no slot below it is free */
-    bool has_status;
     bool stopping;
 };
 
@@ -73,8 +74,7 @@ static void tick(struct collection *collection, struct instant now)
 
     drain_all(collection);
     /* A window that cannot be posted yet stays open, and nothing is lost. */
-    if (collection->has_status &&
-        publisher_post_window(collection->publisher, &collection->aggregator, &time) == 0)
+    if (aggregator_close_window(collection->aggregator, &time))
         schedule_advance(&collection->schedule, now);
     else
         schedule_extend(&collection->schedule, now);
@@ -88,12 +88,11 @@ static void tick(struct collection *collection, struct instant now)
  */
 static int rest_ms(const struct collection *collection)
 {
-    uint64_t shortest_ns = collection->slot_count >= MANY_READERS ? LONGEST_REST_MS * NS_PER_MS : 0;
+    uint64_t period_ms = collection->slot_count >= MANY_READERS
+                             ? aggregator_shortest_period(collection->aggregator) / NS_PER_MS
+                             : 0;
 
-    for (size_t i = 0; i < collection->aggregator.account_count; i++)
-        if (collection->aggregator.accounts[i]->info.period < shortest_ns)
-            shortest_ns = collection->aggregator.accounts[i]->info.period;
-    return (int)(shortest_ns / NS_PER_MS);
+    return period_ms < LONGEST_REST_MS ? (int)period_ms : LONGEST_REST_MS;
 }
 
 static void *collect(void *context)
@@ -143,25 +142,19 @@ static int watch(const struct collection *collection, int fd, uint64_t key)
 
 static int take_slot(struct collection *collection, struct cpu_reader *reader)
 {
-    struct account *account = aggregator_open_sampler(&collection->aggregator, reader->info);
+    struct sampler_counts *counts = aggregator_open_sampler(collection->aggregator, reader->info);
 
-    if (!account)
+    if (!counts)
         return -ENOMEM;
     while (collection->first_free < collection->slot_count &&
            collection->slots[collection->first_free].reader)
         collection->first_free++;
-    if (collection->first_free == collection->slot_count) {
-        struct slot *slots =
-            reallocarray(collection->slots, collection->slot_count + 1, sizeof(*slots));
-
-        if (!slots)
-            return -ENOMEM;
-        collection->slots = slots;
-        collection->slot_count++;
-    }
+    if (collection->first_free == collection->slot_count &&
+        !ARRAY_APPEND(collection->slots, collection->slot_count))
+        return -ENOMEM;
     reader->owner_slot = collection->first_free;
-    collection->slots[reader->owner_slot] = (struct slot){reader, sampler_counts_sink(account)};
-    sampler_counts_add_cpu(account, reader->cpu);
+    collection->slots[reader->owner_slot] = (struct slot){reader, sampler_counts_sink(counts)};
+    sampler_counts_add_cpu(counts, reader->cpu);
     return 0;
 }
 
@@ -216,22 +209,22 @@ static void collection_free(struct collection *collection)
         close(collection->epoll);
     if (collection->timer >= 0)
         close(collection->timer);
-    aggregator_free(&collection->aggregator);
+    aggregator_free(collection->aggregator);
     pthread_mutex_destroy(&collection->lock);
     free(collection->slots);
     free(collection);
 }
 
-int collection_start(struct collection **out, struct publisher *publisher, int64_t window_ns,
-                     struct topology *topology)
+int collection_start(struct collection **out, const struct run_info *run,
+                     struct publisher *publisher, int64_t window_ns, struct topology *topology)
 {
     struct collection *collection = malloc(sizeof(*collection));
 
     if (!collection)
         return -ENOMEM;
     *collection = (struct collection){
-        .publisher = publisher,
-        .host = {adopt, cover, release, collection},
+        .aggregator = aggregator_new(run, topology, publisher),
+        .owner = {adopt, cover, release, collection},
         .epoll = epoll_create1(EPOLL_CLOEXEC),
         .timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
         .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -241,7 +234,8 @@ int collection_start(struct collection **out, struct publisher *publisher, int64
                   ? -errno
                   : watch(collection, collection->timer, TIMER_KEY);
 
-    aggregator_init(&collection->aggregator, topology);
+    if (!err && !collection->aggregator)
+        err = -ENOMEM;
     schedule_init(&collection->schedule, window_ns, clock_now());
     if (!err) {
         arm_timer(collection, collection->schedule.deadline_ns);
@@ -285,46 +279,17 @@ void collection_set_window(struct collection *collection, int64_t window_ns)
 
 const struct reader_owner *collection_reader_owner(struct collection *collection)
 {
-    return &collection->host;
+    return &collection->owner;
 }
 
-struct aggregator *loop_lock(struct collection *collection)
+struct aggregator *collection_aggregator(struct collection *collection)
 {
-    pthread_mutex_lock(&collection->lock);
-    return &collection->aggregator;
-}
-
-void loop_unlock(struct collection *collection)
-{
-    pthread_mutex_unlock(&collection->lock);
+    return collection->aggregator;
 }
 
 void collection_drain(struct collection *collection)
 {
     pthread_mutex_lock(&collection->lock);
     drain_all(collection);
-    pthread_mutex_unlock(&collection->lock);
-}
-
-void loop_post_totals(struct collection *collection)
-{
-    pthread_mutex_lock(&collection->lock);
-    if (collection->has_status)
-        publisher_post_totals(collection->publisher, &collection->aggregator);
-    pthread_mutex_unlock(&collection->lock);
-}
-
-void collection_set_status(struct collection *collection, const struct status *status)
-{
-    bool changed = false;
-
-    pthread_mutex_lock(&collection->lock);
-    for (unsigned i = 0; i < COLLECTOR_COUNT; i++)
-        changed |= collector_status_differs(&collection->aggregator.status.collectors[i],
-                                            &status->collectors[i]);
-    collection->aggregator.status = *status;
-    collection->has_status = true;
-    if (changed)
-        publisher_post_totals(collection->publisher, &collection->aggregator);
     pthread_mutex_unlock(&collection->lock);
 }

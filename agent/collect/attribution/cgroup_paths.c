@@ -13,79 +13,39 @@
 #define SLACK_ENTRIES 512
 
 struct cgroup_path {
-    uint64_t id;
     int64_t seen_ns;
     int64_t missed_ns; /* when a walk first found it gone, or 0 */
-    char *path;
+    char path[];
 };
 
-static int by_id(const void *left, const void *right)
+/* Drops those gone since `gone_ns`, or not seen since `seen_ns`. */
+static void forget(struct cgroup_paths *paths, int64_t gone_ns, int64_t seen_ns)
 {
-    uint64_t a = ((const struct cgroup_path *)left)->id,
-             b = ((const struct cgroup_path *)right)->id;
-
-    return (a > b) - (a < b);
-}
-
-static struct cgroup_path *find_sorted(const struct cgroup_paths *paths, uint64_t id)
-{
-    return paths->sorted_count ? bsearch(&(struct cgroup_path){.id = id}, paths->entries,
-                                         paths->sorted_count, sizeof(*paths->entries), by_id)
-                               : NULL;
-}
-
-/* Sorts them, and drops repeats and those gone since `gone_ns` or not seen since `seen_ns`. */
-static void tidy(struct cgroup_paths *paths, int64_t gone_ns, int64_t seen_ns)
-{
-    size_t kept = 0;
-
-    if (paths->sorted_count < paths->count)
-        qsort(paths->entries, paths->count, sizeof(*paths->entries), by_id);
-    for (size_t i = 0; i < paths->count; i++) {
-        struct cgroup_path entry = paths->entries[i];
-
-        if ((kept && paths->entries[kept - 1].id == entry.id) || entry.seen_ns < seen_ns ||
-            (entry.missed_ns && entry.missed_ns < gone_ns)) {
-            paths->path_bytes -= strlen(entry.path);
-            free(entry.path);
-        } else {
-            paths->entries[kept++] = entry;
+    map_foreach (struct cgroup_path, entry, &paths->by_id) {
+        if (entry->seen_ns < seen_ns || (entry->missed_ns && entry->missed_ns < gone_ns)) {
+            paths->path_bytes -= strlen(entry->path);
+            map_remove(&paths->by_id, entry);
         }
     }
-    paths->count = paths->sorted_count = kept;
 }
 
 static bool is_full(const struct cgroup_paths *paths)
 {
-    return paths->count == CGROUP_PATHS_LIMIT || paths->path_bytes >= MAX_PATH_BYTES;
+    return paths->by_id.count == CGROUP_PATHS_LIMIT || paths->path_bytes >= MAX_PATH_BYTES;
 }
 
 void cgroup_paths_add(struct cgroup_paths *paths, uint64_t id, const char *path)
 {
-    struct cgroup_path *known = find_sorted(paths, id);
+    struct cgroup_path *entry = map_find(&paths->by_id, &id, sizeof(id));
+    size_t length = strlen(path);
 
-    if (known) {
-        known->seen_ns = paths->now_ns;
-        return;
+    if (!entry && !is_full(paths) &&
+        (entry = map_insert(&paths->by_id, &id, sizeof(id), sizeof(*entry) + length + 1))) {
+        memcpy(entry->path, path, length + 1);
+        paths->path_bytes += length;
     }
-    if (is_full(paths))
-        return;
-    if (paths->count == paths->capacity) {
-        void *entries =
-            reallocarray(paths->entries, 2 * paths->capacity + 64, sizeof(*paths->entries));
-
-        if (!entries)
-            return;
-        paths->entries = entries;
-        paths->capacity = 2 * paths->capacity + 64;
-    }
-
-    char *copy = strdup(path);
-
-    if (copy) {
-        paths->entries[paths->count++] = (struct cgroup_path){id, paths->now_ns, 0, copy};
-        paths->path_bytes += strlen(copy);
-    }
+    if (entry)
+        entry->seen_ns = paths->now_ns;
 }
 
 static bool add_walked(void *paths, uint64_t id, const char *path)
@@ -98,14 +58,11 @@ static void walk(struct cgroup_paths *paths)
 {
     int64_t start_ns = clock_now().monotonic_ns;
 
-    tidy(paths, 0, 0);
     if (!paths->mount)
         paths->mount = hierarchy_find(paths->roots);
     if (paths->mount)
         hierarchy_walk(paths->mount, add_walked, paths);
-    for (size_t i = 0; i < paths->count; i++) {
-        struct cgroup_path *entry = &paths->entries[i];
-
+    map_foreach (struct cgroup_path, entry, &paths->by_id) {
         if (entry->seen_ns == paths->now_ns)
             entry->missed_ns = 0;
         else if (!entry->missed_ns)
@@ -113,26 +70,23 @@ static void walk(struct cgroup_paths *paths)
     }
     paths->walked_ns = paths->now_ns;
     paths->next_walk_ns = start_ns + REST_PER_WALK * (clock_now().monotonic_ns - start_ns);
-    paths->count_after_walk = paths->count;
+    paths->count_after_walk = paths->by_id.count;
 }
 
 void cgroup_paths_begin(struct cgroup_paths *paths, int64_t now_ns)
 {
     paths->now_ns = now_ns;
-    tidy(paths, now_ns - paths->grace_ns, is_full(paths) ? now_ns - paths->grace_ns : 0);
-    if (paths->count_after_walk > paths->count)
-        paths->count_after_walk = paths->count;
+    forget(paths, now_ns - paths->grace_ns, is_full(paths) ? now_ns - paths->grace_ns : 0);
+    if (paths->count_after_walk > paths->by_id.count)
+        paths->count_after_walk = paths->by_id.count;
     if (paths->roots && now_ns >= paths->next_walk_ns &&
-        (!paths->walked_ns || paths->count > paths->count_after_walk + SLACK_ENTRIES))
+        (!paths->walked_ns || paths->by_id.count > paths->count_after_walk + SLACK_ENTRIES))
         walk(paths);
 }
 
 bool cgroup_paths_find(struct cgroup_paths *paths, uint64_t id, const char **path)
 {
-    if (paths->sorted_count < paths->count)
-        tidy(paths, 0, 0);
-
-    const struct cgroup_path *entry = find_sorted(paths, id);
+    const struct cgroup_path *entry = map_find(&paths->by_id, &id, sizeof(id));
 
     *path = entry ? entry->path : NULL;
     if (entry || !paths->roots || paths->walked_ns == paths->now_ns)
@@ -150,8 +104,6 @@ bool cgroup_paths_has_path(const struct cgroup_paths *paths, const char *path)
 
 void cgroup_paths_free(struct cgroup_paths *paths)
 {
-    tidy(paths, 0, INT64_MAX);
-    free(paths->entries);
+    map_free(&paths->by_id);
     free(paths->mount);
-    *paths = (struct cgroup_paths){.roots = paths->roots, .grace_ns = paths->grace_ns};
 }

@@ -1,6 +1,7 @@
 /* The path of each cgroup id, from the kernel's records and from walking the hierarchy. */
 #pragma once
 
+#include "collectors/base/map.h"
 #include "collectors/host/files.h"
 
 #define CGROUP_PATHS_LIMIT 65536
@@ -9,8 +10,8 @@ struct cgroup_paths {
     const struct roots *roots; /* NULL for a recording */
     int64_t grace_ns;          /* how long the samples of a removed cgroup can still come */
 
-    struct cgroup_path *entries;
-    size_t count, capacity, sorted_count, path_bytes;
+    struct map by_id;
+    size_t path_bytes;
     char *mount;
     int64_t now_ns, walked_ns, next_walk_ns;
     size_t count_after_walk;

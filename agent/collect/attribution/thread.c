@@ -7,6 +7,7 @@
 
 #include "agent/base/log.h"
 #include "agent/base/wake.h"
+#include "agent/collect/aggregation/aggregator_attribution.h"
 #include "agent/collect/attribution/attributor.h"
 
 #define ROW_LIMIT 2048
@@ -16,9 +17,9 @@
 #define STOP_LIMIT_SECONDS 15
 
 struct attribution {
-    struct attributor attributor;
+    struct collect_plan plan;
+    struct attributor *attributor;
     struct collection *collection;
-    struct current_config *current_config;
     struct config_ref *config_ref; /* the one that the attributor has */
     int news;                      /* the publisher's */
     atomic_bool stopping;
@@ -35,44 +36,28 @@ static int64_t grace_for(const struct config *config)
     return 2 * (int64_t)config->window_ns + 5 * NS_PER_SECOND;
 }
 
-struct ranks *attribution_new_ranks(const struct config *config)
+struct minutes *attribution_new_minutes(const struct config *config)
 {
     if (!config->cgroups.enabled && !config->detail.enabled)
         return NULL;
-    return ranks_new((int64_t)config->detail.retention_ns, bytes_for(&config->detail), ROW_LIMIT);
+    return minutes_new((int64_t)config->detail.retention_ns, bytes_for(&config->detail), ROW_LIMIT);
 }
 
 /* Without the memory for it, the next round tries again. */
 static void follow_reload(struct attribution *attribution)
 {
-    struct attributor *attributor = &attribution->attributor;
-    struct config_ref *config_ref = current_config_current(attribution->current_config);
-    const struct config *config = &config_ref->config;
+    struct config_ref *current = current_config_get(attribution->plan.current_config);
+    const struct config *config = &current->config;
 
-    if (config_ref == attribution->config_ref ||
-        !attributor_reconfigure(attributor, &config->cgroups)) {
-        config_ref_unref(config_ref);
+    if (current == attribution->config_ref ||
+        !attributor_reconfigure(attribution->attributor, &config->cgroups, grace_for(config))) {
+        config_ref_unref(current);
         return;
     }
-    attributor->cgroup_paths.grace_ns = grace_for(config);
-    ranks_set_limits(attributor->ranks, (int64_t)config->detail.retention_ns,
-                     bytes_for(&config->detail));
+    minutes_set_limits(attribution->plan.minutes, (int64_t)config->detail.retention_ns,
+                       bytes_for(&config->detail));
     config_ref_unref(attribution->config_ref);
-    attribution->config_ref = config_ref;
-}
-
-static struct aggregator *enter(void *context)
-{
-    return loop_lock(((struct attribution *)context)->collection);
-}
-
-static void leave(void *context, bool has_new_totals)
-{
-    struct collection *collection = ((struct attribution *)context)->collection;
-
-    loop_unlock(collection);
-    if (has_new_totals)
-        loop_post_totals(collection);
+    attribution->config_ref = current;
 }
 
 /* Within a long window, the name for one ring's samples may still wait in another ring. */
@@ -82,7 +67,7 @@ static void rest(struct attribution *attribution)
 
     if (wake_wait(attribution->news, clock_now().monotonic_ns + LONGEST_REST_NS))
         eventfd_read(attribution->news, &count);
-    else if (attribution->attributor.has_detail)
+    else if (attribution->plan.config->detail.enabled)
         collection_drain(attribution->collection);
 }
 
@@ -93,57 +78,59 @@ static void *attribute(void *context)
     pthread_setname_np(pthread_self(), "attribute");
     for (bool is_last = false; !is_last;) {
         is_last = attribution->stopping;
-        attributor_work(&attribution->attributor, clock_now());
+        attributor_work(attribution->attributor, clock_now());
         follow_reload(attribution);
         if (!is_last && !attribution->stopping)
             rest(attribution);
     }
-    groups_give_up(&enter(attribution)->groups);
-    leave(attribution, false);
+    aggregator_give_up_naming(collection_aggregator(attribution->collection));
     return NULL;
 }
 
-int attribution_start(struct attribution **out, const struct attribution_plan *plan,
-                      struct collection *collection, struct publisher *publisher)
+static void attribution_free(struct attribution *attribution)
+{
+    attributor_free(attribution->attributor);
+    config_ref_unref(attribution->config_ref);
+    free(attribution);
+}
+
+int attribution_start(struct attribution **out, const struct collect_plan *plan,
+                      struct collection *collection)
 {
     const struct config *config = plan->config;
 
     if (!config->cgroups.enabled && !config->detail.enabled)
         return 0;
 
-    struct attribution *attribution = plan->ranks ? calloc(1, sizeof(*attribution)) : NULL;
+    struct attribution *attribution = plan->minutes ? malloc(sizeof(*attribution)) : NULL;
+    const struct attributor_plan attributor_plan = {
+        .aggregator = collection_aggregator(collection),
+        .host = &plan->run->host,
+        .config = &config->cgroups,
+        .minutes = plan->minutes,
+        .has_detail = config->detail.enabled,
+        .roots = plan->roots,
+        .grace_ns = grace_for(config),
+        .open_code = plan->roots ? code_opener_open : NULL,
+        .context = plan->code_opener,
+    };
 
     if (!attribution)
         return -ENOMEM;
+    *attribution = (struct attribution){*plan, attributor_new(&attributor_plan, clock_now()),
+                                        collection, current_config_get(plan->current_config),
+                                        .news = publisher_listen(plan->publisher)};
 
-    struct attributor *attributor = &attribution->attributor;
-
-    attribution->collection = collection;
-    attribution->current_config = plan->current_config;
-    attribution->config_ref = current_config_current(plan->current_config);
-    attribution->news = publisher_listen(publisher);
-    attributor->config = &config->cgroups;
-    attributor->door = (struct aggregator_door){enter, leave, attribution};
-    attributor->ranks = plan->ranks;
-    attributor->has_detail = config->detail.enabled;
-    attributor->cgroup_paths = (struct cgroup_paths){plan->roots, .grace_ns = grace_for(config)};
-    if (plan->roots) {
-        attributor->symbolizer.procfs = plan->roots->procfs;
-        attributor->symbolizer.open = code_opener_open;
-        attributor->symbolizer.context = plan->code_opener;
-    }
-
-    int err = attribution->news < 0 ? attribution->news : attributor_init(attributor, clock_now());
+    int err = attribution->attributor ? 0 : -ENOMEM;
 
     if (!err)
-        err = -pthread_create(&attribution->thread, NULL, attribute, attribution);
-    if (err) {
-        attributor_free(attributor);
-        config_ref_unref(attribution->config_ref);
-        free(attribution);
-    } else {
+        err = attribution->news < 0
+                  ? attribution->news
+                  : -pthread_create(&attribution->thread, NULL, attribute, attribution);
+    if (err)
+        attribution_free(attribution);
+    else
         *out = attribution;
-    }
     return err;
 }
 
@@ -160,7 +147,5 @@ void attribution_stop(struct attribution *attribution)
                "stopping without the last window: reading a program's file does not end");
         _exit(EXIT_FAILURE);
     }
-    attributor_free(&attribution->attributor);
-    config_ref_unref(attribution->config_ref);
-    free(attribution);
+    attribution_free(attribution);
 }

@@ -2,28 +2,18 @@
 #pragma once
 
 #include "agent/collect/aggregation/collection_thread.h"
-#include "agent/privsep/code_opener.h"
-#include "agent/store/minutes.h"
-#include "config/config_ref.h"
+#include "agent/collect/collect_plan.h"
 
 struct attribution;
 
-struct attribution_plan {
-    const struct config *config; /* the first */
-    struct current_config *current_config;
-    const struct roots *roots; /* NULL for a replay */
-    struct code_opener *code_opener;
-    struct ranks *ranks;
-};
-
 /* NULL if nothing is ranked, or there is no memory. */
-struct ranks *attribution_new_ranks(const struct config *config);
+struct minutes *attribution_new_minutes(const struct config *config);
 
 /*
- * Call it before the loop has a sampler. `out` stays NULL if all is off. Returns 0 or a negative
- * errno.
+ * Call it before the collection has a sampler. `out` stays NULL if all is off. Returns 0 or a
+ * negative errno.
  */
-int attribution_start(struct attribution **out, const struct attribution_plan *plan,
-                      struct collection *collection, struct publisher *publisher);
+int attribution_start(struct attribution **out, const struct collect_plan *plan,
+                      struct collection *collection);
 /* Names what is left, and frees it. Takes NULL. */
 void attribution_stop(struct attribution *attribution);

@@ -2,23 +2,18 @@
 
 #include <math.h>
 
+#include "agent/model/summary.h"
+
 #define RECENT_FADE_NS (30.0 * NS_PER_SECOND)
 /* So that a job that runs every few minutes keeps its place between its runs. */
 #define PEAK_FADE_NS (1800.0 * NS_PER_SECOND)
 #define MEASURE_STAYS_NS (60 * NS_PER_SECOND)
 #define LEAST_SAMPLES 10
 
-static unsigned merit_of(const struct sampler_info *info)
-{
-    if (info->measures & BIT(MEASURES_LATENCY))
-        return 3;
-    return info->measures & BIT(MEASURES_FETCHES) ? 1 : 2;
-}
-
 bool groups_measure_by(struct groups *groups, size_t sampler, const struct sampler_info *info)
 {
     if (!groups->measure.merit || sampler != groups->measure.sampler) {
-        if (merit_of(info) <= groups->measure.merit &&
+        if (sampler_merit(info) <= groups->measure.merit &&
             groups->now_ns - groups->measure.sampled_ns < MEASURE_STAYS_NS)
             return false;
         /* Each group keeps its place until it has had the time to show its cost again. */
@@ -28,7 +23,7 @@ bool groups_measure_by(struct groups *groups, size_t sampler, const struct sampl
         }
     }
     groups->measure.sampler = sampler;
-    groups->measure.merit = merit_of(info);
+    groups->measure.merit = sampler_merit(info);
     groups->measure.sampled_ns = groups->now_ns;
     return true;
 }
@@ -43,18 +38,13 @@ void group_cost_add(struct group_cost *sum, const struct group_cost *part)
 void group_cost_charge(struct group_cost *cost, const struct group_counts *counts,
                        const struct sampler_info *info)
 {
-    struct group_cost part = {(double)counts->cells[GROUP_EVENTS],
-                              (double)counts->cells[GROUP_SAMPLES], 0};
+    const count_t *cells = counts->cells;
+    struct group_cost part = {group_counts_weight(counts, info), (double)cells[GROUP_SAMPLES], 0};
 
-    if (part.recent > 0 && (info->measures & BIT(MEASURES_LATENCY))) {
-        double period = part.recent / part.samples;
-
-        part = (struct group_cost){0};
-        for (size_t served = 0; served < SERVED_BY_COUNT; served++) {
-            part.recent += (double)counts->cells[GROUP_CYCLES + served];
-            part.samples += (double)counts->cells[GROUP_LOADS + served] / period;
-        }
-    }
+    /* Only the samples of timed loads weigh anything then. */
+    if (cells[GROUP_EVENTS] && (info->measures & BIT(MEASURES_LATENCY)))
+        part.samples *=
+            (double)cells_sum(cells + GROUP_LOADS, SERVED_BY_COUNT) / (double)cells[GROUP_EVENTS];
     group_cost_add(cost, &part);
 }
 

@@ -4,9 +4,6 @@
 
 #include "agent/collect/groups/groups.h"
 
-/* NULL if no group has that label. */
-struct group *groups_find(const struct groups *groups, const struct group_name *name);
-
 /* Exports a named group if a place is free, or if it is a pod and so is owed one. */
 void groups_place_now(struct groups *groups, struct group *group, int64_t created_wall_ns);
 void group_drop_sums(struct group *group);

@@ -1,27 +1,28 @@
 #include "agent/collect/groups/groups.h"
 
 #include <errno.h>
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "agent/collect/groups/group_costs.h"
 #include "agent/collect/groups/group_places.h"
+#include "collectors/base/array.h"
 
 #define FORGET_ID_NS (30 * NS_PER_SECOND)
 #define LONGEST_WAIT_NS (120 * NS_PER_SECOND)
 #define PROCESS_STAYS_NS (3 * NS_PER_SECOND)
 
-static int by_label(const void *left, const void *right)
+static struct group **find_named(const struct groups *groups, const struct group_name *name)
 {
-    return strcmp(((const struct group *)left)->name->label,
-                  ((const struct group *)right)->name->label);
+    return map_find(&groups->named, name->label, strlen(name->label));
 }
 
 static void free_group(struct groups *groups, struct group *group)
 {
-    if (group->name)
-        tdelete(group, &groups->named, by_label);
+    struct group **named = group->name ? find_named(groups, group->name) : NULL;
+
+    if (named)
+        map_remove(&groups->named, named);
     group_name_unref(group->name);
     free(group->sums);
     free(group);
@@ -29,37 +30,30 @@ static void free_group(struct groups *groups, struct group *group)
 
 static struct group *add_group(struct groups *groups, struct group_name *name)
 {
-    struct group **list = reallocarray(groups->list, groups->count + 1, sizeof(struct group *));
-    struct group *group = list ? malloc(sizeof(*group)) : NULL;
+    struct group *group = malloc(sizeof(*group)), **named = NULL, **listed;
 
-    if (list)
-        groups->list = list;
     if (!group)
         return NULL;
     *group = (struct group){.name = name ? group_name_ref(name) : NULL,
                             .met_ns = groups->now_ns,
                             .active_ns = groups->now_ns,
                             .created_wall_ns = groups->window_start_wall_ns};
-    if (name && !tsearch(group, &groups->named, by_label)) {
-        free_group(groups, group);
-        return NULL;
-    }
-    return list[groups->count++] = group;
+    if (name && (named = map_insert(&groups->named, name->label, strlen(name->label),
+                                    sizeof(struct group *))))
+        *named = group;
+    if ((named || !name) && (listed = ARRAY_APPEND(groups->list, groups->count)))
+        return *listed = group;
+    free_group(groups, group);
+    return NULL;
 }
 
 /* NULL if there is no memory. */
 static struct group_sums *sums_of(struct group *group, size_t sampler)
 {
-    if (sampler >= group->sums_count) {
-        struct group_sums *sums = reallocarray(group->sums, sampler + 1, sizeof(*sums));
-
-        if (!sums)
-            return NULL;
-        memset(sums + group->sums_count, 0, (sampler + 1 - group->sums_count) * sizeof(*sums));
-        group->sums = sums;
-        group->sums_count = sampler + 1;
-    }
-    return &group->sums[sampler];
+    return sampler < group->sums_count ||
+                   ARRAY_EXTEND(group->sums, group->sums_count, sampler + 1 - group->sums_count)
+               ? &group->sums[sampler]
+               : NULL;
 }
 
 int groups_init(struct groups *groups, size_t limit, struct instant now)
@@ -77,9 +71,8 @@ int groups_init(struct groups *groups, size_t limit, struct instant now)
             return -ENOMEM;
         group->is_exported = true;
     }
-    groups->ids = calloc(GROUPS_MAX_IDS, sizeof(*groups->ids));
     groups->handovers = calloc(GROUPS_MAX_IDS, sizeof(*groups->handovers));
-    groups->limit = groups->ids && groups->handovers ? limit : 0;
+    groups->limit = groups->handovers ? limit : 0;
     return groups->limit ? 0 : -ENOMEM;
 }
 
@@ -93,32 +86,15 @@ void groups_free(struct groups *groups)
     while (groups->count)
         free_group(groups, groups->list[--groups->count]);
     free(groups->list);
-    free(groups->ids);
+    map_free(&groups->named);
+    map_free(&groups->ids);
     free(groups->handovers);
     *groups = (struct groups){0};
 }
 
-/* Where the id is, or would go. */
-static size_t place_of(const struct groups *groups, uint64_t id)
-{
-    size_t low = 0;
-
-    for (size_t high = groups->id_count; low < high;) {
-        size_t middle = (low + high) / 2;
-
-        if (groups->ids[middle].id < id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static struct known_id *find_id(const struct groups *groups, uint64_t id)
 {
-    size_t at = place_of(groups, id);
-
-    return at < groups->id_count && groups->ids[at].id == id ? &groups->ids[at] : NULL;
+    return map_find(&groups->ids, &id, sizeof(id));
 }
 
 /* `other` if there is no room for one more id. */
@@ -129,15 +105,13 @@ static struct group *group_of(struct groups *groups, uint64_t id)
     if (!id)
         return groups->list[GROUPS_UNKNOWN];
     if (!known) {
-        struct group *group = groups->id_count < GROUPS_MAX_IDS ? add_group(groups, NULL) : NULL;
-        size_t at = place_of(groups, id);
+        struct group *group = groups->ids.count < GROUPS_MAX_IDS ? add_group(groups, NULL) : NULL;
 
-        if (!group)
+        known = group ? map_insert(&groups->ids, &id, sizeof(id), sizeof(*known)) : NULL;
+        if (!known)
             return groups->list[GROUPS_OTHER];
         group->pending_id = id;
         group->users = 1;
-        known = &groups->ids[at];
-        memmove(known + 1, known, (groups->id_count++ - at) * sizeof(*known));
         *known = (struct known_id){id, group, .named_ns = groups->now_ns};
     }
     known->seen_ns = groups->now_ns;
@@ -146,25 +120,19 @@ static struct group *group_of(struct groups *groups, uint64_t id)
 
 struct group *groups_find(const struct groups *groups, const struct group_name *name)
 {
-    struct group *const *found =
-        tfind(&(struct group){.name = (struct group_name *)name}, &groups->named, by_label);
+    struct group *const *found = find_named(groups, name);
 
     return found ? *found : NULL;
 }
 
-/* A later description replaces an earlier one, since a pod's name may come late. */
 static struct group *group_named(struct groups *groups, struct group_name *name)
 {
     struct group *group = groups_find(groups, name);
 
-    if (!group) {
+    if (!group)
         group = add_group(groups, name);
-    } else if (!group_is_special(groups, group) &&
-               (name->pod_name[0] || !group->name->pod_name[0])) {
-        group_name_ref(name);
-        group_name_unref(group->name);
-        group->name = name;
-    }
+    else if (!group_is_special(groups, group))
+        group_name_update(&group->name, name);
     return group ? group : groups->list[GROUPS_OTHER];
 }
 
@@ -288,26 +256,21 @@ bool groups_wants_name(const struct groups *groups, const struct known_id *known
 
 void groups_give_up(struct groups *groups)
 {
-    for (size_t i = 0; i < groups->id_count; i++)
-        groups_name(groups, groups->ids[i].id, NULL);
+    map_foreach (const struct known_id, known, &groups->ids)
+        groups_name(groups, known->id, NULL);
+}
+
+static void forget_id(struct groups *groups, struct known_id *known)
+{
+    known->group->users--;
+    map_remove(&groups->ids, known);
 }
 
 void groups_forget_names(struct groups *groups)
 {
-    size_t kept = 0;
-
-    for (size_t i = 0; i < groups->id_count; i++)
-        if (groups->ids[i].group->name)
-            groups->ids[i].group->users--;
-        else
-            groups->ids[kept++] = groups->ids[i];
-    groups->id_count = kept;
-}
-
-void groups_forget_ids(struct groups *groups)
-{
-    groups_give_up(groups);
-    groups_forget_names(groups);
+    map_foreach (struct known_id, known, &groups->ids)
+        if (known->group->name)
+            forget_id(groups, known);
 }
 
 struct group_name *groups_name_of(const struct groups *groups, uint64_t id)
@@ -317,48 +280,24 @@ struct group_name *groups_name_of(const struct groups *groups, uint64_t id)
     return known && known->group->name ? known->group->name : groups->list[GROUPS_UNKNOWN]->name;
 }
 
-void groups_settle(struct groups *groups, uint64_t id, struct group_name *name)
+struct group_name *groups_counted_name(struct groups *groups, uint64_t id)
 {
-    struct known_id *known = find_id(groups, id);
+    const struct group *group = counted_as(groups, group_of(groups, id));
 
-    if (!known)
-        return;
-    groups_name(groups, id, name);
-    known->group->users--;
-    memmove(known, known + 1, (size_t)(groups->ids + --groups->id_count - known) * sizeof(*known));
-}
-
-void groups_add(struct groups *groups, struct group_name *name, uint64_t id, size_t sampler,
-                const struct group_counts *counts)
-{
-    struct group *group = name ? group_named(groups, name) : group_of(groups, id);
-
-    if (name && !group->is_exported)
-        groups_place_now(groups, group, 0);
-    add_to_window(groups, counted_as(groups, group), sampler, counts);
+    return group->name ? group->name : groups->list[GROUPS_UNKNOWN]->name;
 }
 
 static void forget_ids(struct groups *groups)
 {
     /* With the table nearly full, only what the last window saw stays. */
-    int64_t memory_ns = groups->id_count > GROUPS_MAX_IDS - ID_COUNTS_LIMIT ? 0 : FORGET_ID_NS;
-    size_t kept = 0;
+    int64_t memory_ns = groups->ids.count > GROUPS_MAX_IDS - ID_COUNTS_LIMIT ? 0 : FORGET_ID_NS;
 
-    for (size_t i = 0; i < groups->id_count; i++) {
-        struct known_id *known = &groups->ids[i];
-
+    map_foreach (struct known_id, known, &groups->ids) {
         if (!known->group->name && groups->now_ns - known->named_ns > LONGEST_WAIT_NS)
             groups_name(groups, known->id, NULL);
-    }
-    for (size_t i = 0; i < groups->id_count; i++) {
-        const struct known_id *known = &groups->ids[i];
-
         if (known->group->name && groups->now_ns - known->seen_ns > memory_ns)
-            known->group->users--;
-        else
-            groups->ids[kept++] = *known;
+            forget_id(groups, known);
     }
-    groups->id_count = kept;
 }
 
 void groups_close_window(struct groups *groups, const struct window_time *time)

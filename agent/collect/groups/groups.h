@@ -7,6 +7,7 @@
 #include "agent/collect/groups/id_counts.h"
 #include "agent/collect/schedule.h"
 #include "agent/model/group_name.h"
+#include "collectors/base/map.h"
 
 #define GROUPS_MAX_IDS 16384
 
@@ -52,9 +53,8 @@ struct groups {
     size_t limit;        /* 0 while cgroups are not counted */
     struct group **list; /* the first two are `other` and `unknown` */
     size_t count, exported_count;
-    void *named;          /* a search tree of those that have a name */
-    struct known_id *ids; /* sorted */
-    size_t id_count;
+    struct map named;           /* of pointers to those that have a name, by label */
+    struct map ids;             /* of struct known_id */
     struct handover *handovers; /* since the last window */
     size_t handover_count;
     int64_t now_ns, window_start_wall_ns;
@@ -93,24 +93,20 @@ bool groups_wants_name(const struct groups *groups, const struct known_id *known
 void groups_name(struct groups *groups, uint64_t id, struct group_name *name);
 /* For when no name will come any more. */
 void groups_give_up(struct groups *groups);
-/* Gives up, and then takes each id for a new one. */
-void groups_forget_ids(struct groups *groups);
 /* Takes each id that has a name for a new one. */
 void groups_forget_names(struct groups *groups);
 /* With a lower limit, the cheapest groups lose their series. */
 void groups_set_limit(struct groups *groups, size_t limit);
 /* Whether it is exported or not. Never NULL. */
 struct group_name *groups_name_of(const struct groups *groups, uint64_t id);
+/* The same, or `other` if that has no series. An id that is new gets its name later. */
+struct group_name *groups_counted_name(struct groups *groups, uint64_t id);
+/* NULL if no group has that label. */
+struct group *groups_find(const struct groups *groups, const struct group_name *name);
 /* Ends the series of a group, unless it has been active since `idle_since_ns`. */
 void groups_retire(struct groups *groups, const struct group_name *name, int64_t idle_since_ns);
 /* Its cgroup is gone, so its place may go to another. */
 void groups_note_removal(struct groups *groups, const struct group_name *name);
-
-/* For saved windows: names an id, which is a new one if it comes again. */
-void groups_settle(struct groups *groups, uint64_t id, struct group_name *name);
-/* For saved windows: adds to a group by its name or, if that is NULL, by an id that waits. */
-void groups_add(struct groups *groups, struct group_name *name, uint64_t id, size_t sampler,
-                const struct group_counts *counts);
 
 /* Indexes in the list of groups. */
 enum {

@@ -2,15 +2,6 @@
 
 #include <string.h>
 
-enum served_by served_by_of(enum memory_source source)
-{
-    if (BIT(source) & (BIT(SOURCE_L1) | BIT(SOURCE_L2) | SOURCES_SHARED_CACHE))
-        return SERVED_BY_CACHE;
-    if (BIT(source) & SOURCES_DRAM)
-        return source == SOURCE_LOCAL_DRAM ? SERVED_BY_LOCAL_DRAM : SERVED_BY_REMOTE_DRAM;
-    return source == SOURCE_CXL ? SERVED_BY_CXL : SERVED_BY_OTHER;
-}
-
 static struct group_counts *row_of(struct id_counts *counts, uint64_t id)
 {
     size_t slot = (id * HASH_MULTIPLIER >> 32) % ARRAY_LENGTH(counts->slots);
@@ -63,10 +54,4 @@ void id_counts_clear(struct id_counts *counts)
     memset(counts->rows, 0, counts->count * sizeof(counts->rows[0]));
     counts->overflow = (struct group_counts){0};
     counts->count = 0;
-}
-
-void group_counts_add(struct group_counts *sum, const struct group_counts *part)
-{
-    for (size_t cell = 0; cell < GROUP_CELLS; cell++)
-        sum->cells[cell] += part->cells[cell];
 }

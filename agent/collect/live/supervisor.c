@@ -1,52 +1,69 @@
 #include "agent/collect/live/supervisor.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "agent/base/log.h"
+#include "agent/collect/attribution/thread.h"
+#include "agent/collect/live/leases.h"
 #include "collectors/host/topology_scan.h"
 #include "collectors/ibs/hazards.h"
+#include "collectors/profilers/profilers.h"
 
 #define SWEEP_NS NS_PER_SECOND
 /* Every fork and exit makes a record, and must not cost us a wake-up each. */
 #define EXEC_READ_PAUSE_NS (50 * NS_PER_MS)
 
-struct collector_status topology_status(const struct platform *platform, int err)
+struct supervisor {
+    const struct platform *platform;
+    const struct config *config;
+    struct topology *topology;
+    struct collector_set *set;
+    struct collection *collection;
+    struct aggregator *aggregator; /* the collection's */
+    struct attribution *attribution;
+    const struct code_opener *code_opener; /* NULL without detail */
+    struct status status;
+    int64_t counted_ns; /* when the collectors were last read */
+    int64_t sweep_due_ns;
+    bool has_explained_nmis;
+
+    struct pauses pauses;
+    struct profilers profilers;
+    struct health execs_health; /* as last logged */
+    int64_t deaf_until_ns;      /* to exec records */
+    struct leases leases;
+};
+
+static const struct health *ibs_health(const struct supervisor *supervisor)
 {
-    if (!err)
-        return (struct collector_status){"sysfs", HEALTH_OK};
-    return (struct collector_status){
-        "sysfs",
-        health_make(HEALTH_FAILED, "unreadable", "mount sysfs, or point --path.sysfs at it",
-                    "cannot read the CPUs and nodes under %s/devices/system: %s",
-                    platform->roots.sysfs, strerror(-err)),
-    };
+    return &status_find(&supervisor->status, "ibs")->health;
 }
 
 /* After a failure the last good topology stays in force. */
 static int refresh_topology(struct supervisor *supervisor)
 {
     struct topology *next = NULL;
-    int err = topology_scan(&next, supervisor->platform, supervisor->topology);
+    int err = topology_scan(&next, &supervisor->platform->roots, &supervisor->platform->cpu,
+                            supervisor->topology);
 
-    if (!err) {
-        err = aggregator_set_topology(loop_lock(supervisor->collection), next);
-        loop_unlock(supervisor->collection);
-    }
+    if (!err)
+        err = aggregator_set_topology(supervisor->aggregator, next);
     topology_unref(err ? next : supervisor->topology);
     if (!err)
         supervisor->topology = next;
     return err;
 }
 
-static void log_status(enum collector collector, const struct collector_status *status)
+static void log_status(const struct status_entry *status)
 {
     const struct health *health = &status->health;
     bool is_well = health->state == HEALTH_RUNNING || health->state == HEALTH_OFF;
 
-    log_at(is_well ? LOG_INFO : LOG_WARN, "collector state", "collector", collector_name(collector),
-           "backend", status->backend, "state", health_state_name(health->state), "reason",
-           health->reason, "cause", health->cause, "fix", health->fix);
+    log_at(is_well ? LOG_INFO : LOG_WARN, "collector state", "collector", status->name, "backend",
+           status->backend, "state", health_state_name(health->state), "reason", health->reason,
+           "cause", health->cause, "fix", health->fix);
 }
 
 static void log_execs(struct supervisor *supervisor)
@@ -62,7 +79,7 @@ static void log_execs(struct supervisor *supervisor)
 static void explain_stray_nmis(struct supervisor *supervisor)
 {
     if (supervisor->has_explained_nmis || !ibs_has_stray_nmis(&supervisor->platform->cpu) ||
-        !health_is_up(&supervisor->status.collectors[COLLECTOR_IBS].health))
+        !health_is_up(ibs_health(supervisor)))
         return;
     supervisor->has_explained_nmis = true;
     log_at(LOG_INFO, "the kernel may log \"NMI received for unknown reason\" while IBS runs",
@@ -71,38 +88,14 @@ static void explain_stray_nmis(struct supervisor *supervisor)
            "that sample, and is no hardware fault");
 }
 
-static void post_counts(struct supervisor *supervisor, struct instant now)
+static void hand_over_sweep(struct supervisor *supervisor, struct instant now)
 {
-    struct aggregator *aggregator = loop_lock(supervisor->collection);
-    struct readings *readings = &aggregator->readings;
-    struct reading_sink sink = readings_sink(readings);
+    int64_t elapsed_ns = supervisor->counted_ns ? now.monotonic_ns - supervisor->counted_ns : 0;
 
-    readings->counted_ns +=
-        supervisor->counted_ns ? (uint64_t)(now.monotonic_ns - supervisor->counted_ns) : 0;
+    aggregator_take_sweep(supervisor->aggregator, supervisor->set, (uint64_t)elapsed_ns,
+                          supervisor->profilers.records_lost);
     supervisor->counted_ns = now.monotonic_ns;
-    readings_forget_levels(readings);
-    collector_set_report(&supervisor->collector_set, &sink);
-    aggregator->sideband_dropped += supervisor->profilers.records_lost;
     supervisor->profilers.records_lost = 0;
-    loop_unlock(supervisor->collection);
-}
-
-/* A sampler that has never had a reader has no account. One that a reload has dropped wants no CPU.
- */
-static void post_cpus(struct supervisor *supervisor)
-{
-    struct aggregator *aggregator = loop_lock(supervisor->collection);
-
-    for (size_t i = 0; i < aggregator->account_count; i++)
-        aggregator->accounts[i]->cpus = (struct sampler_cpus){0};
-    for (size_t i = 0; i < supervisor->collector_set.count; i++) {
-        const struct sampler *sampler = &supervisor->collector_set.entries[i]->sampler;
-        struct account *account = aggregator_find(aggregator, sampler->backend->info.name);
-
-        if (account)
-            account->cpus = sampler->cpus;
-    }
-    loop_unlock(supervisor->collection);
 }
 
 static struct collector_status symbols_status(const struct supervisor *supervisor,
@@ -117,19 +110,22 @@ static struct collector_status symbols_status(const struct supervisor *superviso
 
 static void sweep(struct supervisor *supervisor, struct instant now)
 {
+    struct health topology =
+        topology_scan_health(&supervisor->platform->roots, refresh_topology(supervisor));
+    struct sampler *execs =
+        supervisor->config->collectors.yield_to.count ? &supervisor->profilers.execs : NULL;
     struct status status = {0};
 
-    status.collectors[COLLECTOR_TOPOLOGY] =
-        topology_status(supervisor->platform, refresh_topology(supervisor));
-    status.collectors[COLLECTOR_SYMBOLS] = symbols_status(supervisor, now);
-    collector_set_sweep(&supervisor->collector_set, supervisor->topology, now, &status);
-    post_counts(supervisor, now);
-    post_cpus(supervisor);
-    collection_set_status(supervisor->collection, &status);
+    collector_set_sweep(supervisor->set, supervisor->topology, &supervisor->pauses, execs, now,
+                        &status);
+    status_add(&status, "topology", (struct collector_status){"sysfs", topology});
+    status_add(&status, "symbols", symbols_status(supervisor, now));
+    hand_over_sweep(supervisor, now);
+    aggregator_set_status(supervisor->aggregator, &status);
 
-    for (unsigned i = 0; i < COLLECTOR_COUNT; i++)
-        if (collector_status_differs(&supervisor->status.collectors[i], &status.collectors[i]))
-            log_status(i, &status.collectors[i]);
+    for (size_t i = 0; i < status.count; i++)
+        if (status_entry_is_new(&status.entries[i], &supervisor->status))
+            log_status(&status.entries[i]);
     supervisor->status = status;
     supervisor->sweep_due_ns = now.monotonic_ns + SWEEP_NS;
     log_execs(supervisor);
@@ -156,7 +152,7 @@ static bool set_pause(struct health *pause, struct health next)
 /* Returns true if that has changed what is paused. */
 static bool decide_pauses(struct supervisor *supervisor, int64_t now_ns)
 {
-    struct collector_set *collector_set = &supervisor->collector_set;
+    struct pauses *pauses = &supervisor->pauses;
     bool is_lent = leases_refresh(&supervisor->leases, now_ns);
 
     if (supervisor->leases.was_resumed)
@@ -164,14 +160,13 @@ static bool decide_pauses(struct supervisor *supervisor, int64_t now_ns)
     supervisor->leases.was_resumed = false;
 
     struct claims claims = profilers_refresh(&supervisor->profilers, now_ns);
-    bool is_change =
-        set_pause(&collector_set->all_pause,
-                  is_lent ? health_make(HEALTH_PAUSED, "lease", "`ibs_exporter resume` ends it",
-                                        "`ibs_exporter pause` has borrowed the hardware")
-                          : HEALTH_OK);
+    bool is_change = set_pause(
+        &pauses->all, is_lent ? health_make(HEALTH_PAUSED, "lease", "`ibs_exporter resume` ends it",
+                                            "`ibs_exporter pause` has borrowed the hardware")
+                              : HEALTH_OK);
 
-    is_change |= set_pause(&collector_set->ibs_pause, yielding_to(claims.on_sampler));
-    is_change |= set_pause(&collector_set->core_pause, yielding_to(claims.on_counters));
+    is_change |= set_pause(&pauses->exclusive, yielding_to(claims.on_sampler));
+    is_change |= set_pause(&pauses->core, yielding_to(claims.on_counters));
     return is_change;
 }
 
@@ -197,51 +192,47 @@ void supervisor_work(struct supervisor *supervisor, const struct pollfd waits[SU
     leases_answer(&supervisor->leases);
 }
 
-static void yield_to(struct supervisor *supervisor, const struct string_list *programs)
+static void work_with(struct supervisor *supervisor, const struct config *config)
 {
+    const struct string_list *programs = &config->collectors.yield_to;
+
+    supervisor->config = config;
     profilers_set_programs(&supervisor->profilers, programs->items, programs->count);
-    supervisor->collector_set.execs = programs->count ? &supervisor->profilers.execs : NULL;
+    supervisor->sweep_due_ns = 0;
+    supervisor_work(supervisor, (struct pollfd[SUPERVISOR_WAITS]){0}, clock_now());
 }
 
 const struct health *supervisor_failed_backend(const struct supervisor *supervisor)
 {
-    const struct health *ibs = &supervisor->status.collectors[COLLECTOR_IBS].health;
+    const struct health *ibs = ibs_health(supervisor);
 
-    return supervisor->collector_set.config->backend == BACKEND_AUTO || ibs->state == HEALTH_OFF ||
+    return supervisor->config->collectors.backend == BACKEND_AUTO || ibs->state == HEALTH_OFF ||
                    ibs->state == HEALTH_PAUSED || health_is_up(ibs)
                ? NULL
                : ibs;
 }
 
-static void take_last_reading(void *collection, const struct reading_key *key,
-                              const struct reading_value *reading)
-{
-    readings_add(&loop_lock(collection)->readings, key, reading);
-    loop_unlock(collection);
-}
-
 static bool switch_to(struct supervisor *supervisor, const struct config *config)
 {
-    if (collector_set_reconfigure(
-            &supervisor->collector_set, config, clock_now(),
-            &(struct reading_sink){take_last_reading, supervisor->collection}))
+    struct reading_sink sink = aggregator_reading_sink(supervisor->aggregator);
+
+    if (!collector_set_reconfigure(supervisor->set, config, clock_now(), &sink))
         return false;
-    yield_to(supervisor, &config->yield_to);
-    supervisor->sweep_due_ns = 0;
-    supervisor_work(supervisor, (struct pollfd[SUPERVISOR_WAITS]){0}, clock_now());
+    work_with(supervisor, config);
     return true;
 }
 
 bool supervisor_reconfigure(struct supervisor *supervisor, const struct config *config,
                             struct buffer *problem)
 {
-    const struct config *before = supervisor->collector_set.config;
-    bool was_failing = supervisor_failed_backend(supervisor) && before->backend == config->backend;
+    const struct config *before = supervisor->config;
+    bool was_failing = supervisor_failed_backend(supervisor) &&
+                       before->collectors.backend == config->collectors.backend;
 
-    if (config->backend != before->backend && config->backend != BACKEND_AUTO &&
-        config->backend != BACKEND_OFF &&
-        (supervisor->collector_set.all_pause.state == HEALTH_PAUSED ||
-         supervisor->collector_set.ibs_pause.state == HEALTH_PAUSED)) {
+    if (config->collectors.backend != before->collectors.backend &&
+        config->collectors.backend != BACKEND_AUTO && config->collectors.backend != BACKEND_OFF &&
+        (supervisor->pauses.all.state == HEALTH_PAUSED ||
+         supervisor->pauses.exclusive.state == HEALTH_PAUSED)) {
         buffer_add_text(
             problem,
             "collectors.ibs.backend cannot be tried during a pause; reload again after it");
@@ -259,11 +250,14 @@ bool supervisor_reconfigure(struct supervisor *supervisor, const struct config *
     return !failure || !switch_to(supervisor, before);
 }
 
-int supervisor_start(struct supervisor *supervisor, const struct attribution_plan *plan,
-                     const struct platform *platform, struct publisher *publisher)
+int supervisor_start(struct supervisor **out, const struct collect_plan *plan,
+                     const struct platform *platform)
 {
     const struct config *config = plan->config;
+    struct supervisor *supervisor = *out = malloc(sizeof(*supervisor));
 
+    if (!supervisor)
+        return -ENOMEM;
     *supervisor =
         (struct supervisor){.platform = platform,
                             .topology = topology_new(NULL),
@@ -277,32 +271,39 @@ int supervisor_start(struct supervisor *supervisor, const struct attribution_pla
                "set --control.socket to a free path that the agent's user may write");
     err = supervisor->topology ? profilers_init(&supervisor->profilers, platform) : -ENOMEM;
     if (!err)
-        err = collection_start(&supervisor->collection, publisher, (int64_t)config->window_ns,
-                               supervisor->topology);
+        err = collection_start(&supervisor->collection, plan->run, plan->publisher,
+                               (int64_t)config->window_ns, supervisor->topology);
     if (!err)
-        err = attribution_start(&supervisor->attribution, plan, supervisor->collection, publisher);
-    if (!err)
-        err = collector_set_init(&supervisor->collector_set, config, platform,
-                                 collection_reader_owner(supervisor->collection));
+        err = attribution_start(&supervisor->attribution, plan, supervisor->collection);
     if (err)
         return err;
-    yield_to(supervisor, &config->yield_to);
-    supervisor_work(supervisor, (struct pollfd[SUPERVISOR_WAITS]){0}, clock_now());
+    supervisor->aggregator = collection_aggregator(supervisor->collection);
+    supervisor->set = collector_set_new(
+        config, platform, collection_reader_owner(supervisor->collection), clock_now());
+    if (!supervisor->set)
+        return -ENOMEM;
+    work_with(supervisor, config);
     return 0;
+}
+
+struct collection *supervisor_collection(const struct supervisor *supervisor)
+{
+    return supervisor->collection;
 }
 
 void supervisor_stop(struct supervisor *supervisor)
 {
-    if (!supervisor->platform)
+    if (!supervisor)
         return;
     leases_close(&supervisor->leases);
     profilers_free(&supervisor->profilers);
-    collector_set_detach(&supervisor->collector_set, clock_now());
-    if (supervisor->collection)
-        post_counts(supervisor, clock_now());
-    collector_set_free(&supervisor->collector_set, clock_now());
+    if (supervisor->set) {
+        collector_set_detach(supervisor->set, clock_now());
+        hand_over_sweep(supervisor, clock_now());
+    }
+    collector_set_free(supervisor->set, clock_now());
     attribution_stop(supervisor->attribution);
     collection_stop(supervisor->collection);
     topology_unref(supervisor->topology);
-    *supervisor = (struct supervisor){0};
+    free(supervisor);
 }

@@ -5,25 +5,24 @@
 #include <unistd.h>
 
 #include "agent/base/wake.h"
-#include "agent/collect/recorded.h"
 #include "agent/collect/replay/queue.h"
 
 /* Samples that are due within this are served together, which spares a wake-up for each. */
 #define GRAIN_NS (5 * NS_PER_MS)
-/* Keeps the aggregator free for the tick. */
-#define ITEMS_PER_LOCK 1024
+/* Between two looks at whether to stop. */
+#define ITEMS_PER_TURN 1024
 
 struct player;
 
 /* The sink of one sampler. */
 struct track {
     struct player *player;
-    struct account *account;
+    struct sampler_counts *counts;
     struct track *older;
 };
 
 struct player {
-    struct collection *collection;
+    struct aggregator *aggregator;
     int stop_fd;
     bool stopped;
     struct track *newest_track;
@@ -35,7 +34,7 @@ struct player {
 
 static void serve(const struct queued *item)
 {
-    struct sample_sink sink = sampler_counts_sink(item->account);
+    struct sample_sink sink = sampler_counts_sink(item->counts);
 
     if (item->is_sample)
         sink.samples(sink.context, &item->sample, 1);
@@ -70,23 +69,19 @@ static void serve_next(struct player *player)
 
     int64_t horizon_ns = clock_now().monotonic_ns + GRAIN_NS;
 
-    loop_lock(player->collection);
     for (int i = 0;
-         i < ITEMS_PER_LOCK && queue->count && due_ns(player, queue->heap[0].time_ns) <= horizon_ns;
+         i < ITEMS_PER_TURN && queue->count && due_ns(player, queue->heap[0].time_ns) <= horizon_ns;
          i++) {
         serve(&queue->heap[0]);
         queue_pop(queue);
     }
-    loop_unlock(player->collection);
 }
 
 static void enqueue(struct player *player, const struct queued *item)
 {
     while (!player->stopped && !queue_push(&player->queue, item)) {
         if (!player->queue.count) {
-            loop_lock(player->collection);
             serve(item);
-            loop_unlock(player->collection);
             return;
         }
         serve_next(player);
@@ -98,14 +93,12 @@ static void take_samples(void *context, const struct sample *samples, size_t cou
     const struct track *track = context;
     struct player *player = track->player;
 
-    loop_lock(player->collection);
     for (size_t i = 0; i < count; i++)
-        sampler_counts_add_cpu(track->account, samples[i].cpu);
-    loop_unlock(player->collection);
+        sampler_counts_add_cpu(track->counts, samples[i].cpu);
     for (const struct sample *sample = samples; sample < samples + count; sample++) {
         player->latest_ns = sample->time_ns ? sample->time_ns : player->latest_ns;
         enqueue(player,
-                &(struct queued){player->latest_ns, track->account, true, .sample = *sample});
+                &(struct queued){player->latest_ns, track->counts, true, .sample = *sample});
     }
 }
 
@@ -113,11 +106,11 @@ static void take_coverage(void *context, uint32_t cpu, const struct coverage *co
 {
     const struct track *track = context;
 
-    enqueue(track->player, &(struct queued){track->player->latest_ns, track->account, false, cpu,
+    enqueue(track->player, &(struct queued){track->player->latest_ns, track->counts, false, cpu,
                                             .coverage = *coverage});
 }
 
-/* The loop has had it since the file was first looked at. */
+/* The aggregator has had it since the file was first looked at. */
 static int keep_topology(void *context, struct topology *topology)
 {
     (void)context, (void)topology;
@@ -135,21 +128,10 @@ static int open_track(void *context, const struct sampler_info *info, struct sam
     player->newest_track = track;
     *sink = (struct sample_sink){take_samples, take_coverage, track, NULL};
 
-    int err = recorded_account(loop_lock(player->collection), info, &track->account);
+    int err = aggregator_open_recorded_sampler(player->aggregator, info, &track->counts);
 
-    loop_unlock(player->collection);
     player->stopped |= err != 0;
     return err;
-}
-
-static bool offer_sideband(struct collection *collection, const struct sideband *sideband)
-{
-    struct sample_queue *sample_queue = &loop_lock(collection)->sample_queue;
-    bool is_done = (sideband->kind != SIDEBAND_CGROUP && !sample_queue->has_detail) ||
-                   sample_queue_add_sideband(sample_queue, sideband);
-
-    loop_unlock(collection);
-    return is_done;
 }
 
 /* A large host's recording begins with more of them than the sample queue holds. */
@@ -157,7 +139,7 @@ static void take_sideband(void *context, const struct sideband *sideband)
 {
     struct player *player = context;
 
-    while (!player->stopped && !offer_sideband(player->collection, sideband))
+    while (!player->stopped && !aggregator_offer_sideband(player->aggregator, sideband))
         player->stopped = wake_wait(player->stop_fd, clock_now().monotonic_ns + 50 * NS_PER_MS);
 }
 
@@ -167,10 +149,10 @@ static bool goes_on(void *context, uint64_t bytes, uint64_t total)
     return wait_until(context, 0);
 }
 
-int player_play(struct recording *recording, int fd, struct collection *collection, int stop_fd,
+int player_play(struct recording *recording, int fd, struct aggregator *aggregator, int stop_fd,
                 bool with_sideband)
 {
-    struct player player = {.collection = collection, .stop_fd = stop_fd};
+    struct player player = {.aggregator = aggregator, .stop_fd = stop_fd};
     struct recording_host host = {.set_topology = keep_topology,
                                   .open_sampler = open_track,
                                   .progress = goes_on,

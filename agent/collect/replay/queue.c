@@ -2,25 +2,14 @@
 
 #include <stdlib.h>
 
-static bool grow(struct queue *queue)
-{
-    size_t capacity = queue->capacity ? 2 * queue->capacity : 1024;
-    struct queued *heap =
-        capacity <= QUEUE_LIMIT ? reallocarray(queue->heap, capacity, sizeof(*heap)) : NULL;
-
-    if (heap) {
-        queue->heap = heap;
-        queue->capacity = capacity;
-    }
-    return heap != NULL;
-}
+#include "collectors/base/array.h"
 
 bool queue_push(struct queue *queue, const struct queued *item)
 {
-    if (queue->count == queue->capacity && !grow(queue))
-        return false;
+    size_t at = queue->count;
 
-    size_t at = queue->count++;
+    if (at == QUEUE_LIMIT || !ARRAY_APPEND(queue->heap, queue->count))
+        return false;
 
     for (; at && queue->heap[(at - 1) / 2].time_ns > item->time_ns; at = (at - 1) / 2)
         queue->heap[at] = queue->heap[(at - 1) / 2];

@@ -8,7 +8,7 @@
 
 struct queued {
     uint64_t time_ns;
-    struct account *account;
+    struct sampler_counts *counts;
     bool is_sample;
     uint32_t cpu;
     union {
@@ -20,7 +20,6 @@ struct queued {
 struct queue {
     struct queued *heap; /* the earliest is first */
     size_t count;
-    size_t capacity;
 };
 
 /* False if it is full, or cannot grow. */

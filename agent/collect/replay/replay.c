@@ -1,33 +1,48 @@
 #include "agent/collect/replay/replay.h"
 
 #include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "agent/base/log.h"
 #include "agent/base/wake.h"
-#include "agent/collect/recorded.h"
+#include "agent/collect/attribution/thread.h"
 #include "agent/collect/replay/player.h"
 
 /* A file with no times, or a very short one, must not repeat as fast as the CPU allows. */
 #define SHORTEST_PASS_NS NS_PER_SECOND
 
+struct replay {
+    const char *path;
+    int fd;
+    bool repeats;
+    int stop_fd;
+    struct collection *collection;
+    struct attribution *attribution;
+    pthread_t thread;
+    bool has_thread;
+};
+
 static void set_health(struct replay *replay, struct health health)
 {
     const struct collector_status off = {
         "none", health_make(HEALTH_OFF, "replay", "", "a recording is served in its place")};
-    struct status status;
+    struct status status = {0};
 
-    for (unsigned i = 0; i < COLLECTOR_COUNT; i++)
-        status.collectors[i] = off;
-    status.collectors[COLLECTOR_REPLAY] = (struct collector_status){"file", health};
-    collection_set_status(replay->collection, &status);
+    for (size_t i = 0; i < collector_count; i++)
+        status_add(&status, collectors[i]->name, off);
+    status_add(&status, "topology", off);
+    status_add(&status, "replay", (struct collector_status){"file", health});
+    status_add(&status, "symbols", off);
+    aggregator_set_status(collection_aggregator(replay->collection), &status);
 }
 
 static const char *cause_of(const struct recording *recording, int err)
 {
-    return err == -EFBIG ? recorded_limit_message : recording->error;
+    return err == -EFBIG ? summary_limit_message : recording->error;
 }
 
 static void *play(void *context)
@@ -40,7 +55,8 @@ static void *play(void *context)
     for (bool is_first = true; !err && (is_first || replay->repeats); is_first = false) {
         int64_t earliest_end_ns = clock_now().monotonic_ns + SHORTEST_PASS_NS;
 
-        err = player_play(&recording, replay->fd, replay->collection, replay->stop_fd, is_first);
+        err = player_play(&recording, replay->fd, collection_aggregator(replay->collection),
+                          replay->stop_fd, is_first);
         for (size_t i = 0; is_first && !err && i < recording.warning_count; i++)
             log_at(LOG_WARN, "replay", "file", replay->path, "warning", recording.warnings[i]);
         if (!err && replay->repeats)
@@ -90,17 +106,16 @@ static struct topology *look_at(struct recording *recording, int fd, const char 
     return NULL;
 }
 
-static int start_playing(struct replay *replay, struct publisher *publisher,
-                         const struct attribution_plan *plan, struct topology *topology)
+static int start_playing(struct replay *replay, const struct collect_plan *plan,
+                         struct topology *topology)
 {
-    replay->stop_fd = eventfd(0, EFD_CLOEXEC);
-
-    int err = replay->stop_fd < 0 ? -errno
-                                  : collection_start(&replay->collection, publisher,
-                                                     (int64_t)plan->config->window_ns, topology);
+    int err = replay->stop_fd < 0
+                  ? -errno
+                  : collection_start(&replay->collection, plan->run, plan->publisher,
+                                     (int64_t)plan->config->window_ns, topology);
 
     if (!err)
-        err = attribution_start(&replay->attribution, plan, replay->collection, publisher);
+        err = attribution_start(&replay->attribution, plan, replay->collection);
     if (err)
         return err;
     set_health(replay, HEALTH_OK);
@@ -109,30 +124,41 @@ static int start_playing(struct replay *replay, struct publisher *publisher,
     return err;
 }
 
-bool replay_start(struct replay *replay, struct publisher *publisher,
-                  const struct attribution_plan *plan)
+struct replay *replay_start(const char *path, int fd, bool repeats, const struct collect_plan *plan)
 {
     struct recording recording = {0};
     const char *why;
-    struct topology *topology = look_at(&recording, replay->fd, &why);
+    struct topology *topology = look_at(&recording, fd, &why);
+    struct replay *replay = topology ? malloc(sizeof(*replay)) : NULL;
 
-    replay->cpu = recording.cpu;
+    plan->run->host.cpu = recording.cpu;
+    if (replay)
+        *replay = (struct replay){path, fd, repeats, .stop_fd = eventfd(0, EFD_CLOEXEC)};
     if (topology) {
-        int err = start_playing(replay, publisher, plan, topology);
+        int err = replay ? start_playing(replay, plan, topology) : -ENOMEM;
 
         why = err ? strerror(-err) : NULL;
         topology_unref(topology);
     }
-    if (why)
-        log_at(LOG_ERROR, "cannot replay", "file", replay->path, "cause", why);
-    else
+    if (!why) {
         log_at(LOG_INFO, "replaying a recording: nothing on this machine is measured", "file",
-               replay->path);
-    return !why;
+               path);
+        return replay;
+    }
+    log_at(LOG_ERROR, "cannot replay", "file", path, "cause", why);
+    replay_stop(replay);
+    return NULL;
+}
+
+struct collection *replay_collection(const struct replay *replay)
+{
+    return replay->collection;
 }
 
 void replay_stop(struct replay *replay)
 {
+    if (!replay)
+        return;
     if (replay->has_thread) {
         eventfd_write(replay->stop_fd, 1);
         pthread_join(replay->thread, NULL);
@@ -141,4 +167,5 @@ void replay_stop(struct replay *replay)
     collection_stop(replay->collection);
     if (replay->stop_fd >= 0)
         close(replay->stop_fd);
+    free(replay);
 }

@@ -1,25 +1,14 @@
 /* --replay: a perf.data file in place of every live collector. */
 #pragma once
 
-#include "agent/collect/attribution/thread.h"
-#include "collectors/host/cpu_model.h"
+#include "agent/collect/aggregation/collection_thread.h"
+#include "agent/collect/collect_plan.h"
 
-struct replay {
-    /* Set by the caller. */
-    const char *path;
-    int fd;
-    bool repeats;
-    int stop_fd; /* to -1 */
+struct replay;
 
-    struct cpu_model cpu; /* of the recording */
-    struct collection *collection;
-    struct attribution *attribution;
-    pthread_t thread;
-    bool has_thread;
-};
-
-/* Checks the file, and starts to serve it onto the publisher. Logs any failure. Stop it either way.
- */
-bool replay_start(struct replay *replay, struct publisher *publisher,
-                  const struct attribution_plan *plan);
+/* Checks the file, and starts to serve it. NULL, with the cause in the log, if it cannot. */
+struct replay *replay_start(const char *path, int fd, bool repeats,
+                            const struct collect_plan *plan);
+struct collection *replay_collection(const struct replay *replay);
+/* Takes NULL. */
 void replay_stop(struct replay *replay);

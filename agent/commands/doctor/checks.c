@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "agent/privsep/opener.h"
+#include "collectors/ibs/driver.h"
 #include "collectors/ibs/hazards.h"
 #include "collectors/perf/access.h"
 
@@ -22,12 +23,9 @@
 
 static const struct health *failure_for(const struct trial *trial, const char *reason)
 {
-    for (unsigned i = 0; i < COLLECTOR_COUNT; i++) {
-        const struct collector_status *status = &trial->status.collectors[i];
-
-        if (status->backend && strcmp(status->health.reason, reason) == 0)
-            return &status->health;
-    }
+    for (size_t i = 0; i < trial->status.count; i++)
+        if (strcmp(trial->status.entries[i].health.reason, reason) == 0)
+            return &trial->status.entries[i].health;
     return NULL;
 }
 
@@ -35,7 +33,7 @@ static struct finding judge_paranoid(const struct platform *platform, const stru
 {
     struct health health = perf_explain_paranoid(platform);
 
-    if (strcmp(trial->status.collectors[COLLECTOR_IBS].backend, "driver") == 0)
+    if (strcmp(status_find(&trial->status, "ibs")->backend, "driver") == 0)
         return FINE("the Toolkit's driver does not depend on it");
     if (health.state != HEALTH_RUNNING)
         return (struct finding){VERDICT_PROBLEM, health};
@@ -60,18 +58,19 @@ static struct finding judge_locked_memory(const struct platform *platform,
 
     getrlimit(RLIMIT_MEMLOCK, &limit);
 
-    bool fits = trial->locked_bytes <= allowed || trial->locked_bytes - allowed <= limit.rlim_cur ||
+    bool fits = trial->needs.locked_bytes <= allowed ||
+                trial->needs.locked_bytes - allowed <= limit.rlim_cur ||
                 perf_sysctl(platform, "perf_event_paranoid", 2) < 0;
 
     if (!fits || failure_for(trial, "locked_memory"))
         return (struct finding){VERDICT_PROBLEM,
-                                perf_explain_locked_memory(platform, trial->ring_bytes)};
-    return FINE("the rings need %" PRIu64 " kB", trial->locked_bytes / 1024);
+                                perf_explain_locked_memory(platform, trial->needs.ring_bytes)};
+    return FINE("the rings need %" PRIu64 " kB", trial->needs.locked_bytes / 1024);
 }
 
 static struct finding judge_descriptors(const struct platform *platform, const struct trial *trial)
 {
-    uint64_t needed = trial->descriptors + OWN_DESCRIPTORS + OPENER_SPARE_DESCRIPTORS;
+    uint64_t needed = trial->needs.descriptors + OWN_DESCRIPTORS + OPENER_SPARE_DESCRIPTORS;
     struct rlimit limit = {0};
 
     (void)platform;
@@ -105,7 +104,7 @@ static struct finding judge_addresses(const struct platform *platform, const str
 
 static struct finding judge_driver(const struct platform *platform, const struct trial *trial)
 {
-    const struct collector_status *ibs = &trial->status.collectors[COLLECTOR_IBS];
+    const struct status_entry *ibs = status_find(&trial->status, "ibs");
     char path[DRIVER_PATH_SIZE];
     struct stat file;
     bool has_devices = stat(ibs_driver_path(path, &platform->roots,

@@ -1,42 +1,59 @@
 #include <stdlib.h>
 
-#include "agent/base/text.h"
+#include "agent/base/table.h"
+#include "agent/commands/command.h"
 #include "agent/commands/doctor/checks.h"
 #include "agent/daemon/setup.h"
 #include "agent/render/status_json.h"
 
-static void print_row(const char *name, const char *state, const char *note,
-                      const struct health *health)
+struct options {
+    struct arguments arguments;
+    struct config_flags config;
+    const char *format;
+    struct string_list require;
+};
+
+static void add_row(struct buffer *out, const char *name, const char *state, const char *note,
+                    const struct health *health)
 {
-    text_print_line(stdout, "  %-20s %-12s %s", name, state, *note ? note : health->cause);
+    const struct table table = {COLUMNS({"name", -20}, {"state", -12}, {"cause", 0}),
+                                .start = "  "};
+    char fix[2 * HEALTH_TEXT_SIZE];
+
+    snprintf(fix, sizeof(fix), "fix: %s", health->fix);
+    TABLE_ROW(out, &table, name, state, *note ? note : health->cause);
     if (*note && *health->cause)
-        text_print_line(stdout, "  %-33s %s", "", health->cause);
+        TABLE_ROW(out, &table, "", "", health->cause);
     if (*health->fix)
-        text_print_line(stdout, "  %-33s fix: %s", "", health->fix);
+        TABLE_ROW(out, &table, "", "", fix);
 }
 
-static void print_text(const struct platform *platform, const struct trial *trial)
+static int print_text(const struct platform *platform, const struct trial *trial)
 {
     const struct cpu_model *cpu = &platform->cpu;
+    struct buffer out = {0};
 
-    printf("Machine\n  vendor %s, microarchitecture %s%s; online CPUs %u, NUMA nodes "
-           "%u\n  %zu series on /metrics, and %zu with a full table of cgroups\n\nCollectors\n",
-           cpu_vendor_name(cpu->vendor), cpu_model_microarch(cpu),
-           cpu->is_virtual ? ", virtual" : "", cpuset_count(&trial->topology->online),
-           topology_count_nodes(trial->topology), trial->series, trial->most_series);
-    for (unsigned i = 0; i < COLLECTOR_COUNT; i++) {
-        const struct health *health = &trial->status.collectors[i].health;
+    buffer_printf(
+        &out,
+        "Machine\n  vendor %s, microarchitecture %s%s; online CPUs %u, NUMA nodes "
+        "%u\n  %zu series on /metrics, and %zu with a full table of cgroups\n\nCollectors\n",
+        cpu_vendor_name(cpu->vendor), cpu_model_microarch(cpu), cpu->is_virtual ? ", virtual" : "",
+        cpuset_count(&trial->topology->online), topology_count_nodes(trial->topology),
+        trial->series, trial->most_series);
+    for (size_t i = 0; i < trial->status.count; i++) {
+        const struct status_entry *entry = &trial->status.entries[i];
 
-        if (trial->status.collectors[i].backend)
-            print_row(collector_name(i), health_state_name(health->state), trial->samplers[i],
-                      health);
+        add_row(&out, entry->name, health_state_name(entry->health.state), trial->measured[i],
+                &entry->health);
     }
-    puts("\nChecks");
+
+    buffer_add_text(&out, "\nChecks\n");
     for (size_t i = 0; i < check_count; i++) {
         struct finding finding = checks[i].judge(platform, trial);
 
-        print_row(checks[i].name, verdict_name(finding.verdict), "", &finding.health);
+        add_row(&out, checks[i].name, verdict_name(finding.verdict), "", &finding.health);
     }
+    return command_print(&out);
 }
 
 static int print_json(const struct platform *platform, const struct trial *trial)
@@ -66,15 +83,12 @@ static int check_required(const struct string_list *required, const struct statu
     int result = EXIT_SUCCESS;
 
     for (size_t i = 0; i < required->count; i++) {
-        for (unsigned collector = 0; collector < COLLECTOR_COUNT; collector++) {
-            const struct health *health = &status->collectors[collector].health;
+        const struct health *health = &status_find(status, required->items[i])->health;
 
-            if (strcmp(required->items[i], collector_name(collector)) == 0 &&
-                health->state != HEALTH_RUNNING)
-                result = command_fail(EXIT_FAILURE, "%s is required, but its state is %s (%s)",
-                                      required->items[i], health_state_name(health->state),
-                                      health->reason);
-        }
+        if (health->state != HEALTH_RUNNING)
+            result =
+                command_fail(EXIT_FAILURE, "%s is required, but its state is %s (%s)",
+                             required->items[i], health_state_name(health->state), health->reason);
     }
     return result;
 }
@@ -86,19 +100,20 @@ static int examine(const struct setup *setup, const struct options *options)
                      ? command_fail(EXIT_FAILURE, "out of memory")
                      : EXIT_SUCCESS;
 
-    if (status == EXIT_SUCCESS && options_format_is(options, "json"))
+    if (status == EXIT_SUCCESS && strcmp(options->format, "json") == 0)
         status = print_json(&setup->platform, &trial);
     else if (status == EXIT_SUCCESS)
-        print_text(&setup->platform, &trial);
+        status = print_text(&setup->platform, &trial);
     topology_unref(trial.topology);
     fflush(stdout);
     return status == EXIT_SUCCESS ? check_required(&options->require, &trial.status) : status;
 }
 
-static int doctor(const struct options *options)
+static int doctor(const void *given)
 {
+    const struct options *options = given;
     struct setup setup;
-    int status = setup_begin(&setup, options, false);
+    int status = setup_begin(&setup, &options->config, SETUP_COMMAND);
 
     if (status == EXIT_SUCCESS)
         status = examine(&setup, options);
@@ -111,12 +126,15 @@ const struct command doctor_command = {
     .name = "doctor",
     .operands = "",
     .summary = "Say what this machine can measure, what it cannot, why, and the fix",
-    .flags = (const struct flag *const[]){
-        &(const struct flag){"format", FLAG_VALUE, OPTION(format), "text|json", "how to print (text)"},
-        &(const struct flag){"require", FLAG_LIST, OPTION(require), "ibs|samplers|counters|uncore|topology",
-                             "exit 1 unless it runs on every wanted CPU; repeatable"},
-        &flag_config_file, &flag_host_name, &flag_sysfs, &flag_procfs, &flag_devfs,
-        NULL},
+    .options_size = sizeof(struct options),
+    .flags = (const struct flag[]){
+        FLAG_FORMAT(format, "text|json"),
+        {"require", FLAG_LIST, OPTION(require), "ibs|samplers|counters|uncore|topology",
+         .help = "exit 1 unless it runs on every wanted CPU; repeatable"},
+        FLAG_CONFIG_FILE(config.file),
+        FLAG_HOST_NAME(config.host_name),
+        FLAGS_ROOTS(config.roots),
+        {NULL}},
     .run = doctor,
 };
 /* clang-format on */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <math.h>
 
+#include "agent/collect/aggregation/aggregator_attribution.h"
 #include "agent/render/metrics/walk.h"
 
 struct census {
@@ -22,63 +23,72 @@ static void count_series(void *context, const struct series *series)
 /* They appear only once there are enough samples, so the trial has none. */
 static void foresee_peaks(struct snapshot *snapshot)
 {
-    for (size_t i = 0; i < snapshot->sampler_count; i++) {
-        const struct sampler_totals *sampler = &snapshot->samplers[i];
-
-        for (uint16_t node = 0; node < sampler->node_counts->node_count; node++)
-            sampler->peaks[node] = (struct peak){1, 1};
-    }
+    for (size_t i = 0; i < snapshot->sampler_count; i++)
+        for (uint16_t node = 0; node < snapshot->totals.topology->node_count; node++)
+            snapshot->samplers[i].peaks[node] = (struct peak){1, 1};
 }
 
-static bool open_accounts(struct aggregator *aggregator, const struct collector_set *collector_set)
-{
-    for (size_t i = 0; i < collector_set->count; i++) {
-        const struct sampler *sampler = &collector_set->entries[i]->sampler;
-        struct account *account = sampler->cpus.attached
-                                      ? aggregator_open_sampler(aggregator, &sampler->backend->info)
-                                      : NULL;
+struct dry_run {
+    struct aggregator *aggregator;
+    uint32_t cpu_end;
+    bool has_failed;
+};
 
-        if (sampler->cpus.attached && !account)
-            return false;
-        for (uint32_t cpu = 0; account && cpu < aggregator->topology->cpu_end; cpu++) {
-            account->cpus = sampler->cpus;
-            if (sampler_has_cpu(sampler, cpu))
-                sampler_counts_add_cpu(account, cpu);
-        }
-    }
-    return true;
+static void open_sampler(void *context, const struct sampler *sampler)
+{
+    struct dry_run *dry_run = context;
+
+    if (!sampler->cpus.attached)
+        return;
+
+    struct sampler_counts *counts =
+        aggregator_open_sampler(dry_run->aggregator, &sampler->backend->info);
+
+    dry_run->has_failed |= !counts;
+    for (uint32_t cpu = 0; counts && cpu < dry_run->cpu_end; cpu++)
+        if (sampler_has_cpu(sampler, cpu))
+            sampler_counts_add_cpu(counts, cpu);
 }
 
-int series_estimate(struct trial *trial, struct collector_set *collector_set)
+/* What the agent would publish before its first window, or NULL. */
+static struct snapshot *first_snapshot(const struct trial *trial, struct collector_set *set,
+                                       const struct config *config, const struct run_info *run)
 {
-    const struct config *config = collector_set->config;
-    struct agent_figures figures = {.passwords_refused = NAN, .web_config_current = NAN};
+    const struct attribution_limits limits = {
+        .group_limit = config->cgroups.enabled ? config->cgroups.limit : 0};
+    struct dry_run dry_run = {aggregator_new(run, trial->topology, NULL), trial->topology->cpu_end,
+                              false};
+    struct aggregator *aggregator = dry_run.aggregator;
+    struct snapshot *snapshot = NULL;
+
+    if (aggregator && aggregator_start_attribution(aggregator, &limits, clock_now())) {
+        collector_set_visit_samplers(set, open_sampler, &dry_run);
+        aggregator_take_sweep(aggregator, set, 0, 0);
+        aggregator_set_status(aggregator, &trial->status);
+        snapshot = dry_run.has_failed ? NULL : aggregator_snapshot(aggregator);
+    }
+    aggregator_free(aggregator);
+    return snapshot;
+}
+
+bool series_estimate(struct trial *trial, struct collector_set *set, const struct config *config,
+                     const struct platform *platform)
+{
+    const struct agent_figures figures = {.passwords_refused = NAN, .web_config_current = NAN};
+    struct snapshot *snapshot =
+        first_snapshot(trial, set, config, &(struct run_info){.host.cpu = platform->cpu});
     struct census census = {0};
-    struct aggregator aggregator;
 
-    aggregator_init(&aggregator, trial->topology);
-    aggregator.status = trial->status;
+    if (!snapshot)
+        return false;
+    foresee_peaks(snapshot);
+    walk_series(&(struct metrics_input){&snapshot->totals, snapshot, NULL, &config->metrics_exclude,
+                                        &figures},
+                count_series, &census);
+    snapshot_unref(snapshot);
 
-    struct reading_sink sink = readings_sink(&aggregator.readings);
-
-    collector_set_report(collector_set, &sink);
-
-    bool is_ready = (!config->cgroups.enabled ||
-                     groups_init(&aggregator.groups, config->cgroups.limit, clock_now()) == 0) &&
-                    open_accounts(&aggregator, collector_set);
-    struct snapshot *snapshot = is_ready ? snapshot_take(&aggregator) : NULL;
-
-    if (snapshot) {
-        foresee_peaks(snapshot);
-        walk_series(&(struct metrics_input){snapshot, &collector_set->platform->cpu, NULL,
-                                            &config->metrics_exclude, &figures},
-                    count_series, &census);
-    }
     /* So far there are only `other` and `unknown`. */
     trial->series = census.all;
     trial->most_series = trial->series + census.of_groups / 2 * config->cgroups.limit;
-    is_ready = snapshot != NULL;
-    snapshot_unref(snapshot);
-    aggregator_free(&aggregator);
-    return is_ready ? 0 : -ENOMEM;
+    return true;
 }

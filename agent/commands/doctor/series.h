@@ -3,5 +3,6 @@
 
 #include "agent/commands/doctor/trial.h"
 
-/* Fills in the trial's counts from a collector set that has been swept. Returns 0 or -ENOMEM. */
-int series_estimate(struct trial *trial, struct collector_set *collector_set);
+/* Fills in the trial's counts from collectors that have been swept. False if there is no memory. */
+bool series_estimate(struct trial *trial, struct collector_set *set, const struct config *config,
+                     const struct platform *platform);

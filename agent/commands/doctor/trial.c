@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/collect/live/supervisor.h"
 #include "agent/commands/doctor/series.h"
 #include "collectors/host/topology_scan.h"
+#include "collectors/profilers/profilers.h"
 
 /* One round gives some hundreds of samples at the default period; a long period needs more. */
 #define ROUND_NS (400 * NS_PER_MS)
@@ -68,7 +68,8 @@ static void touch_memory(void)
 
 static bool wants_more(const struct trial *trial, const struct config *config)
 {
-    return config->op.enabled && health_is_up(&trial->status.collectors[COLLECTOR_IBS].health) &&
+    return config->collectors.op.enabled &&
+           health_is_up(&status_find(&trial->status, "ibs")->health) &&
            trial->with_address + trial->without_address < ENOUGH_SAMPLES;
 }
 
@@ -81,83 +82,71 @@ static bool op_was_silent(const struct trial *trial, const struct sampler *op)
     return op->cpus.attached && !trial->op_samples && (must_deliver || !trial->op_running_ns);
 }
 
-static void note_sampler(struct trial *trial, const struct collector_set_entry *entry)
+static void keep_first(void *first, const struct sampler *sampler)
 {
-    const struct sampler *sampler = &entry->sampler;
-    char *list = trial->samplers[entry->collector];
-    size_t length = strlen(list);
-
-    if (!entry->active || sampler->health.state == HEALTH_UNSUPPORTED)
-        return;
-    if (sampler->cpus.attached)
-        snprintf(list + length, HEALTH_TEXT_SIZE - length, "%s%s on %u of %u CPUs",
-                 length ? ", " : "", sampler->backend->info.name, sampler->cpus.attached,
-                 sampler->cpus.wanted);
-    /* A stand-in for IBS stops once IBS works, so the two never need room together. */
-    if (entry->rule != RUN_ALWAYS && trial->descriptors)
-        return;
-    trial->descriptors += sampler->cpus.wanted;
-    trial->locked_bytes += sampler->cpus.wanted * sampler->backend->locked_bytes;
-    if (trial->ring_bytes < sampler->backend->locked_bytes)
-        trial->ring_bytes = sampler->backend->locked_bytes;
+    if (!*(const struct sampler **)first)
+        *(const struct sampler **)first = sampler;
 }
 
-static void note_counters(struct trial *trial, enum collector collector,
-                          const struct counters *counters)
+static void sweep(struct trial *trial, struct collector_set *set)
 {
-    static const char *const prefixes[] = {
-        [READING_EVENT] = "", [READING_DRAM] = "DRAM ", [READING_LINK] = "link "};
-    char *list = trial->samplers[collector];
+    trial->status.count = 0;
+    collector_set_sweep(set, trial->topology, &(struct pauses){0}, NULL, clock_now(),
+                        &trial->status);
+}
 
-    trial->descriptors += counters_descriptors(counters);
-    for (size_t i = 0; health_is_up(&counters->health) && i < counters->counted_count; i++) {
-        const struct counted *counted = counters->counted[i];
-        size_t length = strlen(list);
+static void try_ibs(struct trial *trial, struct collector_set *set, const struct config *config)
+{
+    const struct sampler *op = NULL;
 
-        if (counted->refusal.state == HEALTH_RUNNING)
-            snprintf(list + length, HEALTH_TEXT_SIZE - length, "%s%s%s", length ? ", " : "",
-                     prefixes[counted->key.kind], counted->key.name);
+    sweep(trial, set);
+    for (int round = 0; round < MAX_ROUNDS && wants_more(trial, config); round++) {
+        touch_memory();
+        sweep(trial, set);
+    }
+    collector_set_visit_samplers(set, keep_first, &op);
+    if (op && wants_more(trial, config) && op_was_silent(trial, op))
+        trial->status.entries[status_find(&trial->status, "ibs") - trial->status.entries].health =
+            sampler_silence(HEALTH_FAILED, 1);
+}
+
+static void add_needs(struct trial *trial, const struct collector_set *set,
+                      const struct config *config)
+{
+    struct collector_needs *needs = &trial->needs;
+    uint64_t cpus = cpuset_count(&trial->topology->online);
+
+    for (size_t i = 0; i < collector_count; i++) {
+        collector_set_add_needs(set, i, needs);
+        memcpy(trial->measured[i], needs->measured, sizeof(needs->measured));
+    }
+    if (config->collectors.yield_to.count && collector_set_holds_hardware(set)) {
+        needs->descriptors += cpus;
+        needs->locked_bytes += cpus * (EXEC_RING_BYTES + (uint64_t)getpagesize());
     }
 }
 
 int trial_run(struct trial *trial, const struct config *config, const struct platform *platform)
 {
-    const struct reader_owner host = {adopt, cover, drain, trial};
-    struct collector_set collector_set;
+    const struct reader_owner owner = {adopt, cover, drain, trial};
 
     *trial = (struct trial){0};
 
-    int err = topology_scan(&trial->topology, platform, NULL);
+    int err = topology_scan(&trial->topology, &platform->roots, &platform->cpu, NULL);
 
-    trial->status.collectors[COLLECTOR_TOPOLOGY] = topology_status(platform, err);
     if (err)
         trial->topology = topology_new(NULL);
-    if (!trial->topology)
-        return -ENOMEM;
-    if (collector_set_init(&collector_set, config, platform, &host)) {
-        collector_set_free(&collector_set, clock_now());
-        return -ENOMEM;
-    }
 
-    collector_set_sweep(&collector_set, trial->topology, clock_now(), &trial->status);
-    for (int round = 0; round < MAX_ROUNDS && wants_more(trial, config); round++) {
-        touch_memory();
-        collector_set_sweep(&collector_set, trial->topology, clock_now(), &trial->status);
-    }
-    if (wants_more(trial, config) && op_was_silent(trial, &collector_set.entries[0]->sampler))
-        trial->status.collectors[COLLECTOR_IBS].health = sampler_silence(HEALTH_FAILED, 1);
-    for (size_t i = 0; i < collector_set.count; i++)
-        note_sampler(trial, collector_set.entries[i]);
-    if (config->yield_to.count && (health_is_up(&trial->status.collectors[COLLECTOR_IBS].health) ||
-                                   counters_hold_cores(&collector_set.counters))) {
-        uint64_t cpus = cpuset_count(&trial->topology->online);
+    struct collector_set *set =
+        trial->topology ? collector_set_new(config, platform, &owner, clock_now()) : NULL;
 
-        trial->descriptors += cpus;
-        trial->locked_bytes += cpus * (EXEC_RING_BYTES + (uint64_t)getpagesize());
-    }
-    note_counters(trial, COLLECTOR_COUNTERS, &collector_set.counters);
-    note_counters(trial, COLLECTOR_UNCORE, &collector_set.uncore);
-    err = series_estimate(trial, &collector_set);
-    collector_set_free(&collector_set, clock_now());
+    if (!set)
+        return -ENOMEM;
+    try_ibs(trial, set, config);
+    status_add(&trial->status, "topology",
+               (struct collector_status){"sysfs", topology_scan_health(&platform->roots, err)});
+    add_needs(trial, set, config);
+    err = series_estimate(trial, set, config, platform) ? 0 : -ENOMEM;
+    collector_set_free(set, clock_now());
     return err;
 }

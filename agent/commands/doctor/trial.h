@@ -7,16 +7,14 @@ struct trial {
     struct status status;
     struct topology *topology;
     /* What the samplers that would run need, on all of their CPUs. */
-    uint64_t descriptors;
-    uint64_t locked_bytes;
-    uint64_t ring_bytes;        /* the largest on one CPU */
+    struct collector_needs needs;
     size_t series, most_series; /* with no group, and with a full table of them */
     uint64_t op_samples;
     uint64_t op_running_ns;
     /* Memory samples seen, by whether their registers had a physical address. */
     uint64_t with_address;
     uint64_t without_address;
-    char samplers[COLLECTOR_COUNT][HEALTH_TEXT_SIZE]; /* such as "ibs_op on 64 of 64 CPUs" */
+    char measured[STATUS_LIMIT][HEALTH_TEXT_SIZE]; /* for each entry of the status */
 };
 
 /* Returns 0 or a negative errno. The caller releases `topology` either way. */

@@ -1,7 +1,15 @@
 #include <stdlib.h>
 
+#include "agent/base/table.h"
+#include "agent/commands/command.h"
 #include "agent/commands/events/survey.h"
 #include "agent/daemon/setup.h"
+
+struct options {
+    struct arguments arguments;
+    struct config_flags config;
+    const char *format;
+};
 
 static void print_encoding(const json_t *event)
 {
@@ -23,6 +31,7 @@ static void print_encoding(const json_t *event)
 
 static void print_source(const json_t *source, bool with_encodings)
 {
+    const struct table table = {COLUMNS({"event", -40}, {"verdict", 0}), .start = "  "};
     const char *last_fix = "";
     const json_t *item;
     size_t i;
@@ -33,11 +42,15 @@ static void print_source(const json_t *source, bool with_encodings)
     putchar('\n');
     json_array_foreach (json_object_get(source, "events"), i, item) {
         const char *unit = json_text_at(item, "unit"), *measures = json_text_at(item, "measures");
+        struct buffer words = {0}, row = {0};
 
-        printf("  %-40s %s%s%s%s%s%s\n", json_text_at(item, "event"),
-               json_is_true(json_object_get(item, "opens")) ? "opens" : "no: ",
-               json_text_at(item, "cause"), *unit ? "; in " : "", unit, *measures ? "; " : "",
-               measures);
+        buffer_printf(&words, "%s%s%s%s%s%s",
+                      json_is_true(json_object_get(item, "opens")) ? "opens" : "no: ",
+                      json_text_at(item, "cause"), *unit ? "; in " : "", unit,
+                      *measures ? "; " : "", measures);
+        TABLE_ROW(&row, &table, json_text_at(item, "event"), buffer_text(&words));
+        command_print(&row);
+        buffer_free(&words);
         if (with_encodings)
             print_encoding(item);
         if (*json_text_at(item, "fix") && strcmp(json_text_at(item, "reason"), "no_event") != 0)
@@ -69,26 +82,28 @@ static int survey_listed(json_t **sources, const struct string_list *listed,
 
 static int list_events(const struct options *options, const struct platform *platform)
 {
-    json_t *sources = options->operands.count ? NULL : survey_machine(platform), *source;
-    int status = options->operands.count ? survey_listed(&sources, &options->operands, platform)
-                                         : EXIT_SUCCESS;
+    json_t *sources = options->arguments.operands.count ? NULL : survey_machine(platform), *source;
+    int status = options->arguments.operands.count
+                     ? survey_listed(&sources, &options->arguments.operands, platform)
+                     : EXIT_SUCCESS;
     size_t i;
 
     if (status == EXIT_SUCCESS && !sources)
         status = command_fail(EXIT_FAILURE, "out of memory");
-    if (status == EXIT_SUCCESS && options_format_is(options, "json"))
+    if (status == EXIT_SUCCESS && strcmp(options->format, "json") == 0)
         status = command_print_json(json_pack("{sO}", "sources", sources));
     else if (status == EXIT_SUCCESS)
         json_array_foreach (sources, i, source)
-            print_source(source, options->operands.count);
+            print_source(source, options->arguments.operands.count);
     json_decref(sources);
     return status;
 }
 
-static int run_events(const struct options *options)
+static int run_events(const void *given)
 {
+    const struct options *options = given;
     struct setup setup;
-    int status = setup_begin(&setup, options, false);
+    int status = setup_begin(&setup, &options->config, SETUP_COMMAND);
 
     if (status == EXIT_SUCCESS)
         status = list_events(options, &setup.platform);
@@ -102,10 +117,11 @@ const struct command events_command = {
     .operands = "[EVENT...]",
     .max_operands = SIZE_MAX,
     .summary = "List what this machine can count, or show how some events are encoded",
-    .flags = (const struct flag *const[]){
-        &(const struct flag){"format", FLAG_VALUE, OPTION(format), "text|json", "how to print (text)"},
-        &flag_sysfs, &flag_procfs, &flag_devfs,
-        NULL},
+    .options_size = sizeof(struct options),
+    .flags = (const struct flag[]){
+        FLAG_FORMAT(format, "text|json"),
+        FLAGS_ROOTS(config.roots),
+        {NULL}},
     .run = run_events,
 };
 /* clang-format on */

@@ -144,7 +144,7 @@ static void add_bandwidth_event(void *context, const struct uncore_event *one)
 
     json = json_put(
         json, "measures",
-        json_sprintf("%s %s", one->kind == READING_DRAM ? "dram" : "link", one->direction));
+        json_sprintf("%s %s", one->type == &dram_readings ? "dram" : "link", one->direction));
     json = json_put(json, "bytes_per_count", json_real((double)one->bytes / one->counts));
     bandwidth->events = json_push(bandwidth->events, json);
 }
@@ -168,15 +168,15 @@ static json_t *survey_memory(const struct platform *platform)
     memory_sampler_init(&memory, TRIAL_PERIOD, PEBS_PERIOD, cpu, platform);
 
     struct health health = memory.backend->obstacle;
-    bool is_encoded = health.state == HEALTH_RUNNING && memory.backend == &memory.perf.base;
+    bool is_encoded = health.state == HEALTH_RUNNING && memory.backend == &memory.perf->base;
     struct cpu_reader *reader = health.state == HEALTH_RUNNING
                                     ? memory.backend->open(memory.backend, cpu, 0, &health)
                                     : NULL;
 
     if (reader)
         reader->ops->close(reader);
-    for (size_t i = 0; is_encoded && i < memory.perf.kind_count; i++) {
-        const struct core_kind *kind = &memory.perf.kinds[i];
+    for (size_t i = 0; is_encoded && i < memory.perf->kind_count; i++) {
+        const struct core_kind *kind = &memory.perf->kinds[i];
         json_t *part = part_json(&kind->request, platform->roots.sysfs);
 
         if (kind->has_leader)

@@ -7,27 +7,35 @@
 #include "agent/commands/report/report.h"
 #include "agent/privsep/privileges.h"
 #include "agent/render/metrics/metrics.h"
+#include "agent/render/ranking_json.h"
 #include "agent/render/ranking_text.h"
+#include "collectors/base/array.h"
 
-#define RANKED_ROWS 65536
 #define SHOWN_AS_TEXT 30
 #define SHOWN_AS_JSON 1000
+
+struct options {
+    struct arguments arguments;
+    const char *format, *by;
+};
 
 /* A directory of `perf record --threads` has an index, and a file for each of perf's threads. */
 static bool open_threads(struct report_file *file, int folder)
 {
     for (;;) {
         char name[32];
-        int *fds = reallocarray(file->thread_fds, file->thread_count + 1, sizeof(*fds));
 
-        if (!fds)
-            return false;
-        file->thread_fds = fds;
         snprintf(name, sizeof(name), "data.%zu", file->thread_count);
-        fds[file->thread_count] = openat(folder, name, O_RDONLY | O_CLOEXEC);
-        if (fds[file->thread_count] < 0)
+
+        int *fd = ARRAY_APPEND(file->thread_fds, file->thread_count);
+
+        if (!fd)
+            return false;
+        *fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
+        if (*fd < 0) {
+            file->thread_count--;
             return errno == ENOENT;
-        file->thread_count++;
+        }
     }
 }
 
@@ -60,18 +68,16 @@ static void close_input(struct report_file *file)
 
 static int print_ranking(const struct report *report, const struct options *options)
 {
-    bool as_json = options_format_is(options, "json");
+    bool as_json = strcmp(options->format, "json") == 0;
     struct rank_query query = {.by = rank_by_find(options->by),
-                               .end_wall_ns = 1,
-                               .cpu_node = ANY_NODE,
+                               .selection = SELECT_ALL,
                                .limit = as_json ? SHOWN_AS_JSON : SHOWN_AS_TEXT,
                                .shows_addresses = true};
-    json_t *top = ranks_json(report->ranks, &query);
+    json_t *top = ranking_json(&report->summary, &query);
     struct buffer out = {.failed = !top};
 
     json_object_del(top, "start");
     json_object_del(top, "end");
-    json_object_del(top, "oldest");
     if (as_json)
         return command_print_json(top);
     ranking_write_text(top, &out);
@@ -83,16 +89,14 @@ static int print(const struct report *report, const struct options *options)
 {
     struct buffer out = {0}, advice = {0};
 
-    if (options_format_is(options, "text")) {
+    if (strcmp(options->format, "text") == 0) {
         report_write_text(report, &out);
     } else {
         report_write_advice(report, &advice);
-        if (options_format_is(options, "json"))
+        if (strcmp(options->format, "json") == 0)
             report_write_json(report, &out);
         else
-            metrics_encode(
-                &(struct metrics_input){.snapshot = report->snapshot, .cpu = &report->cpu},
-                FORMAT_TEXT, &out);
+            metrics_encode(&(struct metrics_input){.summary = &report->summary}, FORMAT_TEXT, &out);
     }
 
     int status = command_print(&out);
@@ -105,8 +109,8 @@ static int print(const struct report *report, const struct options *options)
 /* Every file is opened first, so that none is parsed with privileges. */
 static int open_and_report(struct report *report, const struct options *options)
 {
-    for (size_t i = 0; i < options->operands.count; i++) {
-        const char *path = options->operands.items[i];
+    for (size_t i = 0; i < options->arguments.operands.count; i++) {
+        const char *path = options->arguments.operands.items[i];
 
         if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO))
             return command_fail(EXIT_USAGE, "standard input is a terminal; pipe a recording in");
@@ -117,8 +121,7 @@ static int open_and_report(struct report *report, const struct options *options)
     report->has_detail = options->by && rank_by_find(options->by) != BY_CGROUP;
     if (report->has_detail)
         report->kernel_symbols = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
-    if (options->by && !(report->ranks = ranks_new(0, 0, RANKED_ROWS)))
-        return command_fail(EXIT_FAILURE, "out of memory");
+    report->is_ranked = options->by != NULL;
     if (privileges_drop_all())
         return command_fail(EXIT_FAILURE, "cannot drop our capabilities");
     if (!report_read(report))
@@ -132,12 +135,15 @@ static int open_and_report(struct report *report, const struct options *options)
     return options->by ? print_ranking(report, options) : print(report, options);
 }
 
-static int run_report(const struct options *options)
+static int run_report(const void *given)
 {
-    if (options->by && options_format_is(options, "prometheus"))
+    const struct options *options = given;
+
+    if (options->by && strcmp(options->format, "prometheus") == 0)
         return command_fail(EXIT_USAGE, "--by prints text or json; leave it out for metrics");
 
-    struct report report = {.files = calloc(options->operands.count, sizeof(*report.files))};
+    struct report report = {.files =
+                                calloc(options->arguments.operands.count, sizeof(*report.files))};
     int status = report.files ? open_and_report(&report, options)
                               : command_fail(EXIT_FAILURE, "out of memory");
 
@@ -154,12 +160,12 @@ const struct command report_command = {
     .min_operands = 1,
     .max_operands = SIZE_MAX,
     .summary = "Add up perf.data files, ibs_monitor traces and saved streams; - is standard input",
-    .flags = (const struct flag *const[]){
-        &(const struct flag){"format", FLAG_VALUE, OPTION(format), "text|json|prometheus",
-                             "how to print (text)"},
-        &(const struct flag){"by", FLAG_VALUE, OPTION(by), "cgroup|process|symbol|cacheline",
-                             "rank these by load cycles, in place of the summary"},
-        NULL},
+    .options_size = sizeof(struct options),
+    .flags = (const struct flag[]){
+        FLAG_FORMAT(format, "text|json|prometheus"),
+        {"by", FLAG_VALUE, OPTION(by), "cgroup|process|symbol|cacheline",
+         .help = "rank these by load cycles, in place of the summary"},
+        {NULL}},
     .run = run_report,
 };
 /* clang-format on */

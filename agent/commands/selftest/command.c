@@ -4,18 +4,26 @@
 #include <unistd.h>
 
 #include "agent/commands/borrow.h"
+#include "agent/commands/command.h"
 #include "agent/daemon/setup.h"
+
+struct options {
+    struct arguments arguments;
+    struct config_flags config;
+    const char *format, *control_socket;
+};
 
 static int test_and_print(const struct setup *setup, const struct options *options)
 {
     struct selftest test;
-    struct health health = selftest_run(&test, &setup->platform, setup->config.op.period);
+    struct health health =
+        selftest_run(&test, &setup->platform, setup->config.collectors.op.period);
     int status = EXIT_SUCCESS;
 
     if (health.state != HEALTH_RUNNING)
         status = command_fail(EXIT_FAILURE, "there is no memory sampler to test: %s; %s",
                               health.cause, health.fix);
-    else if (options_format_is(options, "json"))
+    else if (strcmp(options->format, "json") == 0)
         status = command_print_json(selftest_json(&test));
     else
         selftest_print(&test, stdout);
@@ -25,11 +33,12 @@ static int test_and_print(const struct setup *setup, const struct options *optio
     return status;
 }
 
-static int run_selftest(const struct options *options)
+static int run_selftest(const void *given)
 {
-    int lease = borrow_hardware(options);
+    const struct options *options = given;
+    int lease = borrow_hardware(options->control_socket);
     struct setup setup;
-    int status = setup_begin(&setup, options, false);
+    int status = setup_begin(&setup, &options->config, SETUP_COMMAND);
 
     if (status == EXIT_SUCCESS)
         status = test_and_print(&setup, options);
@@ -43,10 +52,12 @@ const struct command selftest_command = {
     .name = "selftest",
     .operands = "",
     .summary = "Check the memory sampler against work whose answer is known, and measure its cost",
-    .flags = (const struct flag *const[]){
-        &(const struct flag){"format", FLAG_VALUE, OPTION(format), "text|json", "how to print (text)"},
-        &flag_control_socket, &flag_sysfs, &flag_procfs, &flag_devfs,
-        NULL},
+    .options_size = sizeof(struct options),
+    .flags = (const struct flag[]){
+        FLAG_FORMAT(format, "text|json"),
+        FLAG_CONTROL_SOCKET(control_socket),
+        FLAGS_ROOTS(config.roots),
+        {NULL}},
     .run = run_selftest,
 };
 /* clang-format on */

@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "agent/base/figures.h"
+#include "agent/base/table.h"
 #include "agent/base/text.h"
 #include "agent/commands/selftest/selftest.h"
 #include "agent/model/labels.h"
@@ -12,21 +13,43 @@ static double default_cost(const struct selftest *test)
     return test->sample_ns / NS_PER_SECOND * test->events_per_second / (double)test->default_period;
 }
 
-static void print_case(const struct test_case *one, FILE *out)
+/* Markdown, so that it can be pasted into a report. */
+static const struct table table = {COLUMNS({"chase", -10}, {"loads", 7}, {"mostly from", -12},
+                                           {"expected", 8}, {"own node", 8}, {"sampled", 7},
+                                           {"clock", 7}, {"verdict", 0}),
+                                   "| ", " | ", " |\n"};
+
+static void add_case(struct buffer *out, const struct test_case *one)
 {
     const char *fault = case_fault(one);
+    char verdict[128] = "ok";
 
-    if (one->skipped) {
-        fprintf(out, "| %-10s | %7s | %-12s | %8s | %8s | %7s | %7s | skipped: %s |\n", one->name,
-                "-", "-", "-", "-", "-", "-", one->skipped);
-        return;
-    }
-    fprintf(out, "| %-10s | %7s | %-12s | %8s | %8s | %7s | %7s | %s%s |\n", one->name,
-            figure_count((double)one->loads).text,
-            one->loads ? source_words.names[case_commonest_source(one)] : "-",
-            figure_percent(case_source_share(one)).text, figure_percent(case_node_share(one)).text,
-            figure_count(case_sampled_cycles(one)).text, figure_count(one->clock_cycles).text,
-            fault ? "FAIL: " : "ok", fault ? fault : "");
+    if (one->skipped || fault)
+        snprintf(verdict, sizeof(verdict), "%s: %s", fault ? "FAIL" : "skipped",
+                 fault ? fault : one->skipped);
+    if (one->skipped)
+        TABLE_ROW(out, &table, one->name, "-", "-", "-", "-", "-", "-", verdict);
+    else
+        TABLE_ROW(out, &table, one->name, figure_count((double)one->loads).text,
+                  one->loads ? source_words.names[case_commonest_source(one)] : "-",
+                  figure_percent(case_source_share(one)).text,
+                  figure_percent(case_node_share(one)).text,
+                  figure_count(case_sampled_cycles(one)).text, figure_count(one->clock_cycles).text,
+                  verdict);
+}
+
+static void print_cases(const struct selftest *test, FILE *out)
+{
+    struct buffer text = {0};
+
+    table_add_headings(&text, &table, table.column_count);
+    buffer_add_text(
+        &text, "|------------|--------:|--------------|---------:|---------:|--------:|--------:|"
+               "---------|\n");
+    for (size_t i = 0; i < test->case_count; i++)
+        add_case(&text, &test->cases[i]);
+    fputs(buffer_text(&text), out);
+    buffer_free(&text);
 }
 
 void selftest_print(const struct selftest *test, FILE *out)
@@ -41,13 +64,7 @@ void selftest_print(const struct selftest *test, FILE *out)
         cpu->is_virtual ? ", virtual" : "", system.release);
     fprintf(out, "%s through %s, on CPU %u at %.2f GHz; %u NUMA node(s)\n\n", test->sampler,
             test->backend, test->cpu, test->hertz / 1e9, topology_count_nodes(test->topology));
-    fputs("| chase      |   loads | mostly from  | expected | own node | sampled |   clock | "
-          "verdict |\n"
-          "|------------|--------:|--------------|---------:|---------:|--------:|--------:|-------"
-          "--|\n",
-          out);
-    for (size_t i = 0; i < test->case_count; i++)
-        print_case(&test->cases[i], out);
+    print_cases(test, out);
     fputs("\n\"expected\" is the share of loads from where they must come, \"own node\" the share "
           "of addresses\n"
           "on the chase's node. \"sampled\" and \"clock\" are cycles for each load.\n\n",

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 
-#include "agent/collect/live/supervisor.h"
+#include "agent/base/clock.h"
 #include "agent/commands/selftest/work.h"
 #include "collectors/host/topology_scan.h"
 #include "collectors/memory_sampler.h"
@@ -195,10 +195,10 @@ struct health selftest_run(struct selftest *test, const struct platform *platfor
         return health;
     close_reader(reader, &(struct run){0});
 
-    int err = topology_scan(&test->topology, platform, NULL);
+    int err = topology_scan(&test->topology, &platform->roots, &platform->cpu, NULL);
 
     if (err)
-        return topology_status(platform, err).health;
+        return topology_scan_health(&platform->roots, err);
     test->cases = calloc(test->topology->node_count + 2U, sizeof(*test->cases));
     err = test->cases ? stay_on(test->cpu) : -ENOMEM;
     if (err)

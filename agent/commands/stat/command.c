@@ -10,6 +10,7 @@
 #include "agent/base/output_file.h"
 #include "agent/base/signals.h"
 #include "agent/commands/borrow.h"
+#include "agent/commands/command.h"
 #include "agent/commands/stat/print.h"
 #include "agent/privsep/opener.h"
 #include "agent/render/metrics/metrics.h"
@@ -19,6 +20,13 @@
 #define USUAL_EVENTS                                                                               \
     "task-clock,page-faults,major-faults,context-switches,cpu-migrations,cycles,instructions,"     \
     "cache-misses"
+
+struct options {
+    struct arguments arguments;
+    struct string_list events;
+    const char *pid, *period, *format, *output, *control_socket;
+    struct roots roots;
+};
 
 struct job {
     const struct options *options;
@@ -35,7 +43,7 @@ static int check_usage(struct job *job)
     const struct options *options = job->options;
     uint64_t pid = 0;
 
-    if (!options->pid == !options->operands.count)
+    if (!options->pid == !options->arguments.operands.count)
         return command_fail(EXIT_USAGE, "stat needs either -- COMMAND or --pid; see --help");
     if (options->pid && (!quantity_count.parse(options->pid, &pid) || !pid || pid > INT32_MAX))
         return command_fail(EXIT_USAGE, "--pid: expected a process id, not \"%s\"", options->pid);
@@ -43,8 +51,8 @@ static int check_usage(struct job *job)
                             job->period < MIN_HARDWARE_PERIOD || job->period > CONFIG_MAX_PERIOD))
         return command_fail(EXIT_USAGE, "--period: expected %d to %d, not \"%s\"",
                             MIN_HARDWARE_PERIOD, CONFIG_MAX_PERIOD, options->period);
-    job->subject = (struct subject){.command = options->pid ? NULL : options->operands.items[0],
-                                    .pid = (int32_t)pid};
+    job->subject = (struct subject){
+        .command = options->pid ? NULL : options->arguments.operands.items[0], .pid = (int32_t)pid};
     return EXIT_SUCCESS;
 }
 
@@ -94,14 +102,14 @@ static bool print(struct job *job)
 
     if (!measurement_finish(&job->measurement))
         out.failed = true;
-    else if (options_format_is(job->options, "text"))
+    else if (strcmp(job->options->format, "text") == 0)
         stat_write_text(measurement, &job->subject, &out);
-    else if (options_format_is(job->options, "json"))
+    else if (strcmp(job->options->format, "json") == 0)
         stat_write_json(measurement, &job->subject, &out);
     else
-        metrics_encode(
-            &(struct metrics_input){.snapshot = measurement->snapshot, .cpu = &job->platform.cpu},
-            FORMAT_TEXT, &out);
+        metrics_encode(&(struct metrics_input){&measurement->snapshot->totals,
+                                               .snapshot = measurement->snapshot},
+                       FORMAT_TEXT, &out);
 
     int err = out.failed ? -ENOMEM : output_file_write(&job->output, buffer_text(&out), out.size);
 
@@ -147,14 +155,15 @@ static int measure(struct job *job)
 static int run_job(struct job *job)
 {
     struct opener opener;
-    int err = job->subject.command ? child_hold(&job->child, job->options->operands.items) : 0;
+    int err =
+        job->subject.command ? child_hold(&job->child, job->options->arguments.operands.items) : 0;
 
     if (err)
         return command_fail(EXIT_FAILURE, "cannot fork: %s", strerror(-err));
     if (job->subject.command)
         job->subject.pid = job->child.pid;
 
-    int lease = borrow_hardware(job->options);
+    int lease = borrow_hardware(job->options->control_socket);
 
     err = opener_start(&opener, &job->platform, true);
 
@@ -169,8 +178,9 @@ static int run_job(struct job *job)
     return status;
 }
 
-static int run_stat(const struct options *options)
+static int run_stat(const void *given)
 {
+    const struct options *options = given;
     struct job job = {
         .options = options, .output.stream = stderr, .platform.roots = options->roots};
     int status = check_usage(&job);
@@ -196,19 +206,20 @@ const struct command stat_command = {
     .max_operands = SIZE_MAX,
     .operands_are_command = true,
     .summary = "Count events and sample memory for one command or process, and all that it starts",
-    .flags = (const struct flag *const[]){
-        &(const struct flag){"event", FLAG_LIST, OPTION(events), "EVENT",
-                             "what to count, as in perf; repeatable; also -e"},
-        &(const struct flag){"pid", FLAG_VALUE, OPTION(pid), "PID",
-                             "a running process, until it ends or Ctrl-C; also -p"},
-        &(const struct flag){"period", FLAG_VALUE, OPTION(period), "N",
-                             "ops between IBS samples (1000000), or loads between PEBS ones"},
-        &(const struct flag){"format", FLAG_VALUE, OPTION(format), "text|json|prometheus",
-                             "how to print (text)"},
-        &(const struct flag){"output", FLAG_VALUE, OPTION(output), "FILE",
-                             "where to print; - is standard output; also -o (standard error)"},
-        &flag_control_socket, &flag_sysfs, &flag_procfs, &flag_devfs,
-        NULL},
+    .options_size = sizeof(struct options),
+    .flags = (const struct flag[]){
+        {"event", FLAG_LIST, OPTION(events), "EVENT",
+         .help = "what to count, as in perf; repeatable; also -e"},
+        {"pid", FLAG_VALUE, OPTION(pid), "PID",
+         .help = "a running process, until it ends or Ctrl-C; also -p"},
+        {"period", FLAG_VALUE, OPTION(period), "N",
+         .help = "ops between IBS samples (1000000), or loads between PEBS ones"},
+        FLAG_FORMAT(format, "text|json|prometheus"),
+        {"output", FLAG_VALUE, OPTION(output), "FILE",
+         .help = "where to print; - is standard output; also -o (standard error)"},
+        FLAG_CONTROL_SOCKET(control_socket),
+        FLAGS_ROOTS(roots),
+        {NULL}},
     .short_flags = (const char *const[]){"event", "pid", "output", NULL},
     .run = run_stat,
 };

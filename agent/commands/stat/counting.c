@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "collectors/base/array.h"
 #include "collectors/host/topology.h"
 #include "collectors/perf/ebb.h"
 #include "collectors/perf/pmu.h"
@@ -16,15 +17,14 @@ void counting_init(struct counting *counting)
 
 static const char *add_requests(struct counting *counting, struct counted_event *one)
 {
-    struct perf_request *requests = reallocarray(
-        counting->requests, counting->request_count + one->event.part_count, sizeof(*requests));
+    struct perf_request *requests =
+        ARRAY_EXTEND(counting->requests, counting->request_count, one->event.part_count);
 
     if (!requests)
         return "out of memory";
-    counting->requests = requests;
-    one->first_request = counting->request_count;
-    for (; one->request_count < one->event.part_count; one->request_count++)
-        requests[counting->request_count++] = one->event.parts[one->request_count];
+    one->first_request = (size_t)(requests - counting->requests);
+    one->request_count = one->event.part_count;
+    memcpy(requests, one->event.parts, one->request_count * sizeof(*requests));
     return NULL;
 }
 
@@ -182,7 +182,7 @@ void counting_finish(struct counting *counting, const struct reading_sink *sink)
         counter_set_read(&counting->sets[i]);
     for (size_t i = 0; i < counting->event_count; i++) {
         struct counted_event *one = &counting->events[i];
-        struct reading_key key = reading_key_of(&one->event);
+        struct reading_key key = event_reading_key(&one->event);
 
         key.place = ID_UNKNOWN;
         one->state = settle(counting, one);

@@ -3,6 +3,8 @@
 
 #include "collectors/api/reading.h"
 #include "collectors/perf/backend.h"
+#include "collectors/perf/counter_set.h"
+#include "collectors/perf/event.h"
 
 enum count_state {
     COUNT_COUNTED,

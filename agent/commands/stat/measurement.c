@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "agent/collect/live/supervisor.h"
+#include "agent/analysis/sampler_figures.h"
 #include "collectors/host/topology_scan.h"
 #include "collectors/perf/access.h"
 #include "collectors/samplers/pebs.h"
@@ -13,9 +13,9 @@
 
 void measurement_init(struct measurement *measurement, const struct platform *platform)
 {
-    *measurement = (struct measurement){.platform = platform};
+    *measurement = (struct measurement){.platform = platform,
+                                        .run.host = {.is_known = true, .cpu = platform->cpu}};
     counting_init(&measurement->counting);
-    publisher_init(&measurement->publisher, 0, 0);
 }
 
 static struct health start_counting(struct measurement *measurement, const struct task_list *tasks)
@@ -44,14 +44,14 @@ static void start_sampling(struct measurement *measurement, const struct task_li
 
     memory_sampler_init(memory, period ? period : IBS_PERIOD, period ? period : PEBS_PERIOD,
                         cpuset_next(online, 0), measurement->platform);
-    memory->perf.tasks = *tasks;
+    memory->perf->tasks = *tasks;
     /* Each CPU's event is enabled for as long as the task runs on any, so their sum misleads. */
-    memory->perf.base.info.measures &= ~BIT(MEASURES_RUN_TIME);
-    if (memory->backend == &memory->driver.base)
-        memory->perf.base.obstacle =
+    memory->perf->base.info.measures &= ~BIT(MEASURES_RUN_TIME);
+    if (memory->backend == &memory->ibs.driver.base)
+        memory->perf->base.obstacle =
             health_make(HEALTH_UNSUPPORTED, "driver", "unload the module",
                         "the AMD IBS Toolkit's module is loaded, and cannot follow a process");
-    sampler_init(&measurement->sampler, &memory->perf.base,
+    sampler_init(&measurement->sampler, &memory->perf->base,
                  collection_reader_owner(measurement->collection));
     sampler_sweep(&measurement->sampler,
                   &(struct sweep){clock_now().monotonic_ns, online, cpuset_count(online), NULL});
@@ -61,15 +61,19 @@ static void start_sampling(struct measurement *measurement, const struct task_li
 struct health measurement_start(struct measurement *measurement, const struct task_list *tasks,
                                 uint64_t period)
 {
-    int err = topology_scan(&measurement->topology, measurement->platform, NULL);
+    int err = topology_scan(&measurement->topology, &measurement->platform->roots,
+                            &measurement->platform->cpu, NULL);
 
     if (err)
-        return topology_status(measurement->platform, err).health;
-    err = collection_start(&measurement->collection, &measurement->publisher, NS_PER_SECOND,
-                           measurement->topology);
+        return topology_scan_health(&measurement->platform->roots, err);
+    measurement->publisher = publisher_new(0, 0);
+    err = measurement->publisher
+              ? collection_start(&measurement->collection, &measurement->run,
+                                 measurement->publisher, NS_PER_SECOND, measurement->topology)
+              : -ENOMEM;
     if (err)
         return health_make(HEALTH_FAILED, "resources", "", "%s", strerror(-err));
-    collection_set_status(measurement->collection, &(struct status){0});
+    aggregator_set_status(collection_aggregator(measurement->collection), &(struct status){0});
 
     struct health health = start_counting(measurement, tasks);
 
@@ -91,13 +95,13 @@ static void stop(struct measurement *measurement)
 /* A per-CPU event of another tool always beats ours, and the only sign is in the times. */
 static void judge_coverage(struct measurement *measurement, uint32_t cpu_count)
 {
-    const struct node_counts *node_counts = measurement->snapshot->samplers[0].node_counts;
-    double enabled = 0, running = 0;
+    struct sampler_figures figures;
 
-    for (uint16_t node = 0; node < node_counts->node_count; node++) {
-        enabled += (double)node_counts_row(node_counts, node)[CELL_ENABLED_NS] / cpu_count;
-        running += (double)node_counts_row(node_counts, node)[CELL_RUNNING_NS];
-    }
+    sampler_figures_of(&figures, measurement->snapshot->totals.samplers, FIGURES_ALL);
+
+    double enabled = (double)figures.cells[CELL_ENABLED_NS] / cpu_count;
+    double running = (double)figures.cells[CELL_RUNNING_NS];
+
     if (running < 0.9 * enabled)
         measurement->sampling = health_make(
             HEALTH_PARTIAL, "not_scheduled", "stop or pause whatever else samples memory",
@@ -107,14 +111,14 @@ static void judge_coverage(struct measurement *measurement, uint32_t cpu_count)
 bool measurement_finish(struct measurement *measurement)
 {
     uint32_t cpu_count = measurement->sampler.cpus.attached;
-    struct reading_sink sink = readings_sink(&loop_lock(measurement->collection)->readings);
+    struct reading_sink sink =
+        aggregator_reading_sink(collection_aggregator(measurement->collection));
 
     measurement->seconds =
         (double)(clock_now().monotonic_ns - measurement->start_ns) / NS_PER_SECOND;
     counting_finish(&measurement->counting, &sink);
-    loop_unlock(measurement->collection);
     stop(measurement);
-    measurement->snapshot = publisher_snapshot(&measurement->publisher);
+    measurement->snapshot = publisher_snapshot(measurement->publisher);
     if (measurement->snapshot && measurement->sampling.state == HEALTH_RUNNING &&
         measurement->snapshot->sampler_count)
         judge_coverage(measurement, cpu_count);
@@ -127,5 +131,5 @@ void measurement_free(struct measurement *measurement)
     counting_free(&measurement->counting);
     snapshot_unref(measurement->snapshot);
     topology_unref(measurement->topology);
-    publisher_free(&measurement->publisher);
+    publisher_free(measurement->publisher);
 }

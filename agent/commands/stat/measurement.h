@@ -11,7 +11,8 @@ struct measurement {
     struct memory_sampler memory;
     struct sampler sampler;
     struct topology *topology;
-    struct publisher publisher;
+    struct run_info run;
+    struct publisher *publisher;
     struct collection *collection;
     int64_t start_ns;
 

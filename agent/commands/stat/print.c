@@ -1,16 +1,17 @@
 #include "agent/commands/stat/print.h"
 
 #include "agent/base/text.h"
-#include "agent/commands/report/report.h"
 #include "agent/render/readings_text.h"
 #include "agent/render/status_json.h"
+#include "agent/render/summary_json.h"
+#include "agent/render/summary_text.h"
 
 static double value_of(const struct counted_event *one)
 {
     return (double)one->count.events * one->event.scale;
 }
 
-static double ratio_of(const struct counted_event *one)
+static double running_share_of(const struct counted_event *one)
 {
     return (double)one->count.running_ns / (double)one->count.enabled_ns;
 }
@@ -34,11 +35,12 @@ void stat_write_text(const struct measurement *measurement, const struct subject
         const struct counted_event *one = &measurement->counting.events[i];
 
         if (one->state == COUNT_COUNTED)
-            counts_write_row(out, one->event.name, value_of(one), one->event.unit, ratio_of(one));
+            readings_write_row(out, one->event.name, value_of(one), one->event.unit,
+                               running_share_of(one));
         else
-            counts_write_gap(out, one->event.name, words[one->state]);
+            readings_write_gap(out, one->event.name, words[one->state]);
     }
-    report_write_samplers(measurement->snapshot, out);
+    summary_write_samplers(&measurement->snapshot->totals, out);
     if (sampling->state == HEALTH_RUNNING && !sampling->cause[0])
         return;
     if (sampling->state == HEALTH_RUNNING)
@@ -61,7 +63,7 @@ static json_t *counter_json(const struct counted_event *one)
     return json_pack("{ss ss so so so}", "event", one->event.name, "state",
                      count_state_name(one->state), "value", value, "unit",
                      json_text(one->event.unit), "running_ratio",
-                     has_count ? json_real(ratio_of(one)) : json_null());
+                     has_count ? json_real(running_share_of(one)) : json_null());
 }
 
 void stat_write_json(const struct measurement *measurement, const struct subject *subject,
@@ -72,12 +74,14 @@ void stat_write_json(const struct measurement *measurement, const struct subject
     for (size_t i = 0; i < measurement->counting.event_count; i++)
         counters = json_push(counters, counter_json(&measurement->counting.events[i]));
 
-    json_t *all = json_pack(
-        "{so si so sf so so}", "command",
-        subject->command ? json_text(subject->command) : json_null(), "pid", subject->pid,
-        "exit_status", subject->command ? json_integer(subject->exit_status) : json_null(),
-        "seconds", measurement->seconds, "counters", counters, "sampling",
-        status_json_collector(&(struct collector_status){"perf", measurement->sampling}));
+    json_t *all = json_pack("{so si so sf so so}", "command",
+                            subject->command ? json_text(subject->command) : json_null(), "pid",
+                            subject->pid, "exit_status",
+                            subject->command ? json_integer(subject->exit_status) : json_null(),
+                            "seconds", measurement->seconds, "counters", counters, "sampling",
+                            status_json_collector("perf", &measurement->sampling));
 
-    json_add_to(out, report_add_json(all, measurement->snapshot, &measurement->platform->cpu));
+    json_add_to(out,
+                summary_add_json(all, &(struct metrics_input){&measurement->snapshot->totals,
+                                                              .snapshot = measurement->snapshot}));
 }

@@ -21,6 +21,12 @@
 
 #define FOOTER " ↑↓ choose   Enter drill down   ← back   c cache lines   q quit"
 
+struct options {
+    struct arguments arguments;
+    struct client_tls tls;
+    const char *headers_file;
+};
+
 struct top {
     struct receiver receiver; /* its lock guards the next two */
     struct recent recent;
@@ -107,10 +113,11 @@ static void draw(struct top *top)
 
     screen_begin();
     pthread_mutex_lock(&top->receiver.lock);
+    recent_refresh(&top->recent);
     if (drill->chosen[LEVEL_NODES] >= overview_row_count(&top->recent))
         drill->chosen[LEVEL_NODES] = 0;
     overview_draw_heading(&top->recent, top->status, top->trouble);
-    if (drill->level == LEVEL_NODES && !drill->shows_lines && recent_window(&top->recent, 0))
+    if (drill->level == LEVEL_NODES && !drill->shows_lines && top->recent.window_count)
         overview_draw_nodes(&top->recent, drill->chosen[LEVEL_NODES]);
     pthread_mutex_unlock(&top->receiver.lock);
     if (top->status)
@@ -130,8 +137,12 @@ static void interact(struct top *top)
          press = screen_wait_for_key(KEY_WAIT_MS)) {
         pthread_mutex_lock(&top->receiver.lock);
 
+        recent_refresh(&top->recent);
+
         bool has_moved = drill_move(drill, press, overview_row_count(&top->recent));
 
+        has_moved |=
+            drill_follow_sampler(drill, top->recent.sampler ? top->recent.sampler->info.name : "");
         drill->cpu_node = overview_node_of_row(&top->recent, drill->chosen[LEVEL_NODES]);
         pthread_mutex_unlock(&top->receiver.lock);
         if (has_moved || (press == PRESS_NONE && !clock_ms_until(ask_due_ns))) {
@@ -168,8 +179,9 @@ static int show(struct top *top)
     return top->follower.failed ? command_fail(EXIT_FAILURE, "%s", top->trouble) : EXIT_SUCCESS;
 }
 
-static int run_top(const struct options *options)
+static int run_top(const void *given)
 {
+    const struct options *options = given;
     struct top top = {
         .receiver = {FORM_NONE, .window_limit = UINT64_MAX, .take = take_frame,
                      .complain = take_trouble, .context = &top, .lock = PTHREAD_MUTEX_INITIALIZER},
@@ -181,10 +193,13 @@ static int run_top(const struct options *options)
     struct buffer problem = {0};
     int status;
 
+    if (!flags_check_tls(&options->tls))
+        return EXIT_USAGE;
     if (privileges_drop_all())
         return command_fail(EXIT_FAILURE, "cannot drop our capabilities");
     if (!follower_aim(&top.follower,
-                      options->operands.count ? options->operands.items[0] : (char[]){USUAL_URL},
+                      options->arguments.operands.count ? options->arguments.operands.items[0]
+                                                        : (char[]){USUAL_URL},
                       &problem))
         status = command_fail(EXIT_USAGE, "%s", buffer_text(&problem));
     else if (top.follower.url.is_grpc || top.follower.url.path[0])
@@ -206,12 +221,17 @@ static int run_top(const struct options *options)
     return status;
 }
 
+/* clang-format off */
 const struct command top_command = {
     .name = "top",
     .operands = "[URL]",
     .max_operands = 1,
     .summary = "Show an agent live, from its nodes down to its symbols (" USUAL_URL ")",
-    .flags = (const struct flag *const[]){&flag_ca_file, &flag_cert_file, &flag_key_file,
-                                          &flag_headers_file, NULL},
+    .options_size = sizeof(struct options),
+    .flags = (const struct flag[]){
+        FLAGS_TLS(tls),
+        FLAG_HEADERS_FILE(headers_file),
+        {NULL}},
     .run = run_top,
 };
+/* clang-format on */

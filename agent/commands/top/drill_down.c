@@ -58,6 +58,21 @@ static enum rank_by by_of(const struct drill *drill)
     return drill->shows_lines ? BY_CACHELINE : by_level[drill->level];
 }
 
+bool drill_follow_sampler(struct drill *drill, const char *sampler)
+{
+    if (strcmp(drill->sampler, sampler) == 0)
+        return false;
+    snprintf(drill->sampler, sizeof(drill->sampler), "%s", sampler);
+    return true;
+}
+
+static void add_parameter(struct buffer *out, const char *name, const char *value)
+{
+    buffer_printf(out, "&%s=", name);
+    for (; *value; value++)
+        buffer_printf(out, isalnum((unsigned char)*value) ? "%c" : "%%%02x", (unsigned char)*value);
+}
+
 void drill_add_question(const struct drill *drill, struct buffer *out)
 {
     buffer_printf(out, "/v1/top?by=%s&start=-1m&limit=%d", rank_by_names[by_of(drill)], ASKED_ROWS);
@@ -65,11 +80,10 @@ void drill_add_question(const struct drill *drill, struct buffer *out)
         buffer_printf(out, "&cpu_node=%d", drill->cpu_node);
     if (drill->level > LEVEL_PROCESSES)
         buffer_printf(out, "&pid=%.0f", json_number_at(drill->rows[LEVEL_PROCESSES], "pid"));
-    if (drill->level <= LEVEL_GROUPS)
-        return;
-    buffer_add_text(out, "&group=");
-    for (const char *at = json_text_at(drill->rows[LEVEL_GROUPS], "cgroup"); *at; at++)
-        buffer_printf(out, isalnum((unsigned char)*at) ? "%c" : "%%%02x", (unsigned char)*at);
+    if (drill->level > LEVEL_GROUPS)
+        add_parameter(out, "group", json_text_at(drill->rows[LEVEL_GROUPS], "cgroup"));
+    if (*drill->sampler)
+        add_parameter(out, "sampler", drill->sampler);
 }
 
 /* The cursor stays on its row as the order changes. */

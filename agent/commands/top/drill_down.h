@@ -4,6 +4,7 @@
 #pragma once
 
 #include "agent/analysis/ranking.h"
+#include "agent/base/json.h"
 #include "agent/commands/top/screen.h"
 
 enum level {
@@ -19,7 +20,8 @@ struct drill {
     bool shows_lines;
     size_t chosen[LEVEL_COUNT];
     int32_t cpu_node;
-    json_t *rows[LEVEL_COUNT]; /* the row that was entered at each level above */
+    char sampler[SAMPLER_NAME_SIZE]; /* that of the figures above the ranking, or "" */
+    json_t *rows[LEVEL_COUNT];       /* the row that was entered at each level above */
 
     json_t *top;         /* the latest answer, or NULL */
     const char *refusal; /* why there is none */
@@ -27,6 +29,8 @@ struct drill {
 
 /* Returns true if the question has changed. */
 bool drill_move(struct drill *drill, enum press press, size_t node_rows);
+/* Returns true if that is another one. */
+bool drill_follow_sampler(struct drill *drill, const char *sampler);
 /* Appends the path and the query to ask for. */
 void drill_add_question(const struct drill *drill, struct buffer *out);
 /* Takes over `top`, which may be NULL. */

@@ -2,43 +2,35 @@
 #pragma once
 
 #include "agent/base/arena.h"
-#include "collectors/api/sample.h"
+#include "agent/model/summary.h"
 #include "ibs/v1/telemetry.pb-c.h"
 
-#define RECENT_WINDOWS 60
+#define RECENT_WINDOWS 30
 #define RECENT_MAX_NODES 64
 
-struct kept_message {
+struct kept_window {
     struct arena arena;
-    const Ibs__V1__StreamMessage *message; /* NULL if there is none */
+    const Ibs__V1__Window *message; /* NULL if there is none */
 };
 
+/* A zeroed one is empty. */
 struct recent {
-    struct kept_message host;
-    struct kept_message windows[RECENT_WINDOWS]; /* the newest first */
-};
+    struct summary host;                        /* without a count */
+    struct kept_window windows[RECENT_WINDOWS]; /* the newest first */
 
-struct node_sums {
-    double samples, lost, kernel, events, hitm, hertz;
-    double loads[SOURCE_COUNT], timed[SOURCE_COUNT], cycles[SOURCE_COUNT];
-    double from_node[RECENT_MAX_NODES + 1]; /* by index in the host's nodes; the last is unknown */
-};
-
-struct recent_sums {
-    const char *sampler; /* NULL if there is none */
-    bool has_memory, has_hitm;
-    double seconds, counted_seconds; /* the second is for bytes */
-    struct node_sums all, nodes[RECENT_MAX_NODES];
-    double dram_bytes, link_bytes; /* NaN if they are not measured */
+    /* As of the last recent_refresh(). */
+    bool is_stale;
+    struct summary sum;                    /* of the last five seconds */
+    const struct sampler_summary *sampler; /* its main one, or NULL */
+    /* That one's mean DRAM latency in each window: of all nodes, and then by node index. */
+    double latency_cycles[RECENT_WINDOWS][RECENT_MAX_NODES + 1];
+    size_t window_count;
 };
 
 void recent_take(struct recent *recent, const uint8_t *frame, size_t size);
+/* Adds up anew if a window has come. */
+void recent_refresh(struct recent *recent);
 void recent_free(struct recent *recent);
 
-/* NULL until they have come. */
-const Ibs__V1__Host *recent_host(const struct recent *recent);
-const Ibs__V1__Window *recent_window(const struct recent *recent, size_t age);
-
-/* Of the sampler that tells most, over windows from the one of that age, for at least `span_ns`. */
-void recent_sum(struct recent_sums *sums, const struct recent *recent, size_t age,
-                uint64_t span_ns);
+/* The nodes that the host has described, whose indexes run from 1. */
+size_t recent_node_count(const struct recent *recent);

@@ -20,6 +20,16 @@
 #define REFRESH_MS 1000
 #define EXIT_LIMIT_SECONDS 10
 
+struct options {
+    struct arguments arguments;
+    const char *format, *count, *output;
+    bool history;
+    struct string_list listen;
+    const char *web_config_file;
+    struct client_tls tls;
+    const char *headers_file;
+};
+
 struct watch {
     const struct options *options;
     struct receiver receiver;
@@ -75,23 +85,24 @@ static int run_followers(struct watch *watch, struct follower *followers, size_t
 static int follow(struct watch *watch)
 {
     const struct options *options = watch->options;
-    struct follower *followers = calloc(options->operands.count, sizeof(*followers));
+    struct follower *followers = calloc(options->arguments.operands.count, sizeof(*followers));
     struct buffer problem = {0};
     int status = followers ? EXIT_SUCCESS : command_fail(EXIT_FAILURE, "out of memory");
 
-    for (size_t i = 0; followers && status == EXIT_SUCCESS && i < options->operands.count; i++) {
+    for (size_t i = 0; followers && status == EXIT_SUCCESS && i < options->arguments.operands.count;
+         i++) {
         followers[i] = (struct follower){.tls = &options->tls,
                                          .headers_file = options->headers_file,
                                          .history_only = options->history,
                                          .receiver = &watch->receiver,
                                          .done_fd = watch->done_fd};
-        if (!follower_aim(&followers[i], options->operands.items[i], &problem))
+        if (!follower_aim(&followers[i], options->arguments.operands.items[i], &problem))
             status = command_fail(EXIT_USAGE, "%s", buffer_text(&problem));
         else if (!followers[i].url.is_grpc && !fetch_load_library(&problem))
             status = command_fail(EXIT_FAILURE, "%s", buffer_text(&problem));
     }
     if (followers && status == EXIT_SUCCESS)
-        status = run_followers(watch, followers, options->operands.count);
+        status = run_followers(watch, followers, options->arguments.operands.count);
     buffer_free(&problem);
     free(followers);
     return status;
@@ -119,7 +130,7 @@ static int serve(struct watch *watch, struct listeners *listeners)
 
 static int receive(struct watch *watch)
 {
-    const struct string_list *addresses = &watch->options->grpc_listen;
+    const struct string_list *addresses = &watch->options->listen;
     struct listeners listeners = {0};
     struct buffer problem = {0};
     struct address address;
@@ -141,9 +152,9 @@ static int receive(struct watch *watch)
 
 static const char *find_misuse(const struct options *options, uint64_t *window_limit)
 {
-    bool listens = options->grpc_listen.count > 0;
+    bool listens = options->listen.count > 0;
 
-    if (listens == (options->operands.count > 0))
+    if (listens == (options->arguments.operands.count > 0))
         return "watch needs either URLs or --listen; see --help";
     if (listens && (options->history || options->headers_file || options->tls.ca_file ||
                     options->tls.cert_file))
@@ -165,8 +176,9 @@ static enum watch_form form_of(const struct options *options)
     return options->output ? FORM_NONE : FORM_TEXT;
 }
 
-static int run_watch(const struct options *options)
+static int run_watch(const void *given)
 {
+    const struct options *options = given;
     struct watch watch = {
         .options = options,
         .receiver = {form_of(options), options->output, UINT64_MAX,
@@ -176,6 +188,8 @@ static int run_watch(const struct options *options)
     const char *misuse = find_misuse(options, &receiver->window_limit);
     int status;
 
+    if (!flags_check_tls(&options->tls))
+        return EXIT_USAGE;
     if (misuse)
         return command_fail(EXIT_USAGE, "%s", misuse);
 
@@ -193,7 +207,7 @@ static int run_watch(const struct options *options)
     if (watch.signals < 0 || watch.done_fd < 0 || receiver->stop_fd < 0 || privileges_drop_all())
         status = command_fail(EXIT_FAILURE, "cannot start: %s", strerror(errno));
     else
-        status = options->operands.count ? follow(&watch) : receive(&watch);
+        status = options->arguments.operands.count ? follow(&watch) : receive(&watch);
     receiver_free(receiver);
     if (receiver->output.is_written && receiver->output.earlier[0])
         command_fail(0, "the earlier file is now %s", receiver->output.earlier);
@@ -208,19 +222,18 @@ const struct command watch_command = {
     .operands = "[URL...]",
     .max_operands = MAX_URLS,
     .summary = "Follow agents at http://, https://, grpc:// or grpcs:// URLs, or receive pushes",
-    .flags = (const struct flag *const[]){
-        &(const struct flag){"format", FLAG_VALUE, OPTION(format), "text|json",
-                             "how to print (text; nothing with --output)"},
-        &(const struct flag){"count", FLAG_VALUE, OPTION(count), "N", "end after N windows"},
-        &(const struct flag){"history", FLAG_SWITCH, OPTION(history), NULL,
-                             "get what the agents hold, then end"},
-        &(const struct flag){"output", FLAG_VALUE, OPTION(output), "FILE",
-                             "save the frames, for `report`"},
-        &(const struct flag){"listen", FLAG_LIST, OPTION(grpc_listen), "HOST:PORT",
-                             "receive pushes here; repeatable"},
-        &flag_web_config_file,
-        &flag_ca_file, &flag_cert_file, &flag_key_file, &flag_headers_file,
-        NULL},
+    .options_size = sizeof(struct options),
+    .flags = (const struct flag[]){
+        {"format", FLAG_VALUE, OPTION(format), "text|json",
+         .help = "how to print (text; nothing with --output)"},
+        {"count", FLAG_VALUE, OPTION(count), "N", .help = "end after N windows"},
+        {"history", FLAG_SWITCH, OPTION(history), .help = "get what the agents hold, then end"},
+        {"output", FLAG_VALUE, OPTION(output), "FILE", .help = "save the frames, for `report`"},
+        {"listen", FLAG_LIST, OPTION(listen), "HOST:PORT", .help = "receive pushes here; repeatable"},
+        FLAG_WEB_CONFIG_FILE(web_config_file),
+        FLAGS_TLS(tls),
+        FLAG_HEADERS_FILE(headers_file),
+        {NULL}},
     .run = run_watch,
 };
 /* clang-format on */

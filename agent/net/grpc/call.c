@@ -1,6 +1,7 @@
 #include "agent/net/grpc/call.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Input that waits for a password's verdict, and output that the peer does not read. */
@@ -86,13 +87,13 @@ static ssize_t provide(nghttp2_session *session, int32_t id, uint8_t *bytes, siz
     size_t size = read_outgoing(call, bytes, capacity);
 
     (void)session, (void)id, (void)unused;
-    if (call->has_cursor && size < capacity)
-        size += cursor_read(&call->cursor, bytes + size, capacity - size);
+    if (call->feed && size < capacity)
+        size += call->feed->read(call->feed, bytes + size, capacity - size);
     if (size == capacity)
         return (ssize_t)size;
-    if (call->has_cursor && call->cursor.state == CURSOR_FAILED)
+    if (call->feed && call->feed->state == FEED_FAILED)
         return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
-    if (call->has_cursor && call->cursor.state == CURSOR_ENDED && !call->is_finishing) {
+    if (call->feed && call->feed->state == FEED_ENDED && !call->is_finishing) {
         call->is_finishing = true;
         call->status = call->is_server ? GRPC_UNAVAILABLE : GRPC_OK;
         call->message = "the agent is stopping";
@@ -147,9 +148,9 @@ void call_send(struct call *call, const ProtobufCMessage *message)
     frame_unref(frame);
 }
 
-void call_send_cursor(struct call *call)
+void call_send_feed(struct call *call, struct feed *feed)
 {
-    call->has_cursor = true;
+    call->feed = feed;
     call_resume(call);
 }
 
@@ -157,7 +158,9 @@ void call_finish(struct call *call, enum grpc_status status, const char *message
 {
     if (call_is_abandoned(call))
         return;
-    call->is_finishing = call->cursor.is_stopped = true;
+    call->is_finishing = true;
+    if (call->feed)
+        call->feed->is_stopped = true;
     call->status = status;
     call->message = message;
     if (call->has_responded && (call->is_server || status == GRPC_OK))
@@ -252,8 +255,8 @@ void call_free(struct call *call)
 {
     if (call->handler && call->handler->on_close)
         call->handler->on_close(call);
-    if (call->has_cursor)
-        cursor_close(&call->cursor);
+    if (call->feed)
+        call->feed->close(call->feed);
     for (unsigned i = 0; i < HEADER_COUNT; i++)
         free(call->headers[i]);
     deframer_free(&call->incoming);

@@ -5,7 +5,8 @@
 #include <sys/queue.h>
 
 #include "agent/base/deframer.h"
-#include "agent/serve/stream_cursor.h"
+#include "agent/base/feed.h"
+#include "collectors/base/macros.h"
 
 enum grpc_status {
     GRPC_OK = 0,
@@ -73,8 +74,7 @@ struct call {
 
     struct buffer outgoing;
     size_t outgoing_offset;
-    struct cursor cursor; /* read after `outgoing` */
-    bool has_cursor;
+    struct feed *feed; /* read after `outgoing`; may be NULL */
     bool has_responded;
     bool is_finishing;
     enum grpc_status status; /* ours */
@@ -87,9 +87,9 @@ void call_accept(struct call *call, const struct call_handler *handler, void *co
 
 void call_send(struct call *call, const ProtobufCMessage *message);
 void call_send_frame(struct call *call, const struct frame *frame);
-/* Sends all that `call->cursor` gives, as flow control allows, and finishes when that ends. */
-void call_send_cursor(struct call *call);
-/* Call it when the cursor may have more. */
+/* Takes it over, sends all that it gives as flow control allows, and finishes when it ends. */
+void call_send_feed(struct call *call, struct feed *feed);
+/* Call it when the feed may have more. */
 void call_resume(struct call *call);
 
 /*

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 
+#include "agent/base/clock.h"
+
 struct client {
     const struct client_plan *plan;
     struct connection connection;

@@ -13,7 +13,7 @@ struct client_plan {
 
     int stop_fd; /* once it is readable, the call has `farewell_ns` left */
     int64_t farewell_ns;
-    int news_fd; /* an eventfd that means "the cursor has more", or -1 */
+    int news_fd; /* an eventfd that means "the feed has more", or -1 */
 
     void (*on_start)(struct call *call);
     void (*on_message)(struct call *call, const uint8_t *frame, size_t size);

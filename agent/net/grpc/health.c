@@ -28,15 +28,15 @@ static bool asks_about_us(struct call *call, const uint8_t *frame, size_t size)
 
 static void on_check(struct call *call, const uint8_t *frame, size_t size)
 {
-    struct output_context *output_context =
-        ((const struct grpc_service *)call->context)->output_context;
+    const struct grpc_service *service = call->context;
 
     if (!asks_about_us(call, frame, size)) {
         call_finish(call, GRPC_NOT_FOUND, "no such service");
         return;
     }
-    send_status(call, output_context && output_context_problem(output_context) ? STATUS(NOT_SERVING)
-                                                                               : STATUS(SERVING));
+    send_status(call, service->is_healthy && !service->is_healthy(service->context)
+                          ? STATUS(NOT_SERVING)
+                          : STATUS(SERVING));
     call_finish(call, GRPC_OK, "");
 }
 

@@ -16,7 +16,7 @@ struct grpc_service {
     const char *name;
     const struct grpc_method *method;
     void *context;
-    struct output_context *output_context; /* NULL if it is always healthy */
+    bool (*is_healthy)(void *context); /* NULL if it always is */
 };
 
 #define HEALTH_SERVICE "grpc.health.v1.Health"
@@ -27,14 +27,6 @@ struct grpc_service {
 
 extern const struct grpc_method health_check_method, health_watch_method;
 extern const struct grpc_method reflection_method, reflection_alpha_method;
-
-/* The context of TELEMETRY_SERVICE. */
-struct telemetry {
-    struct output_context *output_context;
-    unsigned stream_limit;
-};
-
-extern const struct grpc_method telemetry_watch_method;
 
 /* NULL, with the call finished, if the frame holds no such message. */
 void *method_unpack(struct call *call, struct arena *arena, const ProtobufCMessageDescriptor *type,

@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "agent/base/clock.h"
 #include "agent/net/clients.h"
 #include "agent/net/grpc/connection.h"
 #include "agent/net/grpc/dispatch.h"
@@ -99,13 +100,14 @@ static void stop_call(struct call *call)
     if (call->handler && call->handler->on_stop)
         call->handler->on_stop(call);
     /* A stream ends by itself, after the last window. */
-    if (call->has_cursor)
+    if (call->feed)
         call_resume(call);
     else
         call_finish(call, GRPC_UNAVAILABLE, "the server is stopping");
 }
 
-/* Returns true if the peer holds a call that has passed the guard, and so must not be evicted. */
+/* Returns true if the peer holds a call that has passed authentication, and so must not be evicted.
+ */
 static bool visit_calls(struct peer *peer, const bool *happened, int64_t now_ns)
 {
     const struct grpc_server_plan *plan = &peer->server->plan;
@@ -118,7 +120,7 @@ static bool visit_calls(struct peer *peer, const bool *happened, int64_t now_ns)
         else if (happened[WAIT_VERDICTS] && call->is_dispatched && !call->handler &&
                  !call->is_finishing)
             grpc_dispatch(call, &plan->service, plan->auth, now_ns);
-        else if (happened[WAIT_NEWS] && call->has_cursor)
+        else if (happened[WAIT_NEWS] && call->feed)
             call_resume(call);
         is_busy |= call->handler == &plan->service.method->handler && call->message_count;
     }

@@ -12,11 +12,11 @@ struct grpc_server_plan {
     struct listeners *listeners; /* must outlive the server */
     struct auth *auth;
     unsigned connection_limit;
-    int news_fd; /* an eventfd that means "cursors have more", or -1 */
+    int news_fd; /* an eventfd that means "feeds have more", or -1 */
     atomic_uint_fast64_t *evictions;
 };
 
 /* Returns 0 or a negative errno. */
 int grpc_server_start(struct grpc_server **out, const struct grpc_server_plan *plan);
-/* Says GOAWAY, and gives calls a second to end. End the publisher first. Takes NULL. */
+/* Says GOAWAY, and gives calls a second to end. End their feeds first. Takes NULL. */
 void grpc_server_stop(struct grpc_server *server);

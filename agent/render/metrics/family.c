@@ -1,5 +1,8 @@
 #include "agent/render/metrics/family.h"
 
+#include <assert.h>
+#include <pthread.h>
+
 #include "agent/render/metrics/group_series.h"
 #include "agent/render/metrics/host_series.h"
 #include "agent/render/metrics/reading_series.h"
@@ -10,7 +13,7 @@
 #define FIGURE(member) .emit = emit_agent_figure, .cell = offsetof(struct agent_figures, member)
 
 /* clang-format off */
-const struct family families[] = {
+static const struct family rows[] = {
     {"ibs_samples_total", COUNTER, {BY_NODE},
      "Samples accepted.",
      emit_cells, .cell = CELL_SAMPLES},
@@ -144,21 +147,10 @@ const struct family families[] = {
      "The part of the running time in which the kernel held the sampler back for its rate.",
      emit_cells, MEASURES_THROTTLING, CELL_THROTTLED_NS, .in_nanoseconds = true},
 
-    {"ibs_events_total", COUNTER, {"event", "cpu_node"},
-     "Counted events, each reading scaled for multiplexing, in the unit that sysfs gives, if any.",
-     emit_reading_totals, .cell = READING_EVENT},
+    {NULL}, /* Each collector's readings go here. */
     {"ibs_event_running_ratio", GAUGE, {"event", "cpu_node"},
      "The share of the last second in which the event had a counter. Below 1, its count is an estimate.",
-     emit_reading_levels, .cell = READING_EVENT},
-    {"ibs_cpu_frequency_hertz", GAUGE, {"cpu_node"},
-     "The mean clock speed of the node's CPUs while they were busy in the last second.",
-     emit_reading_levels, .cell = READING_FREQUENCY},
-    {"ibs_dram_bytes_total", COUNTER, {"socket", "direction"},
-     "Bytes read from and written to the socket's DRAM. Up to Zen 3 there is only their sum, both.",
-     emit_reading_totals, .cell = READING_DRAM},
-    {"ibs_link_bytes_total", COUNTER, {"socket", "direction"},
-     "Bytes of data sent out, and where the CPU can tell taken in, over the links between sockets.",
-     emit_reading_totals, .cell = READING_LINK},
+     emit_readings, .readings = &event_readings},
 
     {"ibs_node_cpus", GAUGE, {"cpu_node"},
      "Online CPUs of each node that has any.",
@@ -230,16 +222,16 @@ const struct family families[] = {
      FIGURE(web_config_current)},
     {"ibs_push_connected", GAUGE, {"endpoint"},
      "1 while the collector has answered and takes our windows.",
-     emit_destinations, .cell = PUSH_CONNECTED},
+     emit_destinations, .cell = PUSH_CONNECTED, .output = "push"},
     {"ibs_push_failures_total", COUNTER, {"endpoint"},
      "Attempts to push that failed or broke off.",
-     emit_destinations, .cell = PUSH_FAILURES},
+     emit_destinations, .cell = PUSH_FAILURES, .output = "push"},
     {"ibs_otlp_exports_total", COUNTER, {"endpoint", "result"},
      "OTLP requests, by result: success, partial, retried or dropped.",
-     emit_destinations, .cell = OTLP_EXPORTS},
+     emit_destinations, .cell = OTLP_EXPORTS, .axes = {&export_result_words}, .output = "otlp"},
     {"ibs_otlp_rejected_points_total", COUNTER, {"endpoint"},
      "Points that the receiver rejected in a partial success.",
-     emit_destinations, .cell = OTLP_REJECTED_POINTS},
+     emit_destinations, .cell = OTLP_REJECTED_POINTS, .output = "otlp"},
 
     {"process_cpu_seconds_total", COUNTER, {NULL},
      "CPU time of the main process. The sampling interrupts are not part of it.",
@@ -262,7 +254,35 @@ const struct family families[] = {
 };
 /* clang-format on */
 
-const size_t family_count = ARRAY_LENGTH(families);
+static struct family all[FAMILY_LIMIT + 1];
+
+static void fill_in_readings(void)
+{
+    const struct reading_type *type;
+    size_t count = 0;
+
+    for (const struct family *row = rows; row < rows + ARRAY_LENGTH(rows); row++) {
+        if (row->name)
+            all[count++] = *row;
+        for (size_t i = 0; !row->name && (type = reading_type_at(i)); i++) {
+            assert(ARRAY_LENGTH(rows) + i < FAMILY_LIMIT);
+            all[count++] = (struct family){type->family,
+                                           type->is_level ? GAUGE : COUNTER,
+                                           {type->labels[0], type->labels[1]},
+                                           type->help,
+                                           emit_readings,
+                                           .readings = type};
+        }
+    }
+}
+
+const struct family *families(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, fill_in_readings);
+    return all;
+}
 
 const char *family_type_name(enum family_type type)
 {

@@ -5,6 +5,7 @@
 #include "agent/render/metrics/metrics.h"
 
 #define FAMILY_MAX_LABELS 8
+#define FAMILY_LIMIT 128
 
 enum family_type {
     COUNTER,
@@ -35,9 +36,11 @@ struct family {
     bool (*can_fill)(const struct reach *reach, unsigned first, unsigned second);
     bool in_nanoseconds;
     uint32_t facts; /* bits of enum address_fact; it is absent if a sampler has one withheld */
+    const struct reading_type *readings;
+    const char *output; /* whose destinations have the cell */
 };
 
-extern const struct family families[];
-extern const size_t family_count;
+/* The table, with a family for each type of reading that a collector has. It ends with no name. */
+const struct family *families(void);
 
 const char *family_type_name(enum family_type type);

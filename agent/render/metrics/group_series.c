@@ -12,42 +12,44 @@ static uint32_t reach_of(const struct sampler_info *info, const struct topology 
     return places;
 }
 
-static void emit_sampler(struct walk *walk, const struct sampler_info *info, size_t sampler)
+static void emit_sampler(struct walk *walk, const struct sampler_summary *sampler)
 {
+    const struct summary *summary = walk->input->summary;
     const struct snapshot *snapshot = walk->input->snapshot;
     const struct words *axis = walk->family->axes[0];
-    uint32_t reach = reach_of(info, snapshot->topology);
+    const char *name = sampler->info.name;
+    uint32_t reach = reach_of(&sampler->info, summary->topology);
 
-    for (size_t i = 0; i < snapshot->group_count; i++) {
-        const struct group_totals *group = &snapshot->groups[i];
-        const count_t *cells = group->counts[sampler].cells;
+    for (size_t i = 0; i < summary->group_count; i++) {
+        const count_t *cells = sampler_summary_group(sampler, i)->cells;
+        const char *label = summary->groups[i]->label;
 
-        walk->created_wall_ns = group->created_wall_ns;
+        walk->created_wall_ns = snapshot ? snapshot->group_created_wall_ns[i] : 0;
         if (!axis)
-            walk_cells(walk, LABELS(info->name, group->name->label), cells + walk->family->cell);
+            walk_cells(walk, LABELS(name, label), cells + walk->family->cell);
         for (unsigned served = 0; axis && served < axis->count; served++)
             if ((reach & BIT(served)) || cells[GROUP_LOADS + served])
-                walk_cells(walk, LABELS(info->name, group->name->label, axis->names[served]),
+                walk_cells(walk, LABELS(name, label, axis->names[served]),
                            cells + walk->family->cell + served);
     }
 }
 
 void emit_group_cells(struct walk *walk)
 {
-    const struct snapshot *snapshot = walk->input->snapshot;
+    const struct summary *summary = walk->input->summary;
     uint32_t needed = BIT(MEASURES_CGROUPS) | BIT(walk->family->needs);
 
-    for (size_t i = 0; i < snapshot->sampler_count; i++)
-        if ((snapshot->samplers[i].info.measures & needed) == needed)
-            emit_sampler(walk, &snapshot->samplers[i].info, i);
+    for (size_t i = 0; i < summary->sampler_count; i++)
+        if ((summary->samplers[i].info.measures & needed) == needed)
+            emit_sampler(walk, &summary->samplers[i]);
 }
 
 void emit_group_info(struct walk *walk)
 {
-    const struct snapshot *snapshot = walk->input->snapshot;
+    const struct summary *summary = walk->input->summary;
 
-    for (size_t i = 0; i < snapshot->group_count; i++) {
-        const struct group_name *name = snapshot->groups[i].name;
+    for (size_t i = 0; i < summary->group_count; i++) {
+        const struct group_name *name = summary->groups[i];
 
         walk_number(walk,
                     LABELS(name->label, group_type_name(name->type), name->pod_uid, name->pod_name,
@@ -58,8 +60,6 @@ void emit_group_info(struct walk *walk)
 
 void emit_groups_displaced(struct walk *walk)
 {
-    const struct snapshot *snapshot = walk->input->snapshot;
-
-    if (snapshot->group_count && walk->input->agent)
-        walk_number(walk, NULL, (double)snapshot->groups_displaced);
+    if (walk->input->summary->group_count && walk->input->agent)
+        walk_number(walk, NULL, (double)walk->input->snapshot->groups_displaced);
 }

@@ -2,7 +2,7 @@
 
 void emit_node_cpus(struct walk *walk)
 {
-    const struct topology *topology = walk->input->snapshot->topology;
+    const struct topology *topology = walk->input->summary->topology;
     char id[ID_WORD_SIZE];
 
     for (const struct node *node = topology->nodes; node < topology->nodes + topology->node_count;
@@ -13,7 +13,7 @@ void emit_node_cpus(struct walk *walk)
 
 void emit_node_memory(struct walk *walk)
 {
-    const struct topology *topology = walk->input->snapshot->topology;
+    const struct topology *topology = walk->input->summary->topology;
     char id[ID_WORD_SIZE];
 
     for (const struct node *node = topology->nodes; node < topology->nodes + topology->node_count;
@@ -27,7 +27,7 @@ void emit_node_memory(struct walk *walk)
 
 void emit_node_distance(struct walk *walk)
 {
-    const struct topology *topology = walk->input->snapshot->topology;
+    const struct topology *topology = walk->input->summary->topology;
     const struct node *nodes = topology->nodes;
     char from_id[ID_WORD_SIZE], to_id[ID_WORD_SIZE];
 
@@ -45,7 +45,7 @@ void emit_node_distance(struct walk *walk)
 
 void emit_node_info(struct walk *walk)
 {
-    const struct topology *topology = walk->input->snapshot->topology;
+    const struct topology *topology = walk->input->summary->topology;
     char id[ID_WORD_SIZE], socket[ID_WORD_SIZE];
 
     for (const struct node *node = topology->nodes; node < topology->nodes + topology->node_count;
@@ -58,8 +58,8 @@ void emit_node_info(struct walk *walk)
 
 void emit_host_info(struct walk *walk)
 {
-    const struct topology *topology = walk->input->snapshot->topology;
-    const struct cpu_model *cpu = walk->input->cpu;
+    const struct topology *topology = walk->input->summary->topology;
+    const struct cpu_model *cpu = &walk->input->summary->host.cpu;
     int sockets = (int)topology->socket_count, nodes = 0;
     char sockets_word[ID_WORD_SIZE], nodes_word[ID_WORD_SIZE];
 
@@ -75,24 +75,27 @@ void emit_host_info(struct walk *walk)
 
 void emit_collector_up(struct walk *walk)
 {
-    const struct collector_status *collectors = walk->input->snapshot->status.collectors;
+    const struct snapshot *snapshot = walk->input->snapshot;
 
-    for (unsigned i = 0; i < COLLECTOR_COUNT; i++)
-        if (collectors[i].backend)
-            walk_number(walk, LABELS(collector_name(i)), health_is_up(&collectors[i].health));
+    for (size_t i = 0; snapshot && i < snapshot->status.count; i++) {
+        const struct status_entry *entry = &snapshot->status.entries[i];
+
+        walk_number(walk, LABELS(entry->name), health_is_up(&entry->health));
+    }
 }
 
 void emit_collector_info(struct walk *walk)
 {
-    const struct collector_status *collectors = walk->input->snapshot->status.collectors;
+    const struct snapshot *snapshot = walk->input->snapshot;
 
-    for (unsigned i = 0; i < COLLECTOR_COUNT; i++)
-        if (collectors[i].backend)
-            walk_number(walk,
-                        LABELS(collector_name(i), collectors[i].backend,
-                               health_state_name(collectors[i].health.state),
-                               collectors[i].health.reason),
-                        1);
+    for (size_t i = 0; snapshot && i < snapshot->status.count; i++) {
+        const struct status_entry *entry = &snapshot->status.entries[i];
+
+        walk_number(walk,
+                    LABELS(entry->name, entry->backend, health_state_name(entry->health.state),
+                           entry->health.reason),
+                    1);
+    }
 }
 
 void emit_build_info(struct walk *walk)
@@ -114,20 +117,16 @@ void emit_agent_figure(struct walk *walk)
 void emit_destinations(struct walk *walk)
 {
     const struct agent_figures *agent = walk->input->agent;
-    size_t figure = walk->family->cell;
+    const struct family *family = walk->family;
+    const struct words *axis = family->axes[0];
 
     for (size_t i = 0; agent && i < agent->destination_count; i++) {
-        const struct destination *one = &agent->destinations[i];
+        const struct destination *one = agent->destinations[i];
 
-        if (one->is_push && figure == PUSH_CONNECTED)
-            walk_number(walk, LABELS(one->endpoint), one->connected);
-        if (one->is_push && figure == PUSH_FAILURES)
-            walk_number(walk, LABELS(one->endpoint), (double)one->failures);
-        if (!one->is_push && figure == OTLP_REJECTED_POINTS)
-            walk_number(walk, LABELS(one->endpoint), (double)one->rejected_points);
-        for (unsigned result = 0;
-             !one->is_push && figure == OTLP_EXPORTS && result < EXPORT_RESULT_COUNT; result++)
-            walk_number(walk, LABELS(one->endpoint, export_result_words.names[result]),
-                        (double)one->exports[result]);
+        if (strcmp(one->output, family->output) != 0)
+            continue;
+        for (size_t at = 0; at < (axis ? axis->count : 1); at++)
+            walk_number(walk, LABELS(one->endpoint, axis ? axis->names[at] : NULL),
+                        (double)one->cells[family->cell + at]);
     }
 }

@@ -14,11 +14,5 @@ void emit_build_info(struct walk *walk);
 /* `cell` is an offset into struct agent_figures. */
 void emit_agent_figure(struct walk *walk);
 
-/* `cell` is one of these. */
-enum {
-    PUSH_CONNECTED,
-    PUSH_FAILURES,
-    OTLP_EXPORTS,
-    OTLP_REJECTED_POINTS
-};
+/* `cell` of each destination of `output`, spread over the family's axis if it has one. */
 void emit_destinations(struct walk *walk);

@@ -1,8 +1,9 @@
-/* Turns a snapshot into series, and series into each exposition format. */
+/* Turns a summary into series, and series into each exposition format. */
 #pragma once
 
 #include "agent/base/buffer.h"
-#include "agent/serve/output_context.h"
+#include "agent/model/destination.h"
+#include "agent/model/snapshot.h"
 #include "collectors/host/process_usage.h"
 
 /* The agent's figures about itself. Each is NaN if it is not known. */
@@ -23,22 +24,18 @@ struct agent_figures {
     double web_config_current;
     double start_seconds;
     struct process_usage process;
-    const struct destination *destinations;
+    struct destination *const *destinations;
     size_t destination_count;
 };
 
+/* All but the first may be NULL. */
 struct metrics_input {
-    const struct snapshot *snapshot;
-    const struct cpu_model *cpu;
-    const struct pairs *labels; /* these three may be NULL */
+    const struct summary *summary;
+    const struct snapshot *snapshot; /* whose totals that is */
+    const struct pairs *labels;
     const struct string_list *exclude;
     const struct agent_figures *agent;
 };
-
-/* `agent` is filled in, and must outlive the result. */
-struct metrics_input metrics_input_of(struct output_context *output_context,
-                                      const struct config *config, const struct snapshot *snapshot,
-                                      struct agent_figures *agent);
 
 enum metrics_format {
     FORMAT_TEXT,

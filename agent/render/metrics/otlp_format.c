@@ -1,11 +1,12 @@
 #include "agent/render/metrics/otlp_format.h"
 
+#include "agent/base/clock.h"
 #include "agent/base/message.h"
 #include "agent/render/metrics/walk.h"
 #include "otlp/export.pb-c.h"
 
 #define TEMPORALITY_CUMULATIVE 2
-#define MAX_ATTRIBUTES (FAMILY_MAX_LABELS + CONFIG_MAX_LABELS)
+#define MAX_ATTRIBUTES (FAMILY_MAX_LABELS + MAX_CONSTANT_LABELS)
 
 struct attributes {
     Otlp__Attribute items[MAX_ATTRIBUTES], *list[MAX_ATTRIBUTES];
@@ -168,7 +169,7 @@ void otlp_encode(const struct metrics_input *input, const struct otlp_stamp *sta
     scope.name = "ibs_exporter";
     scope.version = IBS_VERSION;
     encoder.scope.scope = &scope;
-    encoder.scope.metrics = message_array(&encoder.arena, family_count);
+    encoder.scope.metrics = message_array(&encoder.arena, FAMILY_LIMIT);
     walk_series(input, add_series, &encoder);
 
     metrics.resource = &resource;

@@ -7,7 +7,7 @@
 /* Prometheus 2.42 takes an empty histogram for a classic one unless this is above 0. */
 #define ZERO_THRESHOLD 0x1p-128
 
-#define MAX_LABELS (FAMILY_MAX_LABELS + CONFIG_MAX_LABELS)
+#define MAX_LABELS (FAMILY_MAX_LABELS + MAX_CONSTANT_LABELS)
 
 struct encoder {
     const struct pairs *constant_labels;

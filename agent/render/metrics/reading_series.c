@@ -1,36 +1,29 @@
 #include "agent/render/metrics/reading_series.h"
 
-static void emit_readings(struct walk *walk, bool as_level)
+void emit_readings(struct walk *walk)
 {
-    const struct readings *readings = &walk->input->snapshot->readings;
-    char place[ID_WORD_SIZE];
+    const struct readings *readings = &walk->input->summary->readings;
+    const struct family *family = walk->family;
+    bool is_place_first =
+        strcmp(family->labels[0], reading_scope_label(family->readings->scope)) == 0;
+    char id[ID_WORD_SIZE];
 
     for (size_t i = 0; i < readings->count; i++) {
-        const struct reading_total *reading_total = &readings->items[i];
-        const struct reading_key *key = &reading_total->key;
+        const struct reading_total *total = &readings->items[i];
+        const struct reading_key *key = &total->key;
 
-        if (key->kind != walk->family->cell)
+        if (key->type != family->readings)
             continue;
-        id_word(key->place, place);
 
+        const char *place = total->group ? total->group->label : id_word((int)key->place, id);
         const char *const *labels =
-            key->kind == READING_EVENT ? LABELS(key->name, place) : LABELS(place, key->name);
+            is_place_first ? LABELS(place, key->name) : LABELS(key->name, place);
 
-        if (as_level)
-            walk_number(walk, labels, reading_total->level);
+        if (family->type == GAUGE)
+            walk_number(walk, labels, total->level);
         else if (key->scale < 1 || key->scale > 1)
-            walk_number(walk, labels, (double)reading_total->events * key->scale);
+            walk_number(walk, labels, (double)total->events * key->scale);
         else
-            walk_cells(walk, labels, &reading_total->events);
+            walk_cells(walk, labels, &total->events);
     }
-}
-
-void emit_reading_totals(struct walk *walk)
-{
-    emit_readings(walk, false);
-}
-
-void emit_reading_levels(struct walk *walk)
-{
-    emit_readings(walk, true);
 }

@@ -1,7 +1,7 @@
-/* The `emit` functions of the families that come from counters. `cell` is an enum reading_kind. */
+/* The `emit` function of the families that come from readings. */
 #pragma once
 
 #include "agent/render/metrics/walk.h"
 
-void emit_reading_totals(struct walk *walk);
-void emit_reading_levels(struct walk *walk);
+/* A counter gives the counts of its `readings`, and a gauge their levels. */
+void emit_readings(struct walk *walk);

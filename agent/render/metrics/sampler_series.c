@@ -2,7 +2,7 @@
 
 /* One sampler on the CPUs of one node. */
 struct place {
-    const struct sampler_totals *sampler;
+    const struct sampler_summary *sampler;
     struct reach reach;
     uint16_t node;
     const char *node_word;
@@ -27,19 +27,20 @@ uint32_t sources_of_host(const struct topology *topology)
 
 static void for_each_place(struct walk *walk, void (*emit)(struct walk *, const struct place *))
 {
-    const struct snapshot *snapshot = walk->input->snapshot;
-    const struct topology *topology = snapshot->topology;
+    const struct summary *summary = walk->input->summary;
+    const struct topology *topology = summary->topology;
+    const struct family *family = walk->family;
 
-    for (size_t i = 0; i < snapshot->sampler_count; i++) {
-        const struct sampler_totals *sampler = &snapshot->samplers[i];
+    for (size_t i = 0; i < summary->sampler_count; i++) {
+        const struct sampler_summary *sampler = &summary->samplers[i];
         struct reach reach = {&sampler->info, sampler->info.sources & sources_of_host(topology)};
         char word[ID_WORD_SIZE];
 
-        if (!(sampler->info.measures & BIT(walk->family->needs)) ||
-            (sampler->withheld & walk->family->facts))
+        if (!(sampler->info.measures & BIT(family->needs)) ||
+            (family->facts && (sampler_summary_withheld(sampler) & family->facts)))
             continue;
         for (uint16_t node = 0; node < topology->node_count; node++) {
-            const count_t *row = node_counts_row(sampler->node_counts, node);
+            const count_t *row = node_counts_row(sampler->nodes, node);
 
             if (node_counts_row_is_used(row))
                 emit(walk, &(struct place){sampler, reach, node,
@@ -79,7 +80,7 @@ void emit_cells(struct walk *walk)
 
 static void emit_place_numa(struct walk *walk, const struct place *place)
 {
-    const struct topology *topology = walk->input->snapshot->topology;
+    const struct topology *topology = walk->input->summary->topology;
     char word[ID_WORD_SIZE];
 
     for (uint16_t node = 0; node < topology->node_count; node++) {
@@ -106,25 +107,27 @@ void emit_numa(struct walk *walk)
 
 static void emit_place_peak(struct walk *walk, const struct place *place)
 {
+    const struct sampler_state *state =
+        &walk->input->snapshot->samplers[place->sampler - walk->input->summary->samplers];
     double peak;
 
-    memcpy(&peak, (const char *)&place->sampler->peaks[place->node] + walk->family->cell,
-           sizeof(peak));
+    memcpy(&peak, (const char *)&state->peaks[place->node] + walk->family->cell, sizeof(peak));
     if (peak > 0)
         walk_number(walk, LABELS(place->sampler->info.name, place->node_word), peak);
 }
 
 void emit_peak(struct walk *walk)
 {
-    for_each_place(walk, emit_place_peak);
+    if (walk->input->snapshot)
+        for_each_place(walk, emit_place_peak);
 }
 
 void emit_sampler_period(struct walk *walk)
 {
-    const struct snapshot *snapshot = walk->input->snapshot;
+    const struct summary *summary = walk->input->summary;
 
-    for (size_t i = 0; i < snapshot->sampler_count; i++) {
-        const struct sampler_info *info = &snapshot->samplers[i].info;
+    for (size_t i = 0; i < summary->sampler_count; i++) {
+        const struct sampler_info *info = &summary->samplers[i].info;
 
         if (info->period)
             walk_number(walk, LABELS(info->name), (double)info->period);
@@ -135,8 +138,8 @@ void emit_sampler_cpus(struct walk *walk)
 {
     const struct snapshot *snapshot = walk->input->snapshot;
 
-    for (size_t i = 0; i < snapshot->sampler_count; i++) {
-        const char *name = snapshot->samplers[i].info.name;
+    for (size_t i = 0; snapshot && i < snapshot->sampler_count; i++) {
+        const char *name = snapshot->totals.samplers[i].info.name;
         const struct sampler_cpus *cpus = &snapshot->samplers[i].cpus;
 
         if (!cpus->wanted && !cpus->excluded)

@@ -14,11 +14,11 @@ static bool is_excluded(const struct string_list *patterns, const char *name)
 void walk_series(const struct metrics_input *input,
                  void (*visit)(void *context, const struct series *series), void *context)
 {
-    for (size_t i = 0; i < family_count; i++) {
-        struct walk walk = {input, visit, context, &families[i], false, 0};
+    for (const struct family *family = families(); family->name; family++) {
+        struct walk walk = {input, visit, context, family, false, 0};
 
-        if (!is_excluded(input->exclude, families[i].name))
-            families[i].emit(&walk);
+        if (!is_excluded(input->exclude, family->name))
+            family->emit(&walk);
     }
 }
 

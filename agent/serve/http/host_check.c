@@ -3,6 +3,8 @@
 #include <netdb.h>
 #include <sys/utsname.h>
 
+#include "config/address.h"
+
 static bool listens_on_loopback(struct MHD_Connection *connection)
 {
     struct MHD_Daemon *daemon =
@@ -18,12 +20,12 @@ static bool listens_on_loopback(struct MHD_Connection *connection)
            host_kind_of(host) == HOST_LOOPBACK;
 }
 
-static bool is_our_name(struct output_context *output_context, const char *name)
+static bool is_our_name(const struct output_context *output_context, const char *name)
 {
-    struct config_ref *config_ref = current_config_current(&output_context->current_config);
+    struct config_ref *config_ref = current_config_get(output_context->current_config);
     const struct string_list *allowed = &config_ref->config.allowed_hosts;
     struct utsname kernel;
-    bool is_ours = host_names_match(name, output_context->host_name) ||
+    bool is_ours = host_names_match(name, output_context->run->host.name) ||
                    (uname(&kernel) == 0 && host_names_match(name, kernel.nodename));
 
     for (size_t i = 0; !is_ours && i < allowed->count; i++)
@@ -32,7 +34,7 @@ static bool is_our_name(struct output_context *output_context, const char *name)
     return is_ours;
 }
 
-bool host_is_allowed(struct output_context *output_context, struct MHD_Connection *connection)
+bool host_is_allowed(const struct output_context *output_context, struct MHD_Connection *connection)
 {
     const char *header = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host");
     char name[NI_MAXHOST];

@@ -9,4 +9,5 @@
 #include "agent/serve/output_context.h"
 
 /* False if the request came to a loopback listener under a name that is not ours. */
-bool host_is_allowed(struct output_context *output_context, struct MHD_Connection *connection);
+bool host_is_allowed(const struct output_context *output_context,
+                     struct MHD_Connection *connection);

@@ -2,8 +2,10 @@
 
 #include <stdlib.h>
 
-#include "agent/analysis/ranking.h"
+#include "agent/base/clock.h"
 #include "agent/net/auth.h"
+#include "agent/render/ranking_json.h"
+#include "agent/render/ranking_pprof.h"
 #include "config/units.h"
 
 #define USUAL_RANGE_NS (5 * NS_PER_MINUTE)
@@ -49,34 +51,35 @@ static bool take_time(const struct http_request *request, const char *name, int6
 static const char *parse_query(const struct http_request *request, struct rank_query *query)
 {
     const char *by = argument(request, "by");
+    struct selection *selection = &query->selection;
     int64_t now_ns = clock_now().wall_ns;
     uint64_t pid = 0, node = UINT64_MAX, limit = USUAL_ROWS;
 
-    *query = (struct rank_query){.start_wall_ns = INT64_MIN,
-                                 .end_wall_ns = now_ns,
-                                 .sampler = argument(request, "sampler"),
-                                 .cgroup = argument(request, "cgroup"),
-                                 .group = argument(request, "group"),
+    *query = (struct rank_query){.selection = SELECT_ALL,
                                  .shows_addresses = request->config->detail.addresses};
+    selection->end_wall_ns = now_ns;
+    selection->sampler = argument(request, "sampler");
+    selection->cgroup = argument(request, "cgroup");
+    selection->group = argument(request, "group");
     query->by = by ? rank_by_find(by) : BY_CGROUP;
     if (query->by == BY_COUNT)
         return "by: expected cgroup, process, symbol or cacheline\n";
-    if (!take_time(request, "start", now_ns, &query->start_wall_ns) ||
-        !take_time(request, "end", now_ns, &query->end_wall_ns))
+    if (!take_time(request, "start", now_ns, &selection->start_wall_ns) ||
+        !take_time(request, "end", now_ns, &selection->end_wall_ns))
         return "start and end: expected Unix seconds, a time such as 2026-03-01T03:12:00Z, or one "
                "such as -10m\n";
-    if (query->start_wall_ns == INT64_MIN)
-        query->start_wall_ns = query->end_wall_ns - USUAL_RANGE_NS;
-    if (query->start_wall_ns > query->end_wall_ns)
+    if (selection->start_wall_ns == INT64_MIN)
+        selection->start_wall_ns = selection->end_wall_ns - USUAL_RANGE_NS;
+    if (selection->start_wall_ns > selection->end_wall_ns)
         return "start is after end; swap them\n";
     /* A single moment stands for its minute. */
-    query->end_wall_ns += query->start_wall_ns == query->end_wall_ns;
+    selection->end_wall_ns += selection->start_wall_ns == selection->end_wall_ns;
     if (!take_number(request, "pid", INT32_MAX, &pid) ||
         !take_number(request, "cpu_node", INT16_MAX, &node) ||
         !take_number(request, "limit", MAX_ROWS, &limit))
         return "pid, cpu_node and limit: expected a whole number, for limit at most 1000\n";
-    query->pid = (int32_t)pid;
-    query->cpu_node = node == UINT64_MAX ? ANY_NODE : (int32_t)node;
+    selection->pid = (int32_t)pid;
+    selection->cpu_node = node == UINT64_MAX ? ANY_NODE : (int32_t)node;
     query->limit = limit;
     return NULL;
 }
@@ -112,17 +115,32 @@ static enum MHD_Result reply_through_worker(const struct http_request *request, 
                                  "too many rankings are waiting; try again later\n");
 }
 
-static void write_top(struct output_context *output_context, const struct rank_query *query,
-                      struct buffer *body)
+static void write_top(const struct output_context *context, struct job *job)
 {
-    json_add_to(body, json_put(ranks_json(output_context->ranks, query), "replay",
-                               json_boolean(output_context->is_replay)));
+    struct selection needs = rank_query_needs(&job->query);
+    struct summary summary = {0};
+    json_t *top = minutes_sum(context->minutes, &needs, &summary)
+                      ? ranking_json(&summary, &job->query)
+                      : NULL;
+    char text[CLOCK_TEXT_SIZE];
+    int64_t oldest_ns;
+
+    if (minutes_oldest(context->minutes, &oldest_ns))
+        top = json_put(top, "oldest", json_string(clock_format(oldest_ns, text)));
+    json_add_to(&job->body, json_put(top, "replay", json_boolean(context->run->host.is_replay)));
+    summary_free(&summary);
 }
 
-static void write_profile(struct output_context *output_context, const struct rank_query *query,
-                          struct buffer *body)
+static void write_profile(const struct output_context *context, struct job *job)
 {
-    ranks_write_pprof(output_context->ranks, query, body);
+    struct selection selection = job->query.selection;
+    struct summary summary = {0};
+
+    selection.tables = BIT(RANK_CODE);
+    job->body.failed = job->capture ? !minutes_sum_capture(context->minutes, job->capture, &summary)
+                                    : !minutes_sum(context->minutes, &selection, &summary);
+    ranking_write_pprof(&summary, &selection, &job->body);
+    summary_free(&summary);
 }
 
 enum MHD_Result serve_top(const struct http_request *request, const struct snapshot *snapshot)
@@ -132,7 +150,7 @@ enum MHD_Result serve_top(const struct http_request *request, const struct snaps
     const char *refusal = query.by == BY_CGROUP ? NULL : why_no_detail(request);
 
     (void)snapshot;
-    if (!misuse && query.by == BY_CGROUP && query.pid)
+    if (!misuse && query.by == BY_CGROUP && query.selection.pid)
         misuse = "pid: it needs by=process, symbol or cacheline\n";
     if (misuse)
         return reply_with_text(request->exchange, MHD_HTTP_BAD_REQUEST, misuse);
@@ -165,8 +183,8 @@ static enum MHD_Result wait_for_capture(const struct http_request *request)
 enum MHD_Result serve_profile(const struct http_request *request, const struct snapshot *snapshot)
 {
     const char *refusal = why_no_detail(request);
-    struct capture *capture = &request->state->capture;
-    struct ranks *ranks = request->output_context->ranks;
+    struct profile_capture *capture = &request->state->capture;
+    struct minutes *minutes = request->output_context->minutes;
     struct instant now = clock_now();
     struct rank_query query;
     const char *misuse = parse_query(request, &query);
@@ -184,9 +202,10 @@ enum MHD_Result serve_profile(const struct http_request *request, const struct s
                                misuse ? MHD_HTTP_BAD_REQUEST : MHD_HTTP_FORBIDDEN,
                                misuse ? misuse : refusal);
     if (seconds && !capture->id) {
-        *capture =
-            (struct capture){0, now.wall_ns, now.monotonic_ns + (int64_t)seconds * NS_PER_SECOND};
-        capture->id = ranks_begin_capture(ranks, capture->start_wall_ns, capture->end_ns);
+        *capture = (struct profile_capture){0, now.wall_ns,
+                                            now.monotonic_ns + (int64_t)seconds * NS_PER_SECOND};
+        capture->id = minutes_begin_capture(
+            minutes, now.wall_ns, now.wall_ns + (int64_t)seconds * NS_PER_SECOND, capture->end_ns);
         if (!capture->id)
             return reply_with_text(request->exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
                                    "too many profiles are being captured; try again later\n");
@@ -194,10 +213,9 @@ enum MHD_Result serve_profile(const struct http_request *request, const struct s
     if (seconds && now.monotonic_ns < capture->end_ns + SETTLE_NS)
         return wait_for_capture(request);
     if (seconds) {
-        query.capture = capture->id;
-        query.start_wall_ns = capture->start_wall_ns;
-        query.end_wall_ns = capture->start_wall_ns + (int64_t)seconds * NS_PER_SECOND;
+        query.selection.start_wall_ns = capture->start_wall_ns;
+        query.selection.end_wall_ns = capture->start_wall_ns + (int64_t)seconds * NS_PER_SECOND;
     }
-    return reply_through_worker(request, (struct job){write_profile, .query = query},
+    return reply_through_worker(request, (struct job){write_profile, query, .capture = capture->id},
                                 "application/octet-stream");
 }

@@ -1,17 +1,37 @@
 #include "agent/serve/http/routes.h"
 
+#include "agent/base/clock.h"
 #include "agent/render/status_json.h"
 #include "agent/serve/http/page.h"
 #include "agent/serve/http/parameters.h"
 #include "agent/serve/http/ranking_routes.h"
 #include "agent/serve/http/reply.h"
 
+static json_t *status_json(const struct http_request *request, const struct snapshot *snapshot)
+{
+    const struct run_info *run = request->output_context->run;
+    struct publisher_range range = publisher_range(request->output_context->publisher);
+    json_t *history =
+        json_pack("{sI sI sf sI}", "oldest_sequence", (json_int_t)range.oldest, "newest_sequence",
+                  (json_int_t)range.newest, "seconds", (double)range.held_ns / NS_PER_SECOND,
+                  "bytes", (json_int_t)range.bytes);
+    char started[CLOCK_TEXT_SIZE];
+
+    return json_pack(
+        "{ss sb ss ss sf sI so so so so}", "version", IBS_VERSION, "replay", run->host.is_replay,
+        "run_id", run->id, "started", clock_format(run->start_wall_ns, started), "window_seconds",
+        (double)request->config->window_ns / NS_PER_SECOND, "sequence",
+        (json_int_t)snapshot->sequence, "history", history, "host",
+        status_json_host(&snapshot->totals, &request->config->labels), "collectors",
+        status_json_collectors(&snapshot->status), "samplers", status_json_samplers(snapshot));
+}
+
 static enum MHD_Result serve_status(const struct http_request *request,
                                     const struct snapshot *snapshot)
 {
     struct buffer body = {0};
 
-    json_add_to(&body, status_json(request->output_context, request->config, snapshot));
+    json_add_to(&body, status_json(request, snapshot));
     return reply_with_body(request->exchange, MHD_HTTP_OK, &body,
                            HEADERS("Content-Type", "application/json"));
 }
@@ -26,7 +46,7 @@ static enum MHD_Result serve_stream(const struct http_request *request,
 static enum MHD_Result serve_healthy(const struct http_request *request,
                                      const struct snapshot *snapshot)
 {
-    const char *problem = output_context_problem(request->output_context);
+    const char *problem = agent_problem(request->output_context);
 
     (void)snapshot;
     if (problem)
@@ -38,7 +58,7 @@ static enum MHD_Result serve_ready(const struct http_request *request,
                                    const struct snapshot *snapshot)
 {
     (void)snapshot;
-    if (publisher_range(&request->output_context->publisher).ended)
+    if (publisher_range(request->output_context->publisher).ended)
         return reply_with_text(request->exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "stopping\n");
     return reply_with_text(request->exchange, MHD_HTTP_OK, "ready\n");
 }
@@ -87,13 +107,12 @@ enum MHD_Result routes_serve(const struct http_request *request)
         return reply_with_body(request->exchange, MHD_HTTP_BAD_REQUEST, &misuse,
                                HEADERS("Content-Type", "text/plain; charset=utf-8"));
 
-    struct snapshot *snapshot = publisher_snapshot(&request->output_context->publisher);
+    struct snapshot *snapshot = publisher_snapshot(request->output_context->publisher);
 
     if (!snapshot)
         return reply_with_text(request->exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "starting\n");
 
-    struct config_ref *config_ref =
-        current_config_current(&request->output_context->current_config);
+    struct config_ref *config_ref = current_config_get(request->output_context->current_config);
     struct http_request configured = *request;
 
     configured.config = &config_ref->config;

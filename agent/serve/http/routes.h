@@ -8,13 +8,16 @@
 /* What lasts as long as a request, through each time that it is served. */
 struct request_state {
     struct parked parked;
-    struct capture capture;
+    struct profile_capture {
+        uint64_t id; /* 0 for none */
+        int64_t start_wall_ns, end_ns;
+    } capture;
     struct job job;
     bool is_stream;
 };
 
 struct http_request {
-    struct output_context *output_context;
+    const struct output_context *output_context;
     struct http_streams *streams;
     struct scrapes *scrapes;
     struct worker *worker;

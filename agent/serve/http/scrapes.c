@@ -1,5 +1,6 @@
 #include "agent/serve/http/scrapes.h"
 
+#include "agent/base/clock.h"
 #include "agent/base/gzip.h"
 #include "agent/serve/http/negotiate.h"
 #include "agent/serve/http/routes.h"
@@ -17,7 +18,7 @@ static struct MHD_Response *encode(const struct http_request *request,
 {
     struct agent_figures figures;
     struct metrics_input input =
-        metrics_input_of(request->output_context, request->config, snapshot, &figures);
+        agent_metrics_input(request->output_context, request->config, snapshot, &figures);
     struct buffer body = {0};
 
     metrics_encode(&input, format, &body);

@@ -6,6 +6,7 @@
 #include <netinet/tcp.h>
 #include <stdlib.h>
 
+#include "agent/base/clock.h"
 #include "agent/net/auth.h"
 #include "agent/net/clients.h"
 #include "agent/serve/http/host_check.h"
@@ -20,7 +21,7 @@
 #define UNSENT_BYTES (32 * 1024)
 
 struct http_server {
-    struct output_context *output_context;
+    const struct output_context *output_context;
     struct parking parking;
     struct http_streams streams;
     struct scrapes scrapes;
@@ -59,7 +60,7 @@ static struct visitor *welcome(struct http_server *server, struct MHD_Connection
         shutdown(fd, SHUT_RDWR);
     setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){UNSENT_BYTES}, sizeof(int));
     if (visitor && clients_add(&server->clients, &visitor->client, fd))
-        server->output_context->counters.connections_evicted++;
+        server->output_context->counters->connections_evicted++;
     return visitor;
 }
 
@@ -89,7 +90,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     if (!visitor)
         return;
     if (visitor->state.capture.id)
-        ranks_end_capture(server->output_context->ranks, visitor->state.capture.id);
+        minutes_end_capture(server->output_context->minutes, visitor->state.capture.id);
     buffer_free(&visitor->state.job.body);
     visitor->state = (struct request_state){0};
     clients_mark(&server->clients, &visitor->client, CLIENT_IDLE);
@@ -128,7 +129,7 @@ static enum MHD_Result serve(struct http_server *server, const struct exchange *
     if (!visitor->state.is_stream &&
         !MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_SUSPENDED)
              ->suspended)
-        server->output_context->counters.connections_evicted +=
+        server->output_context->counters->connections_evicted +=
             clients_mark_reading(&server->clients, &visitor->client, clock_now().monotonic_ns);
     return result;
 }
@@ -227,7 +228,7 @@ static struct MHD_Daemon *start_daemon(struct http_server *server, int fd)
     /* clang-format on */
 }
 
-int http_server_start(struct http_server **out, struct output_context *output_context,
+int http_server_start(struct http_server **out, const struct output_context *output_context,
                       struct listeners *listeners, struct connection_limits limits)
 {
     struct http_server *server =
@@ -241,7 +242,7 @@ int http_server_start(struct http_server **out, struct output_context *output_co
     server->streams = (struct http_streams){output_context, &server->parking, limits.streams,
                                             PTHREAD_COND_INITIALIZER, 0};
 
-    int err = parking_open(&server->parking, publisher_listen(&output_context->publisher),
+    int err = parking_open(&server->parking, publisher_listen(output_context->publisher),
                            auth_listener(output_context->auth, AUTH_FOR_HTTP));
 
     if (!err)

@@ -8,7 +8,7 @@
 struct http_server;
 
 /* Takes over the listeners' sockets. Returns 0 or a negative errno. */
-int http_server_start(struct http_server **out, struct output_context *output_context,
+int http_server_start(struct http_server **out, const struct output_context *output_context,
                       struct listeners *listeners, struct connection_limits limits);
 /* End the publisher first, so that streams end cleanly. Takes NULL. */
 void http_server_stop(struct http_server *server);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "agent/base/clock.h"
 #include "agent/serve/stream_cursor.h"
 
 #define BLOCK_BYTES 8192
@@ -19,25 +20,25 @@ struct stream {
     struct parked parked;
     struct http_streams *streams;
     struct MHD_Connection *connection;
-    struct cursor cursor;
+    struct feed *feed;
     bool has_trailers;
 };
 
 static ssize_t read_locked(struct stream *stream, char *bytes, size_t capacity)
 {
-    struct cursor *cursor = &stream->cursor;
-    size_t size = cursor_read(cursor, bytes, capacity);
+    struct feed *feed = stream->feed;
+    size_t size = feed->read(feed, bytes, capacity);
 
-    if (!size && cursor->state == CURSOR_ENDED) {
+    if (!size && feed->state == FEED_ENDED) {
         if (stream->has_trailers)
             return MHD_CONTENT_READER_END_OF_STREAM;
         stream->has_trailers = true;
-        cursor->frame = frame_of_bytes(FRAME_FLAG_TRAILERS, trailers, strlen(trailers));
-        size = cursor_read(cursor, bytes, capacity);
+        cursor_append(feed, frame_of_bytes(FRAME_FLAG_TRAILERS, trailers, strlen(trailers)));
+        size = feed->read(feed, bytes, capacity);
     }
     if (size)
         return (ssize_t)size;
-    if (cursor->state != CURSOR_WAITING || client_has_left(stream->connection) ||
+    if (feed->state != FEED_WAITING || client_has_left(stream->connection) ||
         !parking_park(stream->streams->parking, &stream->parked, stream->connection, FOR_WINDOW))
         return MHD_CONTENT_READER_END_WITH_ERROR;
     return 0;
@@ -61,7 +62,7 @@ static void close_stream(void *context)
     struct stream *stream = context;
     struct http_streams *streams = stream->streams;
 
-    cursor_close(&stream->cursor);
+    stream->feed->close(stream->feed);
     free(stream);
     pthread_mutex_lock(&streams->parking->lock);
     streams->open_count--;
@@ -105,9 +106,8 @@ enum MHD_Result http_streams_serve(struct http_streams *streams, const struct ex
                                "after: expected a window's sequence number, such as after=0\n");
 
     struct stream *stream = calloc(1, sizeof(*stream));
-    int err = stream
-                  ? cursor_open(&stream->cursor, streams->output_context, &request, streams->limit)
-                  : -ENOMEM;
+    int err = stream ? cursor_open(&stream->feed, streams->output_context, &request, streams->limit)
+                     : -ENOMEM;
 
     if (err) {
         free(stream);

@@ -6,7 +6,7 @@
 #include "agent/serve/output_context.h"
 
 struct http_streams {
-    struct output_context *output_context;
+    const struct output_context *output_context;
     struct parking *parking;
     unsigned limit;
     pthread_cond_t closed; /* these two go with the parking's lock */

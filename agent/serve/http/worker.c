@@ -1,8 +1,10 @@
 #include "agent/serve/http/worker.h"
 
+#include "agent/base/clock.h"
+
 #define MAX_WAITING 64
 
-/* A ranking holds the lock that new samples need, so those get as much time as it took. */
+/* Whoever asks without end gets half of one core, and no more. */
 static void rest(struct worker *worker, int64_t began_ns)
 {
     int64_t end_ns = 2 * clock_now().monotonic_ns - began_ns;
@@ -32,7 +34,7 @@ static void *work(void *context)
         job->is_done = !worker->is_closed;
         pthread_mutex_unlock(&worker->lock);
         if (job->is_done)
-            job->write(worker->output_context, &job->query, &job->body);
+            job->write(worker->output_context, job);
         MHD_resume_connection(job->connection);
         pthread_mutex_lock(&worker->lock);
         rest(worker, began_ns);
@@ -41,7 +43,7 @@ static void *work(void *context)
     return NULL;
 }
 
-int worker_open(struct worker *worker, struct output_context *output_context)
+int worker_open(struct worker *worker, const struct output_context *output_context)
 {
     *worker = (struct worker){output_context, .lock = PTHREAD_MUTEX_INITIALIZER,
                               .changed = PTHREAD_COND_INITIALIZER};

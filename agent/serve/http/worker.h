@@ -10,10 +10,9 @@
 #include "agent/serve/output_context.h"
 
 struct job {
-    /* The query's texts belong to the connection. */
-    void (*write)(struct output_context *output_context, const struct rank_query *query,
-                  struct buffer *body);
-    struct rank_query query;
+    void (*write)(const struct output_context *context, struct job *job);
+    struct rank_query query; /* its texts belong to the connection */
+    uint64_t capture;        /* if it is not 0, this in place of the minutes */
     struct MHD_Connection *connection;
 
     struct buffer body;
@@ -22,7 +21,7 @@ struct job {
 };
 
 struct worker {
-    struct output_context *output_context;
+    const struct output_context *output_context;
     pthread_t thread;
     bool has_thread;
 
@@ -34,7 +33,7 @@ struct worker {
 };
 
 /* Returns 0 or a negative errno. Close it either way. */
-int worker_open(struct worker *worker, struct output_context *output_context);
+int worker_open(struct worker *worker, const struct output_context *output_context);
 /* The daemon asks again once the job is done or we stop. False if too many wait, or we stop. */
 bool worker_take(struct worker *worker, struct job *job);
 /* It must come before the daemons stop, as parking_close() does. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "agent/base/backoff.h"
+#include "agent/base/clock.h"
 #include "agent/base/gzip.h"
 #include "agent/base/log.h"
 #include "agent/base/message.h"
@@ -20,7 +21,7 @@
 #define LAST_TIMEOUT_NS NS_PER_SECOND
 
 struct otlp_exporter {
-    struct output_context *output_context;
+    const struct output_context *output_context;
     struct otlp_target target;
     struct destination *destination;
     int stop_fd;
@@ -50,19 +51,19 @@ static bool goes_on(void *context)
 
 static void encode_now(struct otlp_exporter *exporter, struct buffer *body)
 {
-    struct output_context *output_context = exporter->output_context;
-    struct snapshot *snapshot = publisher_snapshot(&output_context->publisher);
-    struct config_ref *config_ref = current_config_current(&output_context->current_config);
+    const struct output_context *output_context = exporter->output_context;
+    struct snapshot *snapshot = publisher_snapshot(output_context->publisher);
+    struct config_ref *config_ref = current_config_get(output_context->current_config);
     struct agent_figures figures;
 
     body->failed = !snapshot;
     if (snapshot) {
         struct metrics_input input =
-            metrics_input_of(output_context, &config_ref->config, snapshot, &figures);
+            agent_metrics_input(output_context, &config_ref->config, snapshot, &figures);
 
         otlp_encode(&input,
-                    &(struct otlp_stamp){output_context->host_name, output_context->start_wall_ns,
-                                         clock_now().wall_ns},
+                    &(struct otlp_stamp){output_context->run->host.name,
+                                         output_context->run->start_wall_ns, clock_now().wall_ns},
                     body);
     }
     config_ref_unref(config_ref);
@@ -86,7 +87,7 @@ static enum export_result judge_success(struct otlp_exporter *exporter, struct b
         buffer_printf(cause, "the receiver rejected %lld points: %.200s", (long long)rejected,
                       exporter->target.sends_secrets ? "its message may echo our headers"
                                                      : partial->message);
-    exporter->destination->rejected_points += (uint64_t)rejected;
+    exporter->destination->cells[OTLP_REJECTED_POINTS] += (uint64_t)rejected;
     arena_free(&arena);
     return cause->size ? EXPORT_PARTIAL : EXPORT_SUCCESS;
 }
@@ -135,7 +136,7 @@ static enum export_result export_once(struct otlp_exporter *exporter)
 
         outcome = judge(exporter, &reply, &cause);
     }
-    exporter->destination->exports[outcome]++;
+    exporter->destination->cells[OTLP_EXPORTS + outcome]++;
     if (outcome != exporter->previous && goes_on(exporter))
         log_at(outcome == EXPORT_SUCCESS ? LOG_INFO : LOG_WARN, "OTLP export", "endpoint",
                target->shown, "result", export_result_words.names[outcome], "cause",
@@ -171,7 +172,7 @@ static void *export_for_ever(void *context)
     return NULL;
 }
 
-int otlp_exporter_start(struct otlp_exporter **out, struct output_context *output_context,
+int otlp_exporter_start(struct otlp_exporter **out, const struct output_context *output_context,
                         const struct otlp_target *target, struct destination *destination,
                         int stop_fd)
 {

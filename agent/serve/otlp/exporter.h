@@ -10,7 +10,7 @@ struct otlp_exporter;
  * libcurl must be loaded. Returns 0 or a negative errno. Once `stop_fd` is readable, it exports
  * once more and ends.
  */
-int otlp_exporter_start(struct otlp_exporter **out, struct output_context *output_context,
+int otlp_exporter_start(struct otlp_exporter **out, const struct output_context *output_context,
                         const struct otlp_target *target, struct destination *destination,
                         int stop_fd);
 /* Takes NULL. */

@@ -5,11 +5,13 @@
 #include <sys/eventfd.h>
 
 #include "agent/base/backoff.h"
+#include "agent/base/clock.h"
 #include "agent/base/text.h"
 #include "agent/base/wake.h"
 #include "agent/net/fetch.h"
 #include "agent/net/grpc/client.h"
 #include "agent/net/grpc/methods.h"
+#include "agent/serve/stream_cursor.h"
 #include "config/units.h"
 
 #define FIRST_PAUSE_NS (50 * NS_PER_MS)

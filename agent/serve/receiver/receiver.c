@@ -8,6 +8,7 @@
 #include "agent/render/message_json.h"
 #include "agent/render/window_text.h"
 #include "agent/serve/receiver/recorder.h"
+#include "agent/wire/window_decode.h"
 
 static void fail(struct receiver *receiver, const char *what, int err)
 {
@@ -17,6 +18,19 @@ static void fail(struct receiver *receiver, const char *what, int err)
     receiver->failed = err != -EPIPE;
     receiver->window_limit = 0;
     clearerr(stdout);
+}
+
+static void print_text(const struct run *run, const Ibs__V1__StreamMessage *message)
+{
+    struct summary window = {0};
+    struct buffer line = {0};
+    bool is_added_up = message->kind_case == IBS__V1__STREAM_MESSAGE__KIND_WINDOW &&
+                       window_decode(&window, message->window, &window.host, NULL) == 0;
+
+    window_text_add(&line, run->host_name, message, is_added_up ? &window : NULL);
+    text_print_line(stdout, "%s", buffer_text(&line));
+    buffer_free(&line);
+    summary_free(&window);
 }
 
 static int print(enum watch_form form, const struct run *run, const Ibs__V1__StreamMessage *message)
@@ -32,11 +46,7 @@ static int print(enum watch_form form, const struct run *run, const Ibs__V1__Str
         json_decref(json);
         putchar('\n');
     } else {
-        struct buffer line = {0};
-
-        text_form_add(&line, run->host_name, message);
-        text_print_line(stdout, "%s", buffer_text(&line));
-        buffer_free(&line);
+        print_text(run, message);
     }
     return fflush(stdout) || ferror(stdout) ? -errno : 0;
 }

@@ -1,53 +1,33 @@
 #include "agent/serve/receiver/runs.h"
 
-#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-static int by_id(const void *left, const void *right)
-{
-    return strcmp(((const struct run *)left)->id, ((const struct run *)right)->id);
-}
 
 static void forget_oldest(struct runs *runs)
 {
     struct run *oldest = TAILQ_FIRST(&runs->finished);
 
     TAILQ_REMOVE(&runs->finished, oldest, link);
-    tdelete(oldest, &runs->by_id, by_id);
-    runs->count--;
-    free(oldest);
-}
-
-static struct run *add(struct runs *runs, const struct run *wanted)
-{
-    struct run *run = malloc(sizeof(*run));
-
-    if (!run || !tsearch(memcpy(run, wanted, sizeof(*run)), &runs->by_id, by_id)) {
-        free(run);
-        return NULL;
-    }
-    if (++runs->count > MAX_RUNS && !TAILQ_EMPTY(&runs->finished))
-        forget_oldest(runs);
-    return run;
+    map_remove(&runs->by_id, oldest);
 }
 
 struct run *runs_hold(struct runs *runs, const char *id, bool *is_new)
 {
-    struct run wanted = {.holders = 1};
+    struct run *run = *id && strlen(id) < sizeof(run->id)
+                          ? map_insert(&runs->by_id, id, strlen(id), sizeof(*run))
+                          : NULL;
 
-    if (!*id || snprintf(wanted.id, sizeof(wanted.id), "%s", id) >= (int)sizeof(wanted.id))
+    if (!run)
         return NULL;
-
-    struct run *const *found = tfind(&wanted, &runs->by_id, by_id);
-
-    *is_new = !found;
-    if (!found)
-        return add(runs, &wanted);
-    if (!(*found)->holders++)
-        TAILQ_REMOVE(&runs->finished, *found, link);
-    return *found;
+    *is_new = !run->id[0];
+    if (!run->holders++ && !*is_new)
+        TAILQ_REMOVE(&runs->finished, run, link);
+    if (*is_new)
+        memcpy(run->id, id, strlen(id));
+    if (runs->by_id.count > MAX_RUNS && !TAILQ_EMPTY(&runs->finished))
+        forget_oldest(runs);
+    return run;
 }
 
 void runs_release(struct runs *runs, struct run *run)
@@ -61,5 +41,5 @@ void runs_release(struct runs *runs, struct run *run)
 
 void runs_free(struct runs *runs)
 {
-    tdestroy(runs->by_id, free);
+    map_free(&runs->by_id);
 }

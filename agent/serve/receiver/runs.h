@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <sys/queue.h>
 
+#include "collectors/base/map.h"
+
 /* About 30 MB. Past it, the run that has been without a connection for longest is forgotten. */
 #define MAX_RUNS 100000
 
@@ -19,8 +21,7 @@ struct run {
 
 /* Starts zeroed. */
 struct runs {
-    void *by_id;
-    size_t count;
+    struct map by_id;
     TAILQ_HEAD(, run) finished; /* oldest first */
 };
 

@@ -62,11 +62,11 @@ static void tick(void)
     groups_admit(groups);
     groups_gather(groups, &host.counts, 0);
     groups_close_window(groups, &time);
-    for (size_t i = 0; i < groups->id_count; i++) {
-        struct group_name *name = groups->ids[i].group->name ? NULL : name_of(groups->ids[i].id);
+    map_foreach (const struct known_id, known, &groups->ids) {
+        struct group_name *name = known->group->name ? NULL : name_of(known->id);
 
         if (name)
-            groups_name(groups, groups->ids[i].id, name);
+            groups_name(groups, known->id, name);
         group_name_unref(name);
     }
     assert_true(groups->exported_count <= groups->limit);

@@ -6,8 +6,8 @@
 
 #include <stdio.h>
 
+#include "agent/collect/aggregation/aggregator_attribution.h"
 #include "agent/render/metrics/metrics.h"
-#include "agent/store/publisher.h"
 #include "ibs/v1/telemetry.pb-c.h"
 #include "tests/unit/memory_reader.h"
 
@@ -23,8 +23,10 @@ static struct {
     uint64_t seed, period, first_cgroup;
     struct instant now;
     struct schedule schedule;
-    struct aggregator aggregator;
-    struct publisher publisher;
+    struct run_info run;
+    struct aggregator *aggregator;
+    struct publisher *publisher;
+    size_t group_limit;
     struct sampler sampler;
     struct cpuset online;
     struct memory_reader *readers[CPUS];
@@ -36,7 +38,7 @@ static struct {
 
 static struct sample_sink sink_of(const struct cpu_reader *reader)
 {
-    return sampler_counts_sink(aggregator_open_sampler(&world.aggregator, reader->info));
+    return sampler_counts_sink(aggregator_open_sampler(world.aggregator, reader->info));
 }
 
 static void drain(void *context, struct cpu_reader *reader)
@@ -124,8 +126,8 @@ static void produce(uint32_t cpu)
 
 static void add_newest_window(void)
 {
-    struct publisher_range range = publisher_range(&world.publisher);
-    struct frame *frame = publisher_window(&world.publisher, range.newest, &range);
+    struct publisher_range range = publisher_range(world.publisher);
+    struct frame *frame = publisher_window(world.publisher, range.newest, &range);
     Ibs__V1__StreamMessage *message = ibs__v1__stream_message__unpack(
         NULL, frame->size - FRAME_HEADER_SIZE, frame->bytes + FRAME_HEADER_SIZE);
     const Ibs__V1__Window *window = message->window;
@@ -149,9 +151,9 @@ static void add_newest_window(void)
 
 static void read_totals(void)
 {
-    const struct snapshot *snapshot = world.publisher.snapshot;
+    struct snapshot *snapshot = publisher_snapshot(world.publisher);
     const struct node_counts *node_counts =
-        snapshot->sampler_count ? snapshot->samplers[0].node_counts : NULL;
+        snapshot->sampler_count ? snapshot->totals.samplers[0].nodes : NULL;
 
     world.totals = (struct counts){0};
     for (uint16_t node = 0; node_counts && node < node_counts->node_count; node++) {
@@ -160,6 +162,8 @@ static void read_totals(void)
         world.totals.invalid += node_counts_row(node_counts, node)[CELL_INVALID_SAMPLES];
         world.totals.events += node_counts_row(node_counts, node)[CELL_EVENTS + MODE_USER];
     }
+    assert_true(snapshot->totals.group_count <= world.group_limit + 2);
+    snapshot_unref(snapshot);
 }
 
 /* Windows cannot be negative, so totals that equal their sum never fall. */
@@ -168,7 +172,7 @@ static void tick(void)
     struct window_time time = schedule_window(&world.schedule, world.now);
 
     sampler_visit_readers(&world.sampler, drain);
-    assert_int_equal(publisher_post_window(&world.publisher, &world.aggregator, &time), 0);
+    assert_true(aggregator_close_window(world.aggregator, &time));
     schedule_advance(&world.schedule, world.now);
     assert_int_equal((world.schedule.deadline_ns - world.now.monotonic_ns + world.now.wall_ns) %
                          world.schedule.length_ns,
@@ -177,24 +181,27 @@ static void tick(void)
     read_totals();
     assert_memory_equal(&world.totals, &world.windows, sizeof(world.totals));
     assert_int_equal(world.covered_ns, world.now.monotonic_ns);
-    assert_true(world.aggregator.groups.exported_count <= world.aggregator.groups.limit);
 }
 
 static void name_some_cgroups(void)
 {
-    struct groups *groups = &world.aggregator.groups;
+    static struct attribution_batch batch;
+    struct sample_queue queue = {0};
     char label[24];
 
-    for (size_t i = 0; i < groups->id_count; i++) {
-        if (groups->ids[i].group->name || !one_in(3))
+    assert_true(aggregator_take_batch(world.aggregator, &queue, &batch));
+    for (size_t i = 0; i < batch.id_count; i++) {
+        if (!one_in(3))
             continue;
-        snprintf(label, sizeof(label), "/%u", (unsigned)groups->ids[i].id / 2);
+        snprintf(label, sizeof(label), "/%u", (unsigned)batch.ids[i] / 2);
 
         struct group_name *name = group_name_new(&(struct group_name){.label = label});
 
-        groups_name(groups, groups->ids[i].id, one_in(10) ? NULL : name);
+        aggregator_name_cgroup(world.aggregator, batch.ids[i], one_in(10) ? NULL : name);
         group_name_unref(name);
     }
+    sample_queue_free(&queue);
+    free(batch.samplers);
 }
 
 static void reload(void)
@@ -202,8 +209,8 @@ static void reload(void)
     sampler_detach(&world.sampler, world.now.monotonic_ns);
     world.period = 1 + random_below(&world.seed, 2000000000);
     world.schedule.length_ns = NS_PER_SECOND * (1 + (int64_t)random_below(&world.seed, 3));
-    groups_set_limit(&world.aggregator.groups, 1 + random_below(&world.seed, 8));
-    groups_forget_names(&world.aggregator.groups);
+    world.group_limit = 1 + random_below(&world.seed, 8);
+    aggregator_regroup(world.aggregator, world.group_limit, true);
 }
 
 static void disturb(void)
@@ -265,9 +272,11 @@ TEST(all_that_was_produced_is_accepted_lost_or_invalid_and_windows_add_up)
         world.seed = world.period = world.first_cgroup = seed;
         world.now.wall_ns = 1800000000 * NS_PER_SECOND;
         schedule_init(&world.schedule, NS_PER_SECOND, world.now);
-        aggregator_init(&world.aggregator, topology);
-        groups_init(&world.aggregator.groups, 4, world.now);
-        publisher_init(&world.publisher, 10 * NS_PER_SECOND, SIZE_MAX);
+        world.publisher = publisher_new(10 * NS_PER_SECOND, SIZE_MAX);
+        world.aggregator = aggregator_new(&world.run, topology, world.publisher);
+        world.group_limit = 4;
+        aggregator_start_attribution(world.aggregator, &(struct attribution_limits){4}, world.now);
+        aggregator_set_status(world.aggregator, &(struct status){0});
         sampler_init(&world.sampler, &backend, &host);
         for (int i = 0; i < STEPS; i++)
             step();
@@ -275,8 +284,8 @@ TEST(all_that_was_produced_is_accepted_lost_or_invalid_and_windows_add_up)
         tick();
         assert_true(world.truth.samples > 10000 && world.truth.lost && world.truth.invalid);
         assert_memory_equal(&world.totals, &world.truth, sizeof(world.truth));
-        publisher_free(&world.publisher);
-        aggregator_free(&world.aggregator);
+        publisher_free(world.publisher);
+        aggregator_free(world.aggregator);
     }
     topology_unref(topology);
 }
@@ -287,12 +296,11 @@ TEST(a_year_of_a_large_host_passes_64_bits_and_stays_exact)
     const struct sampler_info info = {"year", .measures = UINT32_MAX};
     struct topology *topology = test_topology(NULL, 16, 48);
     struct buffer text = {0};
-    struct aggregator aggregator;
+    struct aggregator *aggregator = aggregator_new(&world.run, topology, NULL);
 
-    aggregator_init(&aggregator, topology);
-    groups_init(&aggregator.groups, 1, (struct instant){0});
+    aggregator_start_attribution(aggregator, &(struct attribution_limits){1}, (struct instant){0});
 
-    struct sample_sink sink = sampler_counts_sink(aggregator_open_sampler(&aggregator, &info));
+    struct sample_sink sink = sampler_counts_sink(aggregator_open_sampler(aggregator, &info));
 
     for (int64_t hour = 1; hour <= 8760; hour++) {
         const struct window_time time = {0, 3600 * NS_PER_SECOND, hour * 3600 * NS_PER_SECOND};
@@ -303,20 +311,19 @@ TEST(a_year_of_a_large_host_passes_64_bits_and_stays_exact)
                                           .op = OP_LOAD, .source = SOURCE_LOCAL_DRAM,
                                           .has_latency = true, .latency_cycles = 1000},
                          1);
-        aggregator_gather(&aggregator, &time);
-        aggregator_close_window(&aggregator, &time);
+        aggregator_close_window(aggregator, &time);
     }
 
-    struct snapshot *snapshot = snapshot_take(&aggregator);
+    struct snapshot *snapshot = aggregator_snapshot(aggregator);
 
-    metrics_encode(&(struct metrics_input){snapshot, &(struct cpu_model){0}}, FORMAT_TEXT, &text);
+    metrics_encode(&(struct metrics_input){&snapshot->totals, snapshot}, FORMAT_TEXT, &text);
     assert_non_null(strstr(
         buffer_text(&text),
         "_sum{sampler=\"year\",cpu_node=\"15\",source=\"local_dram\"} 15137280000000000000000\n"));
     assert_non_null(strstr(text.bytes, "served_by=\"local_dram\"} 242196480000000000000000\n"));
     buffer_free(&text);
     snapshot_unref(snapshot);
-    aggregator_free(&aggregator);
+    aggregator_free(aggregator);
     topology_unref(topology);
 }
 

@@ -1,6 +1,7 @@
 #include "tests/unit/test.h"
 
-#include "agent/store/publisher.h"
+#include "agent/collect/aggregation/aggregator_attribution.h"
+#include "agent/store/window_ring.h"
 #include "ibs/v1/telemetry.pb-c.h"
 
 #define NODES 16
@@ -79,7 +80,7 @@ static void add_frame(struct sums *sums, struct publisher *publisher, uint64_t s
 static void read_totals(struct sums *sums, struct publisher *publisher)
 {
     struct snapshot *snapshot = publisher_snapshot(publisher);
-    const struct node_counts *node_counts = snapshot->samplers[0].node_counts;
+    const struct node_counts *node_counts = snapshot->totals.samplers[0].nodes;
 
     for (uint16_t from = 0; from < node_counts->node_count; from++) {
         const count_t *row = node_counts_row(node_counts, from);
@@ -96,32 +97,43 @@ static void read_totals(struct sums *sums, struct publisher *publisher)
     snapshot_unref(snapshot);
 }
 
-static struct sample_sink start(struct aggregator *aggregator, struct publisher *publisher,
-                                unsigned nodes)
-{
-    struct topology *topology = test_topology(NULL, nodes, CPUS_PER_NODE);
+static struct {
+    struct run_info run;
+    struct topology *topology;
+    struct aggregator *aggregator;
+    struct publisher *publisher;
+    uint64_t sequence;
+} host;
 
-    aggregator_init(aggregator, topology);
-    topology_unref(topology);
-    publisher_init(publisher, 5 * NS_PER_SECOND, SIZE_MAX);
-    return sampler_counts_sink(aggregator_open_sampler(aggregator, &info));
+static struct sample_sink start(unsigned nodes)
+{
+    host.topology = test_topology(NULL, nodes, CPUS_PER_NODE);
+    host.publisher = publisher_new(5 * NS_PER_SECOND, SIZE_MAX);
+    host.aggregator = aggregator_new(&host.run, host.topology, host.publisher);
+    host.sequence = 0;
+    aggregator_set_status(host.aggregator, &(struct status){0});
+    return sampler_counts_sink(aggregator_open_sampler(host.aggregator, &info));
 }
 
-static void close_window(struct aggregator *aggregator, struct publisher *publisher)
+static void close_window(void)
 {
-    struct window_time time = {0, NS_PER_SECOND,
-                               (int64_t)(aggregator->sequence + 1) * NS_PER_SECOND};
+    struct window_time time = {0, NS_PER_SECOND, (int64_t)++host.sequence * NS_PER_SECOND};
 
-    assert_int_equal(publisher_post_window(publisher, aggregator, &time), 0);
+    assert_true(aggregator_close_window(host.aggregator, &time));
+}
+
+static void stop(void)
+{
+    aggregator_free(host.aggregator);
+    publisher_free(host.publisher);
+    topology_unref(host.topology);
 }
 
 TEST(windows_add_up_to_the_totals_while_nodes_are_added)
 {
     static struct sums expected, streamed, totals;
-    struct aggregator aggregator;
-    struct publisher publisher;
     unsigned nodes = 1;
-    struct sample_sink sink = start(&aggregator, &publisher, nodes);
+    struct sample_sink sink = start(nodes);
     uint64_t seed = 5;
 
     for (int step = 0; step < 60000; step++) {
@@ -130,22 +142,22 @@ TEST(windows_add_up_to_the_totals_while_nodes_are_added)
         sink.samples(sink.context, &sample, 1);
         model(&expected, &sample, nodes);
         if (nodes < NODES && random_below(&seed, 2000) == 0) {
-            struct topology *grown = test_topology(aggregator.topology, ++nodes, CPUS_PER_NODE);
+            struct topology *grown = test_topology(host.topology, ++nodes, CPUS_PER_NODE);
 
-            assert_int_equal(aggregator_set_topology(&aggregator, grown), 0);
-            topology_unref(grown);
+            assert_int_equal(aggregator_set_topology(host.aggregator, grown), 0);
+            topology_unref(host.topology);
+            host.topology = grown;
         }
         if (random_below(&seed, 300) == 0) {
-            close_window(&aggregator, &publisher);
-            add_frame(&streamed, &publisher, aggregator.sequence);
-            read_totals(&totals, &publisher);
+            close_window();
+            add_frame(&streamed, host.publisher, host.sequence);
+            read_totals(&totals, host.publisher);
             assert_memory_equal(&streamed, &expected, sizeof(expected));
             assert_memory_equal(&totals, &expected, sizeof(expected));
         }
     }
     assert_true(totals.samples[NODES] > 0); /* CPUs 720 to 767 */
-    publisher_free(&publisher);
-    aggregator_free(&aggregator);
+    stop();
 }
 
 static void count_dram_loads(const struct sample_sink *sink, int count, uint64_t period,
@@ -164,18 +176,15 @@ static void count_dram_loads(const struct sample_sink *sink, int count, uint64_t
 TEST(totals_pass_2_to_the_64_without_wrapping)
 {
     static struct sums totals;
-    struct aggregator aggregator;
-    struct publisher publisher;
-    struct sample_sink sink = start(&aggregator, &publisher, 1);
+    struct sample_sink sink = start(1);
 
     for (int window = 0; window < 10; window++) {
         count_dram_loads(&sink, 1, BIT64(50), 1 << 13);
-        close_window(&aggregator, &publisher);
+        close_window();
     }
-    read_totals(&totals, &publisher);
+    read_totals(&totals, host.publisher);
     assert_true(totals.cycles[1][SOURCE_LOCAL_DRAM] == (count_t)5 << 64);
-    publisher_free(&publisher);
-    aggregator_free(&aggregator);
+    stop();
 }
 
 static struct peak peak_of(struct publisher *publisher)
@@ -189,52 +198,46 @@ static struct peak peak_of(struct publisher *publisher)
 
 TEST(sparse_windows_are_joined_into_the_shortest_stretches_with_30_samples)
 {
-    struct aggregator aggregator;
-    struct publisher publisher;
-    struct sample_sink sink = start(&aggregator, &publisher, 1);
+    struct sample_sink sink = start(1);
 
     for (int window = 0; window < 40; window++) {
         bool is_burst = window >= 20 && window < 23;
 
         count_dram_loads(&sink, is_burst ? 10 : 3, 1000, is_burst ? 900 : 300);
-        close_window(&aggregator, &publisher);
+        close_window();
         if (window < 20)
-            assert_int_equal(peak_of(&publisher).loads_per_second, window < 9 ? 0 : 3000);
+            assert_int_equal(peak_of(host.publisher).loads_per_second, window < 9 ? 0 : 3000);
     }
-    assert_int_equal(peak_of(&publisher).loads_per_second, 10000);
-    assert_int_equal(peak_of(&publisher).latency_cycles, 900);
+    assert_int_equal(peak_of(host.publisher).loads_per_second, 10000);
+    assert_int_equal(peak_of(host.publisher).latency_cycles, 900);
     /* Thirty samples that take longer than a minute are no peak. */
     for (int window = 0; window < 300; window++) {
         count_dram_loads(&sink, window % 3 == 0, 1000, 300);
-        close_window(&aggregator, &publisher);
+        close_window();
     }
-    assert_int_equal(peak_of(&publisher).loads_per_second, 0);
-    publisher_free(&publisher);
-    aggregator_free(&aggregator);
+    assert_int_equal(peak_of(host.publisher).loads_per_second, 0);
+    stop();
 }
 
 TEST(a_peak_needs_30_samples_and_lasts_a_minute)
 {
-    struct aggregator aggregator;
-    struct publisher publisher;
-    struct sample_sink sink = start(&aggregator, &publisher, 1);
+    struct sample_sink sink = start(1);
 
     count_dram_loads(&sink, 29, 1000000, 9000);
-    close_window(&aggregator, &publisher);
-    assert_int_equal(peak_of(&publisher).loads_per_second, 0);
+    close_window();
+    assert_int_equal(peak_of(host.publisher).loads_per_second, 0);
     count_dram_loads(&sink, 30, 1000, 800);
-    close_window(&aggregator, &publisher);
+    close_window();
     count_dram_loads(&sink, 50, 1000, 300);
     for (int window = 0; window < 60; window++)
-        close_window(&aggregator, &publisher);
-    assert_int_equal(peak_of(&publisher).loads_per_second, 50000);
-    assert_int_equal(peak_of(&publisher).latency_cycles, 800);
-    close_window(&aggregator, &publisher);
-    assert_int_equal(peak_of(&publisher).latency_cycles, 300);
-    close_window(&aggregator, &publisher);
-    assert_int_equal(peak_of(&publisher).latency_cycles, 0);
-    publisher_free(&publisher);
-    aggregator_free(&aggregator);
+        close_window();
+    assert_int_equal(peak_of(host.publisher).loads_per_second, 50000);
+    assert_int_equal(peak_of(host.publisher).latency_cycles, 800);
+    close_window();
+    assert_int_equal(peak_of(host.publisher).latency_cycles, 300);
+    close_window();
+    assert_int_equal(peak_of(host.publisher).latency_cycles, 0);
+    stop();
 }
 
 static struct instant at_ms(int64_t monotonic, int64_t wall)
@@ -264,21 +267,76 @@ TEST(windows_end_on_wall_clock_multiples_and_a_step_realigns_the_next)
     assert_int_equal(schedule.deadline_ns, 10050 * NS_PER_MS);
 }
 
+static void take_reading(const struct reading_type *type, int64_t place, struct reading_value value)
+{
+    struct reading_sink sink = aggregator_reading_sink(host.aggregator);
+
+    sink.take(sink.context, &(struct reading_key){type, place, "anon", .scale = 1}, &value);
+}
+
 TEST(readings_past_the_limit_are_counted)
 {
-    const struct reading_value reading = {.count.running_ns = 1};
-    struct readings readings = {0}, copy;
+    start(1);
+    for (int i = 0; i <= READING_LIMIT + 3; i++)
+        take_reading(&event_readings, i % (READING_LIMIT + 3), (struct reading_value){{1, 1, 1}});
 
-    for (int i = 0; i < READING_LIMIT + 3; i++) {
-        struct reading_key key = {.place = i};
+    struct snapshot *snapshot = aggregator_snapshot(host.aggregator);
 
-        readings_add(&readings, &key, &reading);
-    }
-    assert_int_equal(readings_add(&readings, &(struct reading_key){.place = 0}, &reading), 0);
-    assert_true(readings_copy(&copy, &readings));
-    assert_int_equal(copy.dropped, 3);
-    readings_free(&copy);
-    readings_free(&readings);
+    assert_int_equal(snapshot->readings_dropped, 3);
+    snapshot_unref(snapshot);
+    stop();
+}
+
+static void name_cgroup(uint64_t id, const char *label)
+{
+    struct group_name *name = group_name_new(&(struct group_name){.label = label});
+
+    aggregator_name_cgroup(host.aggregator, id, name);
+    group_name_unref(name);
+}
+
+static double level_of(const char *label)
+{
+    struct snapshot *snapshot = aggregator_snapshot(host.aggregator);
+    double level = -1;
+
+    for (size_t i = 0; i < snapshot->totals.readings.count; i++)
+        if (strcmp(snapshot->totals.readings.items[i].group->label, label) == 0)
+            level = snapshot->totals.readings.items[i].level;
+    snapshot_unref(snapshot);
+    return level;
+}
+
+TEST(a_cgroups_reading_counts_for_its_group_while_that_has_series)
+{
+    static const struct reading_type memory = {"memory", .is_level = true, SCOPE_GROUP};
+    const struct sampler_info with_groups = {"groups", .measures = BIT(MEASURES_CGROUPS)};
+
+    start(1);
+    aggregator_start_attribution(host.aggregator, &(struct attribution_limits){1},
+                                 (struct instant){0});
+
+    struct sample_sink sink =
+        sampler_counts_sink(aggregator_open_sampler(host.aggregator, &with_groups));
+
+    for (uint64_t id = 1; id <= 3; id++)
+        sink.samples(sink.context, &(struct sample){.period = 1, .cgroup_id = id}, 1);
+    close_window();
+    name_cgroup(1, "/db");
+    name_cgroup(2, "/db");
+    name_cgroup(3, "/beyond-the-limit");
+    for (int64_t id = 1; id <= 4; id++)
+        take_reading(&memory, id, (struct reading_value){.level = (double)(10 * id)});
+    close_window();
+    assert_true(level_of("/db") == 30 && level_of("other") == 30 && level_of("unknown") == 40);
+
+    struct group_name *db = aggregator_group_of(host.aggregator, 1);
+
+    aggregator_retire_group(host.aggregator, db, true, INT64_MAX);
+    group_name_unref(db);
+    close_window();
+    assert_true(level_of("/db") == -1);
+    stop();
 }
 
 static void append(struct window_ring *ring, size_t size)
@@ -317,5 +375,6 @@ RUN_TESTS(CASE(windows_add_up_to_the_totals_while_nodes_are_added),
           CASE(sparse_windows_are_joined_into_the_shortest_stretches_with_30_samples),
           CASE(a_peak_needs_30_samples_and_lasts_a_minute),
           CASE(windows_end_on_wall_clock_multiples_and_a_step_realigns_the_next),
+          CASE(a_cgroups_reading_counts_for_its_group_while_that_has_series),
           CASE(readings_past_the_limit_are_counted),
           CASE(the_history_keeps_to_both_limits_and_always_has_the_newest))

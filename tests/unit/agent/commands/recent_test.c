@@ -1,5 +1,6 @@
 #include "tests/unit/test.h"
 
+#include "agent/analysis/reading_figures.h"
 #include "agent/base/frame.h"
 #include "agent/commands/top/recent.h"
 
@@ -56,12 +57,10 @@ static void take_window(struct recent *recent, uint32_t ibs_cpus, uint32_t clock
     take(recent, &message);
 }
 
-static struct recent_sums *sum(const struct recent *recent)
+static const char *sampler_of(struct recent *recent)
 {
-    static struct recent_sums sums;
-
-    recent_sum(&sums, recent, 0, UINT64_C(10) * SECOND);
-    return &sums;
+    recent_refresh(recent);
+    return recent->sampler ? recent->sampler->info.name : NULL;
 }
 
 TEST(top_shows_the_best_sampler_that_still_runs_over_the_time_that_it_ran)
@@ -71,13 +70,13 @@ TEST(top_shows_the_best_sampler_that_still_runs_over_the_time_that_it_ran)
     take_host(&recent, false);
     take_window(&recent, 4, 0);
     take_window(&recent, 4, 4);
-    assert_string_equal(sum(&recent)->sampler, "ibs_op");
-    assert_true(sum(&recent)->has_memory && sum(&recent)->seconds == 2);
+    assert_string_equal(sampler_of(&recent), "ibs_op");
+    assert_true(recent.sum.duration_ns == 2 * NS_PER_SECOND);
     take_window(&recent, 0, 4);
-    assert_string_equal(sum(&recent)->sampler, "cpu-clock");
-    assert_true(!sum(&recent)->has_memory && sum(&recent)->seconds == 2);
+    assert_string_equal(sampler_of(&recent), "cpu-clock");
+    assert_true(recent.sum.duration_ns == 2 * NS_PER_SECOND);
     take_window(&recent, 0, 0);
-    assert_null(sum(&recent)->sampler);
+    assert_null(sampler_of(&recent));
     recent_free(&recent);
 }
 
@@ -87,8 +86,8 @@ TEST(a_replay_wants_no_cpu_and_is_shown_all_the_same)
 
     take_host(&recent, true);
     take_window(&recent, 0, 0);
-    assert_string_equal(sum(&recent)->sampler, "ibs_op");
-    assert_true(sum(&recent)->all.samples == 100);
+    assert_string_equal(sampler_of(&recent), "ibs_op");
+    assert_true(node_counts_row(recent.sampler->nodes, 1)[CELL_SAMPLES] == 100);
     recent_free(&recent);
 }
 
@@ -98,7 +97,10 @@ TEST(bandwidth_is_over_the_time_between_readings)
 
     take_host(&recent, false);
     take_window(&recent, 4, 0);
-    assert_true(sum(&recent)->dram_bytes / sum(&recent)->counted_seconds == 200);
+    recent_refresh(&recent);
+    assert_true(
+        reading_figures_of(&recent.sum.readings, &dram_readings, NULL, ANY_PLACE).per_second ==
+        200);
     recent_free(&recent);
 }
 

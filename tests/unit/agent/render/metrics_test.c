@@ -1,5 +1,6 @@
 #include "tests/unit/test.h"
 
+#include "agent/collect/aggregation/aggregator.h"
 #include "agent/render/metrics/family.h"
 #include "agent/serve/http/negotiate.h"
 #include "collectors/ibs/unit.h"
@@ -40,9 +41,9 @@ TEST(the_best_supported_format_wins)
 
 TEST(the_table_needs_no_escaping_and_no_constant_label_can_clash_with_it)
 {
-    for (size_t i = 0; i < family_count; i++) {
-        assert_null(strpbrk(families[i].help, "\\\"\n|"));
-        for (const char *const *label = families[i].labels; *label; label++)
+    for (const struct family *family = families(); family->name; family++) {
+        assert_null(strpbrk(family->help, "\\\"\n|"));
+        for (const char *const *label = family->labels; *label; label++)
             assert_true(config_label_is_reserved(*label));
     }
 }
@@ -56,21 +57,19 @@ static struct buffer encode(unsigned nodes, struct cpu_model cpu, enum metrics_f
     struct sampler_info info =
         ibs_sampler_info(&(struct ibs_settings){IBS_OP}, &quirks, quirks.usual_caps);
     struct buffer body = {0};
-    struct aggregator aggregator;
+    const struct run_info run = {.host.cpu = cpu};
+    struct aggregator *aggregator = aggregator_new(&run, topology, NULL);
+    struct sampler_counts *counts = aggregator_open_sampler(aggregator, &info);
 
-    aggregator_init(&aggregator, topology);
+    sampler_counts_add_cpu(counts, 0);
+    sampler_counts_sink(counts).samples(counts, samples, count);
+    aggregator_close_window(aggregator, &(struct window_time){0});
 
-    struct account *account = aggregator_open_sampler(&aggregator, &info);
+    struct snapshot *snapshot = aggregator_snapshot(aggregator);
 
-    sampler_counts_add_cpu(account, 0);
-    sampler_counts_sink(account).samples(account, samples, count);
-    aggregator_close_window(&aggregator, &(struct window_time){0});
-
-    struct snapshot *snapshot = snapshot_take(&aggregator);
-
-    metrics_encode(&(struct metrics_input){snapshot, &cpu}, format, &body);
+    metrics_encode(&(struct metrics_input){&snapshot->totals, snapshot}, format, &body);
     snapshot_unref(snapshot);
-    aggregator_free(&aggregator);
+    aggregator_free(aggregator);
     topology_unref(topology);
     return body;
 }

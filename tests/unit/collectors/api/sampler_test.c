@@ -170,6 +170,12 @@ TEST(a_period_of_centuries_is_never_silence)
     assert_int_equal(machine.sampler.cpus.silent, 0);
 }
 
+static void use_test_backend(void *context, const struct sampler *sampler)
+{
+    (void)context;
+    sampler_init((struct sampler *)sampler, &machine.backend, &host);
+}
+
 TEST(a_suspend_reopens_every_event)
 {
     static const struct platform platform = {
@@ -178,22 +184,26 @@ TEST(a_suspend_reopens_every_event)
     struct topology *topology = test_topology(NULL, 1, 4);
     struct config_error error;
     struct config config;
-    struct collector_set collector_set;
     struct status status;
 
     assert_true(config_load(&config, yaml, strlen(yaml), NULL, &error));
-    assert_int_equal(collector_set_init(&collector_set, &config, &platform, &host), 0);
-    sampler_init(&collector_set.entries[0]->sampler, &machine.backend, &host);
-    collector_set_sweep(&collector_set, topology,
+
+    struct collector_set *set = collector_set_new(&config, &platform, &host, (struct instant){0});
+
+    collector_set_visit_samplers(set, use_test_backend, NULL);
+    status.count = 0;
+    collector_set_sweep(set, topology, &(struct pauses){0}, NULL,
                         (struct instant){.suspended_ns = 7 * NS_PER_SECOND}, &status);
-    collector_set_sweep(&collector_set, topology,
+    status.count = 0;
+    collector_set_sweep(set, topology, &(struct pauses){0}, NULL,
                         (struct instant){.suspended_ns = 7 * NS_PER_SECOND + 900}, &status);
     assert_int_equal(machine.opens[0], 1);
-    collector_set_sweep(&collector_set, topology,
+    status.count = 0;
+    collector_set_sweep(set, topology, &(struct pauses){0}, NULL,
                         (struct instant){.suspended_ns = 9 * NS_PER_SECOND}, &status);
     assert_int_equal(machine.opens[0], 2);
-    assert_int_equal(status.collectors[COLLECTOR_IBS].health.state, HEALTH_RUNNING);
-    collector_set_free(&collector_set, (struct instant){0});
+    assert_int_equal(status_find(&status, "ibs")->health.state, HEALTH_RUNNING);
+    collector_set_free(set, (struct instant){0});
     config_free(&config);
     topology_unref(topology);
 }

@@ -2,6 +2,7 @@
 #include "tests/unit/test.h"
 
 #include "collectors/host/files.h"
+#include "collectors/ibs/decode.h"
 
 struct dump {
     bool is_zen4;

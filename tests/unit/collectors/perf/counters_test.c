@@ -8,6 +8,7 @@
 
 #include "agent/commands/stat/counting.h"
 #include "agent/model/readings.h"
+#include "collectors/counters/events.h"
 #include "collectors/perf/pmu.h"
 #include "collectors/uncore/uncore.h"
 
@@ -30,6 +31,7 @@ static struct {
     struct topology *topology;
     struct counters collector;
     struct readings readings;
+    bool holds_hardware;
     int64_t now_ns;
     struct cpuset wanted;
     const struct cpu_busy *busy;
@@ -121,15 +123,28 @@ static void run_a_second(void)
                                       (uint64_t)(NS_PER_SECOND * share_of(event))});
 }
 
+static void take_reading(void *readings, const struct reading_key *key,
+                         const struct reading_value *value)
+{
+    struct reading_total total = reading_total_of(key, NULL, value);
+
+    if (readings_is_worth_adding(readings, &total))
+        readings_add(readings, &total);
+}
+
 static void sweep(const struct health *pause)
 {
-    struct reading_sink sink = readings_sink(&pmu.readings);
+    const struct reading_sink sink = {take_reading, &pmu.readings};
+    struct collector_sweep all = {{pmu.now_ns, &pmu.wanted, CPUS, pmu.busy},
+                                  pmu.topology,
+                                  .all_pause = pause,
+                                  .core_pause = pmu.core_pause};
 
-    counters_sweep(&pmu.collector, &(struct sweep){pmu.now_ns, &pmu.wanted, CPUS, pmu.busy},
-                   pmu.topology, pause, pmu.core_pause);
+    counters_collect(&pmu.collector, &all);
+    pmu.holds_hardware = all.holds_hardware;
     readings_forget_levels(&pmu.readings);
+    counters_report_frequencies(&pmu.collector, &sink);
     counters_report(&pmu.collector, &sink);
-    readings_close_window(&pmu.readings);
 }
 
 static void run_seconds(unsigned seconds)
@@ -157,7 +172,8 @@ static void begin(unsigned counters, char *const *names, size_t count)
 
 static void end(void)
 {
-    counters_free(&pmu.collector, pmu.now_ns);
+    counters_detach(&pmu.collector, pmu.now_ns);
+    counters_free(&pmu.collector);
     readings_free(&pmu.readings);
     topology_unref(pmu.topology);
     for (int fd = 0; fd < MAX_FDS; fd++)
@@ -310,8 +326,8 @@ TEST(a_socket_with_a_channel_that_does_not_count_gives_no_bandwidth)
 
     begin(6, NULL, 0);
     pmu.collector.at_best = HEALTH_OK;
-    counters_add(&pmu.collector, &(struct event){.parts = channels, .part_count = 2}, READING_DRAM,
-                 "read", 64, 1);
+    counters_add(&pmu.collector, &(struct event){.parts = channels, .part_count = 2},
+                 &dram_readings, "read", 64, 1);
     pmu.taken = 6;
     sweep(NULL);
     run_seconds(2);
@@ -335,11 +351,11 @@ static unsigned open_count(bool is_hardware)
 TEST(a_profiler_gets_every_hardware_counter_and_software_events_go_on)
 {
     begin(6, (char *[]){"cycles", "faults", "instructions"}, 3);
-    assert_true(counters_hold_cores(&pmu.collector));
+    assert_true(pmu.holds_hardware);
     pmu.core_pause = &(struct health){HEALTH_PAUSED, "yield", "", ""};
     run_seconds(3);
     assert_int_equal(open_count(true), 0);
-    assert_true(counters_hold_cores(&pmu.collector));
+    assert_true(pmu.holds_hardware);
     assert_health(HEALTH_PARTIAL, "yield");
     pmu.core_pause = NULL;
     run_seconds(2);
@@ -471,7 +487,7 @@ TEST(event_based_branches_follow_the_kernels_rules_and_give_no_count)
 
         const struct fake_event *first = &pmu.events[counting.events[0].ebb_fd];
         const struct fake_event *second = &pmu.events[counting.events[2].ebb_fd];
-        struct reading_sink sink = readings_sink(&pmu.readings);
+        struct reading_sink sink = {take_reading, &pmu.readings};
 
         assert_int_equal(first->request.flags, PIN_EXCLUSIVELY);
         assert_int_equal(second->request.flags, EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR);

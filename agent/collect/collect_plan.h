@@ -1,0 +1,17 @@
+/* What collection works with, whether it is live or a replay. All of it outlives collection. */
+#pragma once
+
+#include "agent/privsep/code_opener.h"
+#include "agent/store/minutes.h"
+#include "agent/store/publisher.h"
+#include "config/config_ref.h"
+
+struct collect_plan {
+    struct run_info *run;        /* a replay gives it the recording's CPU */
+    const struct config *config; /* the first */
+    struct current_config *current_config;
+    const struct roots *roots; /* NULL for a replay */
+    struct code_opener *code_opener;
+    struct publisher *publisher;
+    struct minutes *minutes; /* NULL without cgroups and detail */
+};

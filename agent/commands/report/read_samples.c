@@ -1,0 +1,150 @@
+#include "agent/commands/report/read_samples.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "agent/collect/aggregation/aggregator_attribution.h"
+#include "agent/collect/attribution/attributor.h"
+
+#define RANKED_ROWS 65536
+
+/* Ids and pids mean something only within their file, so each file has all of this anew. */
+struct sample_reader {
+    struct report_file *file;
+    int kernel_symbols;
+    struct run_info run;
+    struct aggregator *aggregator;
+    struct minutes *minutes; /* NULL unless the report is ranked */
+    struct attributor *attributor;
+    struct map samplers; /* of struct open_sampler, by their counts */
+};
+
+struct open_sampler {
+    struct sample_reader *reader;
+    struct sampler_counts *counts;
+    struct sample_sink sink;
+};
+
+static int open_kernel_symbols(void *reader, const struct code_request *request)
+{
+    int fd = ((struct sample_reader *)reader)->kernel_symbols;
+
+    return request->file == CODE_KERNEL_SYMBOLS && fd > 0 && lseek(fd, 0, SEEK_SET) == 0 ? dup(fd)
+                                                                                         : -ENOENT;
+}
+
+struct sample_reader *sample_reader_new(const struct report *report, struct report_file *file)
+{
+    static const struct cgroups_config config = {.enabled = true, .limit = SUMMARY_GROUP_LIMIT};
+    struct sample_reader *reader = calloc(1, sizeof(*reader));
+    struct topology *nothing = topology_new(NULL);
+
+    if (reader && nothing) {
+        reader->file = file;
+        reader->kernel_symbols = report->kernel_symbols;
+        reader->aggregator = aggregator_new(&reader->run, nothing, NULL);
+        reader->minutes = report->is_ranked ? minutes_new(0, 0, RANKED_ROWS) : NULL;
+    }
+    topology_unref(nothing);
+    if (reader && reader->aggregator && (reader->minutes || !report->is_ranked))
+        reader->attributor = attributor_new(
+            &(struct attributor_plan){reader->aggregator, &reader->run.host, &config,
+                                      reader->minutes, report->has_detail, .never_displaces = true,
+                                      .open_code = open_kernel_symbols, .context = reader},
+            (struct instant){0});
+    if (reader && reader->attributor)
+        return reader;
+    sample_reader_free(reader);
+    return NULL;
+}
+
+static void describe_host(struct sample_reader *reader)
+{
+    struct host_info *host = &reader->run.host;
+
+    *host = (struct host_info){.is_known = true, .cpu = reader->file->recording.cpu};
+    snprintf(host->name, sizeof(host->name), "%s", reader->file->recording.host_name);
+}
+
+int sample_reader_set_topology(struct sample_reader *reader, struct topology *topology)
+{
+    reader->file->cpu_count = cpuset_count(&topology->online);
+    reader->file->node_count = topology_count_nodes(topology);
+    describe_host(reader);
+    return aggregator_set_topology(reader->aggregator, topology);
+}
+
+/* As late as can be: perf writes each CPU's ring in turn, so a name may follow its samples. */
+static void attribute(struct sample_reader *reader)
+{
+    attributor_work(reader->attributor, (struct instant){.monotonic_ns = 1});
+    aggregator_close_window(reader->aggregator, &(struct window_time){0});
+}
+
+static void take_samples(void *context, const struct sample *samples, size_t count)
+{
+    struct open_sampler *sampler = context;
+
+    if (!sampler_counts_has_room(sampler->counts, count))
+        attribute(sampler->reader);
+    sampler->sink.samples(sampler->sink.context, samples, count);
+}
+
+static void take_coverage(void *context, uint32_t cpu, const struct coverage *coverage)
+{
+    struct open_sampler *sampler = context;
+
+    sampler->sink.coverage(sampler->sink.context, cpu, coverage);
+}
+
+int sample_reader_open_sampler(struct sample_reader *reader, const struct sampler_info *info,
+                               struct sample_sink *sink)
+{
+    struct sampler_counts *counts;
+    int err = aggregator_open_recorded_sampler(reader->aggregator, info, &counts);
+
+    if (err)
+        return err;
+
+    struct open_sampler *sampler =
+        map_insert(&reader->samplers, &counts, sizeof(struct sampler_counts *), sizeof(*sampler));
+
+    if (!sampler)
+        return -ENOMEM;
+    *sampler = (struct open_sampler){reader, counts, sampler_counts_sink(counts)};
+    *sink = (struct sample_sink){take_samples, take_coverage, sampler, NULL};
+    return 0;
+}
+
+void sample_reader_take_sideband(struct sample_reader *reader, const struct sideband *sideband)
+{
+    attributor_take_sideband(reader->attributor, sideband);
+}
+
+int sample_reader_finish(struct sample_reader *reader, struct summary *sum)
+{
+    describe_host(reader);
+    attribute(reader);
+    aggregator_give_up_naming(reader->aggregator);
+
+    struct snapshot *snapshot = aggregator_snapshot(reader->aggregator);
+    int err = snapshot ? summary_merge(sum, &snapshot->totals) : -ENOMEM;
+
+    snapshot_unref(snapshot);
+    if (!err && reader->minutes && !minutes_sum(reader->minutes, &SELECT_ALL, sum))
+        err = -ENOMEM;
+    return err;
+}
+
+void sample_reader_free(struct sample_reader *reader)
+{
+    if (!reader)
+        return;
+    attributor_free(reader->attributor);
+    minutes_free(reader->minutes);
+    aggregator_free(reader->aggregator);
+    map_free(&reader->samplers);
+    free(reader);
+}

@@ -1,0 +1,188 @@
+#include "agent/wire/saved_stream.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/base/message.h"
+#include "agent/wire/host.h"
+#include "agent/wire/window_decode.h"
+#include "collectors/base/array.h"
+
+#define HOST_TAG 0x0a /* field 1, length-delimited */
+#define MAX_RUN_ID_BYTES 64
+
+struct saved_run {
+    struct host_info host;
+    struct stretch {
+        uint64_t first, last;
+    } * stretches;
+    size_t stretch_count;
+};
+
+static bool is_version_frame(const uint8_t *frame, size_t size)
+{
+    return size >= FRAME_HEADER_SIZE + strlen(SAVED_STREAM_KEY) &&
+           frame[0] == FRAME_FLAG_TRAILERS &&
+           memcmp(frame + FRAME_HEADER_SIZE, SAVED_STREAM_KEY, strlen(SAVED_STREAM_KEY)) == 0;
+}
+
+bool saved_stream_recognise(const uint8_t *start, size_t size)
+{
+    return is_version_frame(start, size) || (size > FRAME_HEADER_SIZE && !start[0] && !start[1] &&
+                                             start[FRAME_HEADER_SIZE] == HOST_TAG);
+}
+
+static int check_version(struct saved_reader *reader, const uint8_t *frame, size_t size)
+{
+    size_t at = FRAME_HEADER_SIZE + strlen(SAVED_STREAM_KEY);
+    char digits[12] = "";
+
+    memcpy(digits, frame + at, size - at < sizeof(digits) ? size - at : sizeof(digits) - 1);
+    reader->version = strtol(digits, NULL, 10);
+    return reader->version == SAVED_STREAM_VERSION ? 0 : -EPROTO;
+}
+
+/* One that no message has described is taken to be on the latest host. */
+static int find_run(struct saved_reader *reader, const char *id, struct saved_run **run)
+{
+    struct map *runs = &reader->runs->by_id;
+
+    *run = map_insert(runs, id, strnlen(id, MAX_RUN_ID_BYTES), sizeof(**run));
+    if (!*run)
+        return -ENOMEM;
+    if (!(*run)->host.is_known)
+        (*run)->host = reader->latest_host;
+    return runs->count > SAVED_MAX_STRETCHES ? -E2BIG : 0;
+}
+
+static int take_host(struct saved_reader *reader, const Ibs__V1__Host *message)
+{
+    struct summary host = {0};
+    struct saved_run *run;
+    int err = host_decode(&host, message);
+
+    if (!err)
+        err = summary_merge(&reader->facts, &host);
+    if (!err)
+        err = summary_merge(reader->sum, &host);
+    if (!err) {
+        reader->latest_host = host.host;
+        host_info_merge(&reader->runs->hosts, &host.host);
+        err = find_run(reader, message->run_id, &run);
+    }
+    summary_free(&host);
+    return err;
+}
+
+/* Returns 0, -EEXIST if it has been counted, or another negative errno. */
+static int claim_window(struct saved_runs *runs, struct saved_run *run, uint64_t sequence)
+{
+    struct stretch *before = NULL;
+
+    for (size_t i = 0; i < run->stretch_count; i++) {
+        struct stretch *stretch = &run->stretches[i];
+
+        if (sequence >= stretch->first && sequence <= stretch->last)
+            return -EEXIST;
+        before = sequence - 1 == stretch->last ? stretch : before;
+    }
+    if (!before && runs->stretch_count++ == SAVED_MAX_STRETCHES)
+        return -E2BIG;
+    if (!before && (before = ARRAY_APPEND(run->stretches, run->stretch_count)))
+        before->first = sequence;
+    if (!before)
+        return -ENOMEM;
+    before->last = sequence;
+    return 0;
+}
+
+static int take_window(struct saved_reader *reader, const Ibs__V1__Window *window)
+{
+    struct saved_run *run;
+    int err = window->sequence && window_is_sound(window) ? find_run(reader, window->run_id, &run)
+                                                          : -EBADMSG;
+
+    if (!err)
+        err = claim_window(reader->runs, run, window->sequence);
+    reader->repeated += err == -EEXIST;
+    if (err)
+        return err == -EEXIST ? 0 : err;
+    summary_add_span(&reader->facts, window->start_unix_nano, window_end_ns(window));
+    return window_decode(reader->sum, window, &run->host, &reader->runs->pending);
+}
+
+static int take_message(struct saved_reader *reader, const Ibs__V1__StreamMessage *message)
+{
+    if (message && message->kind_case == IBS__V1__STREAM_MESSAGE__KIND_HOST)
+        return take_host(reader, message->host);
+    if (!message || !reader->latest_host.is_known)
+        return -EBADMSG;
+    return message->kind_case == IBS__V1__STREAM_MESSAGE__KIND_WINDOW
+               ? take_window(reader, message->window)
+               : 0;
+}
+
+static int take_frame(void *context, const uint8_t *frame, size_t size)
+{
+    struct saved_reader *reader = context;
+    struct arena arena = {0};
+    int err = -EBADMSG;
+
+    if (frame[0] == FRAME_FLAG_TRAILERS)
+        err = is_version_frame(frame, size) ? check_version(reader, frame, size) : 0;
+    else if (!frame[0] && size > FRAME_HEADER_SIZE)
+        err = take_message(reader,
+                           message_unpack(&arena, &ibs__v1__stream_message__descriptor,
+                                          frame + FRAME_HEADER_SIZE, size - FRAME_HEADER_SIZE));
+    arena_free(&arena);
+    reader->offset += err ? 0 : size;
+    return err;
+}
+
+int saved_reader_feed(struct saved_reader *reader, const uint8_t *bytes, size_t size)
+{
+    reader->deframer.limit = STREAM_MAX_MESSAGE_BYTES;
+
+    int err = deframer_feed(&reader->deframer, bytes, size, take_frame, reader);
+
+    return err == -EMSGSIZE ? -EBADMSG : err;
+}
+
+bool saved_reader_is_cut(const struct saved_reader *reader)
+{
+    return reader->deframer.partial.size > 0;
+}
+
+void saved_reader_free(struct saved_reader *reader)
+{
+    summary_free(&reader->facts);
+    deframer_free(&reader->deframer);
+}
+
+uint64_t saved_runs_missing(const struct saved_runs *runs)
+{
+    uint64_t missing = 0;
+
+    map_foreach (const struct saved_run, run, &runs->by_id) {
+        uint64_t first = UINT64_MAX, last = 0, counted = 0;
+
+        for (size_t i = 0; i < run->stretch_count; i++) {
+            const struct stretch *stretch = &run->stretches[i];
+
+            first = stretch->first < first ? stretch->first : first;
+            last = stretch->last > last ? stretch->last : last;
+            counted += stretch->last - stretch->first + 1;
+        }
+        missing += counted ? last - first + 1 - counted : 0;
+    }
+    return missing;
+}
+
+int saved_runs_finish(struct saved_runs *runs, struct summary *sum)
+{
+    map_foreach (struct saved_run, run, &runs->by_id)
+        free(run->stretches);
+    map_free(&runs->by_id);
+    return pending_groups_finish(&runs->pending, sum);
+}
