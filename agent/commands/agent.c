@@ -54,7 +54,7 @@ const struct command agent_command = {
         {"log.format", FLAG_VALUE, OPTION(log_format), "logfmt|json", "how it is logged (logfmt)",
          "logfmt"},
         {"version", FLAG_SWITCH, OPTION(version), .help = "show the version"},
-        {NULL}},
+        {0}},
     .run = run_agent,
 };
 /* clang-format on */

@@ -111,7 +111,7 @@ const struct command check_config_command = {
          .help = "also read the certificates and headers that it names"},
         FLAG_WEB_CONFIG_FILE(web_config_file),
         FLAGS_SYSFS_AND_PROCFS(config.roots),
-        {NULL}},
+        {0}},
     .run = check_config,
 };
 /* clang-format on */

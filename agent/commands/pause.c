@@ -92,7 +92,7 @@ static int run_resume(const void *given)
     return ask_once(options, (struct control_request){.verb = CONTROL_RESUME});
 }
 
-static const struct flag flags[] = {FLAG_CONTROL_SOCKET(control_socket), {NULL}};
+static const struct flag flags[] = {FLAG_CONTROL_SOCKET(control_socket), {0}};
 
 const struct command pause_command = {
     .name = "pause",

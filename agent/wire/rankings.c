@@ -82,7 +82,7 @@ static bool decode_key(struct topk_key *key, const Ibs__V1__RankedRow *from, enu
 {
     *key = (struct topk_key){
         .line = from->line, .pid = from->pid, (uint16_t)from->offset, (uint16_t)from->op};
-    for (size_t i = 0; i < KEY_NAME_COUNT; i++) {
+    for (unsigned i = 0; i < KEY_NAME_COUNT; i++) {
         key->names[i] = i < from->n_names ? from->names[i] : NAME_NONE;
         if (key->names[i] > name_count ||
             (i != KEY_TITLE && !key->names[i] != !rank_table_has_name(table, i)))

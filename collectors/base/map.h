@@ -30,6 +30,8 @@ void *map_first(const struct map *map);
 void *map_next(const void *value);
 
 /* The body may remove `value`. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `value`. */
 #define map_foreach(type, value, map)                                                              \
     for (type *value = map_first(map), *value##_next = map_next(value); (value);                   \
          (value) = value##_next, value##_next = map_next(value))
+/* NOLINTEND(bugprone-macro-parentheses) */

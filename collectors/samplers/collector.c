@@ -31,7 +31,7 @@ static struct sampled_event *new_event(const char *text, const struct collector_
 
     if (!event)
         return NULL;
-    memcpy(event->text, text, strlen(text));
+    memcpy(event->text, text, strlen(text) + 1);
     event_backend(&event->backend, text, context->platform);
     perf_backend_attribute(&event->backend, context->with_cgroups, context->with_code);
     event->is_on_core =

@@ -188,8 +188,9 @@ def test_a_directory_and_a_missing_file(tmp_path):
 
 def record_with_perf(tmp_path, *options):
     with burning(0, 1):
-        subprocess.run([tool("perf"), "record", "-q", "-N", "-B", "-a", "--synth=no", "-c", "1000000",
-                        "-o", tmp_path / "data", *options, "--", "sleep", "0.3"], check=True)
+        subprocess.run([tool("perf"), "record", "-q", "-N", "-B", "-a", "--synth=no",
+                        "-c", "1000000", "-o", tmp_path / "data", *options, "--", "sleep", "0.3"],
+                       check=True)
     return tmp_path / "data"
 
 

@@ -101,7 +101,8 @@ def test_zen3_does_not_dilute_the_share_of_hitm(tmp_path):
 
 
 def test_the_same_pid_on_two_hosts_is_two_processes(tmp_path):
-    files = [save(tmp_path / f"{number}", host, ZEN4[0], {7: "/db.service"}, [sample(ZEN4[1], 1, 7)])
+    files = [save(tmp_path / f"{number}", host, ZEN4[0], {7: "/db.service"},
+                  [sample(ZEN4[1], 1, 7)])
              for number, host in enumerate(["a", "b", "a"])]
     rows = json.loads(run("report", "--by=process", "--format=json", *files).stdout)["rows"]
     assert [(row["host"], row["pid"], row["samples"]) for row in rows] == [("a", 7, 2), ("b", 7, 1)]

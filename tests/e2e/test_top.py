@@ -79,7 +79,7 @@ def test_without_ibs_it_drills_down_to_a_symbol_and_keeps_names_inert(start, ter
 
 
 def test_its_figures_and_its_ranking_are_of_one_sampler(start, terminal, tmp_path):
-    """The first sampler sees only the kernel in one group, and the second only a user in another."""
+    """The first sampler sees only the kernel in one group, the second only a user in another."""
     fields = make.IDENTIFIER | make.TIME | 1 << 21
     records = [make.record(19, make.words(1) + b"/first.service\0\0"),
                make.record(19, make.words(2) + b"/second.service\0")]

@@ -50,7 +50,8 @@ def summary_seed():
     parts = [{"source": 8, "samples": 1, "ops": 9, "weight": 900}]
     names = [[1], [1, 2, 3], [1, 0, 0, 3, 3], [1, 2, 3, 3, 3], [0, 2], [1, 2, 3, 3, 3, 1]]
     return schema().Summary(
-        host={"name": "a", "nodes": [{"cpus": 1, "distances": [10]}]}, names=[b"/a", b"a", b"_Z1fv"],
+        host={"name": "a", "nodes": [{"cpus": 1, "distances": [10]}]},
+        names=[b"/a", b"a", b"_Z1fv"],
         counts={"samplers": [{"sampler": "ibs_op", "measures": [2, 4, 10], "nodes": nodes}],
                 "cgroups": [{"cgroup": "/a", "samplers": [{"sampler": "ibs_op", "samples": 2}]}]},
         samplers=[{"ranked_weight": 900, "rankings": [{"rows": [{"names": one, "parts": parts}]}

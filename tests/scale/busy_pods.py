@@ -4,7 +4,6 @@ Its one line maps each folder to the CPU seconds of a visit. It prints what each
 """
 
 import json
-import os
 import select
 import sys
 import time

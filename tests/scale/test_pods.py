@@ -56,8 +56,9 @@ def test_250_pods_are_exact_and_never_reset(agent, cgroups, ask):
     agent.wait_for_windows(3)
     metrics = agent.metrics()
     counted = metrics.by("ibs_cgroup_sampled_events_total", "cgroup")
+    of_cpu = sum(counted[label] for label in used) / 1e9 / sum(used.values())
     print(f"under increase(), groups have {sum(increases.values()) / host:.4f} of the host; pods "
-          f"have {sum(counted[label] for label in used) / 1e9 / sum(used.values()):.3f} of their CPU")
+          f"have {of_cpu:.3f} of their CPU")
     assert not any(ask(f"resets({SAMPLES}[5m])").values())
     assert metrics.sum("ibs_cgroup_displaced_total") == counted["other"] == 0
     assert metrics.sum(SAMPLES) == metrics.sum("ibs_samples_total")

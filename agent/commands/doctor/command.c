@@ -134,7 +134,7 @@ const struct command doctor_command = {
         FLAG_CONFIG_FILE(config.file),
         FLAG_HOST_NAME(config.host_name),
         FLAGS_ROOTS(config.roots),
-        {NULL}},
+        {0}},
     .run = doctor,
 };
 /* clang-format on */

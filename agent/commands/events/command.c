@@ -121,7 +121,7 @@ const struct command events_command = {
     .flags = (const struct flag[]){
         FLAG_FORMAT(format, "text|json"),
         FLAGS_ROOTS(config.roots),
-        {NULL}},
+        {0}},
     .run = run_events,
 };
 /* clang-format on */

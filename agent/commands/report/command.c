@@ -165,7 +165,7 @@ const struct command report_command = {
         FLAG_FORMAT(format, "text|json|prometheus"),
         {"by", FLAG_VALUE, OPTION(by), "cgroup|process|symbol|cacheline",
          .help = "rank these by load cycles, in place of the summary"},
-        {NULL}},
+        {0}},
     .run = run_report,
 };
 /* clang-format on */

@@ -57,7 +57,7 @@ const struct command selftest_command = {
         FLAG_FORMAT(format, "text|json"),
         FLAG_CONTROL_SOCKET(control_socket),
         FLAGS_ROOTS(config.roots),
-        {NULL}},
+        {0}},
     .run = run_selftest,
 };
 /* clang-format on */

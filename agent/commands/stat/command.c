@@ -219,7 +219,7 @@ const struct command stat_command = {
          .help = "where to print; - is standard output; also -o (standard error)"},
         FLAG_CONTROL_SOCKET(control_socket),
         FLAGS_ROOTS(roots),
-        {NULL}},
+        {0}},
     .short_flags = (const char *const[]){"event", "pid", "output", NULL},
     .run = run_stat,
 };

@@ -231,7 +231,7 @@ const struct command top_command = {
     .flags = (const struct flag[]){
         FLAGS_TLS(tls),
         FLAG_HEADERS_FILE(headers_file),
-        {NULL}},
+        {0}},
     .run = run_top,
 };
 /* clang-format on */

@@ -233,7 +233,7 @@ const struct command watch_command = {
         FLAG_WEB_CONFIG_FILE(web_config_file),
         FLAGS_TLS(tls),
         FLAG_HEADERS_FILE(headers_file),
-        {NULL}},
+        {0}},
     .run = run_watch,
 };
 /* clang-format on */

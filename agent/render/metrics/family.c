@@ -147,7 +147,7 @@ static const struct family rows[] = {
      "The part of the running time in which the kernel held the sampler back for its rate.",
      emit_cells, MEASURES_THROTTLING, CELL_THROTTLED_NS, .in_nanoseconds = true},
 
-    {NULL}, /* Each collector's readings go here. */
+    {0}, /* Each collector's readings go here. */
     {"ibs_event_running_ratio", GAUGE, {"event", "cpu_node"},
      "The share of the last second in which the event had a counter. Below 1, its count is an estimate.",
      emit_readings, .readings = &event_readings},

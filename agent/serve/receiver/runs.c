@@ -24,7 +24,7 @@ struct run *runs_hold(struct runs *runs, const char *id, bool *is_new)
     if (!run->holders++ && !*is_new)
         TAILQ_REMOVE(&runs->finished, run, link);
     if (*is_new)
-        memcpy(run->id, id, strlen(id));
+        memcpy(run->id, id, strlen(id) + 1);
     if (runs->by_id.count > MAX_RUNS && !TAILQ_EMPTY(&runs->finished))
         forget_oldest(runs);
     return run;
