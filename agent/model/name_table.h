@@ -15,6 +15,7 @@ struct name_table {
     uint32_t *offsets;
     size_t count;
     struct map numbers; /* empty once it is sealed */
+    uint32_t *recent;   /* by where a text lay, the number that it had */
 };
 
 /* NULL gives NAME_NONE. False if there is no room. The table must not be sealed. */
