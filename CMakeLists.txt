@@ -18,7 +18,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf)
+pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf libdw liblzma)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
 pkg_check_modules(AGENT REQUIRED IMPORTED_TARGET gnutls jansson libcap libmicrohttpd libnghttp2
@@ -54,9 +54,9 @@ endfunction()
 
 add_subdirectory(proto)
 add_subdirectory(agent/serve/page)
-add_folder(collectors PkgConfig::ELF ${CMAKE_DL_LIBS})
+add_folder(collectors PkgConfig::ELF ${IBERTY} ${CMAKE_DL_LIBS})
 add_folder(config collectors PkgConfig::YAML m)
-add_folder(agent config proto page PkgConfig::AGENT ${IBERTY} Threads::Threads)
+add_folder(agent config proto page PkgConfig::AGENT Threads::Threads)
 target_include_directories(collectors SYSTEM PUBLIC ${LOADED_INCLUDE_DIRS})
 
 add_executable(ibs_exporter agent/main.c)

@@ -62,6 +62,7 @@ struct cgroups_config {
 struct detail_config {
     bool enabled;
     bool addresses;
+    uint64_t stack_depth;
     uint64_t retention_ns;
     uint64_t max_bytes;
 };

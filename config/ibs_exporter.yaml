@@ -78,6 +78,7 @@ attribution:
   detail:
     enabled: false
     addresses: false
+    stack_depth: 0
     retention: 24h
     max_size: 32MiB
 

@@ -136,6 +136,10 @@ static const struct key keys[] = {
      "authenticated client gets them.", .needs_restart = true},
     {"attribution.detail.addresses", &type_bool, FIELD(detail.addresses), "false",
      .help = "Show the addresses of contended cache lines."},
+    {"attribution.detail.stack_depth", &type_quantity, FIELD(detail.stack_depth), "0",
+     "Frames of each sample's [call stack](names.md#call-stacks), by frame pointers. Each costs "
+     "time in the sampling interrupt.",
+     .quantity = &quantity_count, .max = 127, .needs_restart = true},
     {"attribution.detail.retention", &type_quantity, FIELD(detail.retention_ns), "24h",
      "How long each minute's rankings are kept, those of cgroups too.",
      .quantity = &quantity_duration, .min = 60 * NS_PER_SECOND, .max = NS_PER_SECOND * 3600 * 24 * 31},

@@ -30,6 +30,14 @@ add_executable(workload e2e/workload.c)
 target_compile_options(workload PRIVATE -O1 -fno-sanitize=all)
 target_link_options(workload PRIVATE -fno-sanitize=all)
 
+# The tests build the others themselves, in several ways. These targets let lint see them.
+file(GLOB programs CONFIGURE_DEPENDS e2e/programs/*.c)
+add_library(programs OBJECT EXCLUDE_FROM_ALL ${programs})
+add_executable(sharer e2e/programs/sharer.c)
+target_compile_options(sharer PRIVATE -O1 -g -fno-pie -fno-sanitize=all)
+target_link_options(sharer PRIVATE -no-pie -fno-sanitize=all)
+set_target_properties(sharer PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+
 if(NOT CMAKE_CROSSCOMPILING AND NOT IBS_SANITIZE MATCHES fuzzer)
   file(STRINGS faults/calls.h calls REGEX "^FAULTY")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS faults/calls.h)

@@ -40,7 +40,7 @@ bool cache_lines_of(struct cache_lines *lines, const struct summary *summary,
         rank_query_needs(&(struct rank_query){.by = BY_CACHELINE, .selection = *selection});
 
     *lines = (struct cache_lines){.picks_tenants = selection_picks_tenants(selection)};
-    return ranking_of(&lines->lines, summary, selection, RANK_LINES) &&
+    return ranking_of(&lines->lines, summary, selection, RANK_CACHE_LINES) &&
            ranking_of(&lines->accesses, summary, &everyone, RANK_ACCESSES) &&
            (!lines->picks_tenants || find_touched(lines, summary, selection));
 }

@@ -5,10 +5,10 @@
 #include "agent/analysis/main_sampler.h"
 #include "agent/analysis/sampler_figures.h"
 
-const char *const rank_by_names[BY_COUNT] = {[BY_CGROUP] = "cgroup",
-                                             [BY_PROCESS] = "process",
-                                             [BY_SYMBOL] = "symbol",
-                                             [BY_CACHELINE] = "cacheline"};
+const char *const rank_by_names[BY_COUNT] = {
+    [BY_CGROUP] = "cgroup",      [BY_PROCESS] = "process", [BY_SYMBOL] = "symbol",
+    [BY_LINE] = "line",          [BY_DATA] = "data",       [BY_STACK] = "stack",
+    [BY_CACHELINE] = "cacheline"};
 
 enum rank_by rank_by_find(const char *name)
 {
@@ -21,12 +21,16 @@ enum rank_by rank_by_find(const char *name)
 
 enum rank_table rank_query_table(const struct rank_query *query)
 {
-    static const enum rank_table tables[BY_COUNT] = {[BY_CGROUP] = RANK_GROUPS,
-                                                     [BY_PROCESS] = RANK_PROCESSES,
-                                                     [BY_SYMBOL] = RANK_SYMBOLS,
-                                                     [BY_CACHELINE] = RANK_LINES};
+    static const enum rank_table tables[BY_COUNT][2] = {
+        [BY_CGROUP] = {RANK_GROUPS, RANK_GROUPS},
+        [BY_PROCESS] = {RANK_PROCESSES, RANK_PROCESSES},
+        [BY_SYMBOL] = {RANK_SYMBOLS, RANK_PROCESS_SYMBOLS},
+        [BY_LINE] = {RANK_SOURCE_LINES, RANK_PROCESS_SOURCE_LINES},
+        [BY_DATA] = {RANK_DATA, RANK_PROCESS_DATA},
+        [BY_STACK] = {RANK_STACKS, RANK_PROCESS_STACKS},
+        [BY_CACHELINE] = {RANK_CACHE_LINES, RANK_CACHE_LINES}};
 
-    return query->by == BY_SYMBOL && query->selection.pid ? RANK_CODE : tables[query->by];
+    return tables[query->by][query->selection.pid != 0];
 }
 
 struct selection rank_query_needs(const struct rank_query *query)
@@ -40,8 +44,8 @@ struct selection rank_query_needs(const struct rank_query *query)
     return needs;
 }
 
-bool ranking_of(struct ranking *ranking, const struct summary *summary,
-                const struct selection *selection, enum rank_table table)
+bool ranking_of_tables(struct ranking *ranking, const struct summary *summary,
+                       const struct selection *selection, unsigned tables)
 {
     static const struct topk no_rows;
     const struct sampler_summary *chosen = selection->sampler
@@ -53,7 +57,7 @@ bool ranking_of(struct ranking *ranking, const struct summary *summary,
                                 .end_wall_ns = selection->end_wall_ns,
                                 .rows = &no_rows};
     wanted.sampler = chosen ? chosen->info.name : NULL;
-    wanted.tables = BIT(table);
+    wanted.tables = tables;
     if (chosen && summary_merge_selected(&ranking->selected, summary, &wanted))
         return false;
     if (!ranking->selected.sampler_count)
@@ -61,15 +65,25 @@ bool ranking_of(struct ranking *ranking, const struct summary *summary,
 
     struct sampler_summary *sampler = ranking->selected.samplers;
 
-    topk_seal(&sampler->rankings.tables[table], SIZE_MAX);
+    for (size_t i = 0; i < RANK_TABLE_COUNT; i++)
+        topk_seal(&sampler->rankings.tables[i], SIZE_MAX);
     ranking->sampler = sampler;
     ranking->is_in_cycles = sampler_measures(&sampler->info, MEASURES_LATENCY);
     ranking->tells_hitm = sampler_measures(&sampler->info, MEASURES_HITM);
     ranking->start_wall_ns = sampler->start_wall_ns;
     ranking->end_wall_ns = sampler->end_wall_ns;
     ranking->total = sampler->rankings.total;
-    ranking->rows = &sampler->rankings.tables[table];
     return true;
+}
+
+bool ranking_of(struct ranking *ranking, const struct summary *summary,
+                const struct selection *selection, enum rank_table table)
+{
+    bool is_whole = ranking_of_tables(ranking, summary, selection, BIT(table));
+
+    if (ranking->sampler)
+        ranking->rows = &ranking->sampler->rankings.tables[table];
+    return is_whole;
 }
 
 const char *ranking_name(const struct ranking *ranking, const struct topk_row *row,

@@ -7,9 +7,14 @@ enum rank_by {
     BY_CGROUP,
     BY_PROCESS,
     BY_SYMBOL,
+    BY_LINE,
+    BY_DATA,
+    BY_STACK,
     BY_CACHELINE,
     BY_COUNT
 };
+
+#define RANK_BY_CHOICES "cgroup|process|symbol|line|data|stack|cacheline"
 
 extern const char *const rank_by_names[BY_COUNT];
 /* BY_COUNT if there is no such name. */
@@ -38,6 +43,9 @@ struct ranking {
 /* False if there is no memory. Free it either way. It does not depend on the summary. */
 bool ranking_of(struct ranking *ranking, const struct summary *summary,
                 const struct selection *selection, enum rank_table table);
+/* The same for several tables, which are then in `sampler`. */
+bool ranking_of_tables(struct ranking *ranking, const struct summary *summary,
+                       const struct selection *selection, unsigned tables);
 /* NULL if the row has no such name. */
 const char *ranking_name(const struct ranking *ranking, const struct topk_row *row,
                          enum key_name name);

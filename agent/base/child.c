@@ -33,7 +33,7 @@ int child_hold(struct child *child, char *const *arguments)
 
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
         return -errno;
-    *child = (struct child){fork(), pair[0]};
+    *child = (struct child){fork(), .socket = pair[0]};
     if (child->pid == 0) {
         close(pair[0]);
         become(arguments, pair[1]);
@@ -70,7 +70,7 @@ int child_wait(struct child *child)
         close(child->socket);
         child->socket = -1;
     }
-    if (TEMP_FAILURE_RETRY(waitpid(child->pid, &status, 0)) < 0)
+    if (TEMP_FAILURE_RETRY(wait4(child->pid, &status, 0, &child->usage)) < 0)
         return EXIT_FAILURE;
     return WIFSIGNALED(status) ? EXIT_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
 }

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 struct child {
     pid_t pid;
-    int socket; /* -1 once it has been let go */
+    int socket;          /* -1 once it has been let go */
+    struct rusage usage; /* once it has ended, with those that it has waited for */
 };
 
 /*

@@ -1,7 +1,7 @@
 /* What collection works with, whether it is live or a replay. All of it outlives collection. */
 #pragma once
 
-#include "agent/privsep/code_opener.h"
+#include "agent/privsep/symbol_readers.h"
 #include "agent/store/minutes.h"
 #include "agent/store/publisher.h"
 #include "config/config_ref.h"
@@ -11,7 +11,7 @@ struct collect_plan {
     const struct config *config; /* the first */
     struct current_config *current_config;
     const struct roots *roots; /* NULL for a replay */
-    struct code_opener *code_opener;
+    struct symbol_readers *readers;
     struct publisher *publisher;
     struct minutes *minutes; /* NULL without cgroups and detail */
 };

@@ -44,8 +44,10 @@ struct collector_set *collector_set_new(const struct config *config,
     bool is_whole = set != NULL;
 
     if (set)
-        set->context = (struct collector_context){platform, owner, config->cgroups.enabled,
-                                                  config->detail.enabled};
+        set->context = (struct collector_context){platform,
+                                                  owner,
+                                                  {config->cgroups.enabled, config->detail.enabled,
+                                                   (uint32_t)config->detail.stack_depth}};
     for (size_t i = 0; is_whole && i < collector_count; i++)
         is_whole = (set->states[i] = calloc(1, collectors[i]->state_size + 1)) != NULL;
     if (is_whole && configure(set, config, now, &(struct reading_sink){drop_reading, NULL}))

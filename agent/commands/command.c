@@ -21,7 +21,8 @@ int command_print(struct buffer *out)
 {
     int status = out->failed ? command_fail(EXIT_FAILURE, "out of memory") : EXIT_SUCCESS;
 
-    fputs(buffer_text(out), stdout);
+    if (!out->failed)
+        fwrite(buffer_text(out), 1, out->size, stdout);
     buffer_free(out);
     return status;
 }

@@ -79,7 +79,7 @@ static bool start_collecting(struct agent *agent)
                                       context->first_config,
                                       &agent->current_config,
                                       options->replay ? NULL : &agent->setup.platform.roots,
-                                      &agent->setup.code_opener,
+                                      &agent->setup.readers,
                                       context->publisher,
                                       context->minutes};
 

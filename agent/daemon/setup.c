@@ -14,12 +14,14 @@
 static int shed_privileges(struct setup *setup, const struct config_flags *flags,
                            enum setup_kind kind)
 {
-    if (kind == SETUP_REPLAY)
-        return privileges_drop_all();
+    int err = kind == SETUP_REPLAY ? privileges_drop_all() : 0;
 
-    int err = kind == SETUP_AGENT ? code_opener_start(&setup->code_opener, &flags->roots) : 0;
-
-    return err ? err : opener_start(&setup->opener, &setup->platform, false);
+    if (!err && kind != SETUP_COMMAND)
+        err =
+            symbol_readers_start(&setup->readers, &flags->roots,
+                                 kind == SETUP_AGENT ? READS_FOR_AGENT : READS_FOR_RECORDING, NULL);
+    return err || kind == SETUP_REPLAY ? err
+                                       : opener_start(&setup->opener, &setup->platform, false);
 }
 
 static void confine(void)
@@ -37,7 +39,7 @@ int setup_begin(struct setup *setup, const struct config_flags *flags, enum setu
     int status = EXIT_SUCCESS;
 
     *setup = (struct setup){
-        .platform.roots = flags->roots, .opener.socket = -1, .code_opener = CODE_OPENER_STOPPED};
+        .platform.roots = flags->roots, .opener.socket = -1, .readers = SYMBOL_READERS_STOPPED};
     bool was_read = config_file_read(&bytes, flags->file, &problem);
     int err = was_read ? shed_privileges(setup, flags, kind) : 0;
 
@@ -54,7 +56,9 @@ int setup_begin(struct setup *setup, const struct config_flags *flags, enum setu
     }
     setup->platform.raw_registers = setup->config.collectors.raw_registers;
     if (!setup->config.detail.enabled)
-        code_opener_stop(&setup->code_opener);
+        symbol_readers_stop(&setup->readers);
+    if (!setup->config.detail.enabled || !setup->config.detail.stack_depth)
+        opener_forbid_stacks(&setup->opener);
     buffer_free(&bytes);
     buffer_free(&problem);
     return status;
@@ -64,6 +68,6 @@ void setup_end(struct setup *setup)
 {
     config_free(&setup->config);
 
-    code_opener_stop(&setup->code_opener);
+    symbol_readers_stop(&setup->readers);
     opener_stop(&setup->opener);
 }

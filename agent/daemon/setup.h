@@ -3,7 +3,7 @@
 
 #include "agent/base/exit_status.h"
 #include "agent/daemon/config_file.h"
-#include "agent/privsep/code_opener.h"
+#include "agent/privsep/symbol_readers.h"
 
 enum setup_kind {
     SETUP_COMMAND,
@@ -14,7 +14,7 @@ enum setup_kind {
 struct setup {
     struct platform platform;
     struct opener opener;
-    struct code_opener code_opener; /* only with detail */
+    struct symbol_readers readers; /* only with detail */
     struct config config;
     struct config_host host;
 };

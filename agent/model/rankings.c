@@ -20,83 +20,181 @@ static bool is_contended(const struct topk_part *part, const struct sample *samp
     return sample->op == OP_LOAD && (BIT(sample->source) & SOURCES_SHARED_CACHE & ~BIT(SOURCE_L3));
 }
 
-/* An access counts only once its line is known to be contended. Most stores share nothing. */
-static void add_access(struct rankings *rankings, const struct sample *sample,
-                       const struct topk_key *who, const struct topk_part *part)
+/* Its line is 0 if it has no address. */
+static struct topk_key line_of(const struct sample *sample, const struct topk_key *who)
 {
     uint64_t address = sample->physical_address ? sample->physical_address : sample->data_address;
     struct topk_key line = {{[KEY_HOST] = who->names[KEY_HOST]},
-                            .line = address / CACHE_LINE_BYTES};
-    struct topk_key access = *who;
+                            .line = sample->op == OP_NONE ? 0 : address / CACHE_LINE_BYTES};
 
-    if (!address || sample->op == OP_NONE)
-        return;
-    if (!sample->physical_address)
+    if (line.line && !sample->physical_address)
         line.line = LINE_IS_VIRTUAL | (line.line ^ (uint64_t)sample->pid << LINE_PID_SHIFT);
+    return line;
+}
 
-    struct topk_row *row = is_contended(part, sample)
-                               ? topk_add(&rankings->tables[RANK_LINES], &line, part, part->weight)
-                               : topk_find(&rankings->tables[RANK_LINES], &line);
+static bool add_line(struct rankings *rankings, const struct ranked_samples *samples,
+                     const struct topk_key *who)
+{
+    const struct sample *sample = samples->sample;
+    struct topk *lines = &rankings->tables[RANK_CACHE_LINES];
+    struct topk_key line = line_of(sample, who);
+
+    if (!line.line)
+        return false;
+
+    struct topk_row *row = is_contended(&samples->part, sample)
+                               ? topk_add(lines, &line, &samples->part, samples->part.weight)
+                               : topk_find(lines, &line);
+
+    if (row && !row->address)
+        row->address = sample->data_address - sample->data_address % CACHE_LINE_BYTES;
+    return row != NULL;
+}
+
+/* It counts only once its line is known to be contended. Most stores share nothing. */
+static void add_access(struct rankings *rankings, const struct ranked_samples *samples,
+                       struct topk_key access)
+{
+    const struct sample *sample = samples->sample;
+    struct topk_key line = line_of(sample, &access);
+
+    if (!line.line || !topk_find(&rankings->tables[RANK_CACHE_LINES], &line))
+        return;
+    access.line = line.line;
+    access.offset = (sample->physical_address ? sample->physical_address : sample->data_address) %
+                    CACHE_LINE_BYTES;
+    /* An update is a load to the sampler, and a write to whoever shares the line. */
+    access.op = (sample->traits & BIT(TRAIT_LOCKED)) || sample->also_stores ? OP_STORE : sample->op;
+
+    struct topk_row *row =
+        topk_add(&rankings->tables[RANK_ACCESSES], &access, &samples->part, samples->part.ops);
 
     if (!row)
         return;
-    if (!row->address)
-        row->address = sample->data_address - sample->data_address % CACHE_LINE_BYTES;
-    access.line = line.line;
-    access.offset = address % CACHE_LINE_BYTES;
-    /* An atomic update is a load to the sampler, and a write to whoever shares the line. */
-    access.op = sample->traits & BIT(TRAIT_LOCKED) ? OP_STORE : sample->op;
-    topk_add(&rankings->tables[RANK_ACCESSES], &access, part, part->ops);
+    topk_row_note_offset(row, samples->code_offset);
+    /* Some recordings tell only the CPU. */
+    thread_vote_add(&row->threads,
+                    (struct thread_vote){sample->tid > 0 ? sample->tid : (int32_t)~sample->cpu, 1});
 }
 
-bool rank_table_has_name(enum rank_table table, enum key_name name)
-{
-    enum {
-        GROUP = BIT(KEY_GROUP) | BIT(KEY_TITLE),
-        PROCESS = BIT(KEY_HOST) | BIT(KEY_PROCESS),
-        SYMBOL = BIT(KEY_SYMBOL) | BIT(KEY_OBJECT)
-    };
-    static const unsigned names[RANK_TABLE_COUNT] = {
-        [RANK_GROUPS] = GROUP,           [RANK_PROCESSES] = GROUP | PROCESS,
-        [RANK_SYMBOLS] = GROUP | SYMBOL, [RANK_CODE] = GROUP | PROCESS | SYMBOL,
-        [RANK_LINES] = BIT(KEY_HOST),    [RANK_ACCESSES] = GROUP | PROCESS | SYMBOL,
-    };
+enum {
+    GROUP = BIT(KEY_GROUP) | BIT(KEY_TITLE),
+    PROCESS = BIT(KEY_HOST) | BIT(KEY_PROCESS), /* with its id */
+    PROGRAM = BIT(KEY_PROCESS),                 /* only its name */
+    CODE = BIT(KEY_SYMBOL) | BIT(KEY_OBJECT) | BIT(KEY_BUILD_ID) | BIT(KEY_CAVEAT),
+    SOURCE = CODE | BIT(KEY_SOURCE),
+    STACK = CODE | BIT(KEY_CALLERS),
+    DATA = BIT(KEY_DATA) | BIT(KEY_MAPPING) | BIT(KEY_CAVEAT),
+    /* A row of a table that has these cannot be without them. */
+    NEEDED = BIT(KEY_GROUP) | PROCESS | BIT(KEY_SYMBOL) | BIT(KEY_OBJECT) | BIT(KEY_DATA),
+};
 
-    return names[table] & BIT(name);
+static const struct {
+    unsigned names;
+    enum caveat_kind caveat;
+} kinds[RANK_TABLE_COUNT] = {
+    [RANK_GROUPS] = {.names = GROUP},
+    [RANK_PROCESSES] = {.names = GROUP | PROCESS},
+    [RANK_SYMBOLS] = {GROUP | CODE, CAVEAT_OF_CODE},
+    [RANK_PROCESS_SYMBOLS] = {GROUP | PROCESS | CODE, CAVEAT_OF_CODE},
+    [RANK_CACHE_LINES] = {.names = BIT(KEY_HOST)},
+    [RANK_ACCESSES] = {GROUP | PROCESS | SOURCE | DATA, CAVEAT_OF_LINE},
+    [RANK_SOURCE_LINES] = {GROUP | PROGRAM | SOURCE, CAVEAT_OF_LINE},
+    [RANK_PROCESS_SOURCE_LINES] = {GROUP | PROCESS | SOURCE, CAVEAT_OF_LINE},
+    [RANK_DATA] = {GROUP | DATA, CAVEAT_OF_DATA},
+    [RANK_PROCESS_DATA] = {GROUP | PROCESS | DATA, CAVEAT_OF_DATA},
+    [RANK_STACKS] = {GROUP | PROGRAM | STACK, CAVEAT_OF_STACK},
+    [RANK_PROCESS_STACKS] = {GROUP | PROCESS | STACK, CAVEAT_OF_STACK},
+    [RANK_PROFILE] = {GROUP | PROGRAM | SOURCE | STACK, CAVEAT_OF_CODE},
+    [RANK_PROCESS_PROFILE] = {GROUP | PROCESS | SOURCE | STACK, CAVEAT_OF_CODE},
+};
+
+/* Takes the lowest bit off a set, and gives its number. */
+static unsigned take_bit(unsigned *bits)
+{
+    unsigned number = (unsigned)__builtin_ctz(*bits);
+
+    *bits &= *bits - 1;
+    return number;
 }
 
-/* What of a whole key the table tells apart. */
-static struct topk_key key_for(enum rank_table table, const struct topk_key *who)
+unsigned rank_tables_names(unsigned tables)
 {
-    struct topk_key key = {.pid = rank_table_has_name(table, KEY_PROCESS) ? who->pid : 0};
+    unsigned names = 0;
+
+    for (tables &= RANK_ALL_TABLES; tables;)
+        names |= kinds[take_bit(&tables)].names;
+    return names;
+}
+
+bool rank_table_takes(enum rank_table table, const struct topk_key *key)
+{
+    unsigned names = 0;
 
     for (unsigned name = 0; name < KEY_NAME_COUNT; name++)
-        key.names[name] = rank_table_has_name(table, name) ? who->names[name] : NAME_NONE;
+        names |= key->names[name] ? BIT(name) : 0;
+    return !(names & ~kinds[table].names) && !(kinds[table].names & NEEDED & ~names);
+}
+
+struct topk_key rank_table_key(enum rank_table table, const struct topk_key *whole)
+{
+    struct topk_key key = {.pid = (kinds[table].names & PROCESS) == PROCESS ? whole->pid : 0};
+
+    for (unsigned names = kinds[table].names; names;) {
+        unsigned name = take_bit(&names);
+
+        key.names[name] = whole->names[name];
+    }
     return key;
 }
 
-void rankings_add(struct rankings *rankings, struct name_table *names,
+static void add_row(struct rankings *rankings, enum rank_table table,
+                    const struct ranked_samples *samples, const struct topk_key *who)
+{
+    if (table == RANK_ACCESSES) {
+        add_access(rankings, samples, rank_table_key(table, who));
+    } else if (samples->part.weight > 0) {
+        struct topk_key key = rank_table_key(table, who);
+        struct topk_row *row =
+            topk_add(&rankings->tables[table], &key, &samples->part, samples->part.weight);
+
+        if (row && key.names[KEY_SYMBOL])
+            topk_row_note_offset(row, samples->code_offset);
+    }
+}
+
+bool rankings_add(struct rankings *rankings, struct name_table *names,
                   const struct ranked_samples *samples, unsigned tables)
 {
-    const struct sample *sample = samples->sample;
     const double weight = samples->part.weight;
-    struct topk_key who = {.pid = sample ? sample->pid : 0};
+    struct topk_key who = {.pid = samples->sample ? samples->sample->pid : 0};
+    bool is_whole = true;
 
-    for (size_t i = 0; i < KEY_NAME_COUNT; i++) {
-        if (!name_table_add(names, samples->names[i], &who.names[i])) {
-            rankings_lose(rankings, weight);
-            return;
-        }
-    }
-    rankings->total += weight;
-    for (unsigned table = 0; weight > 0 && table <= (sample ? RANK_CODE : RANK_GROUPS); table++) {
-        struct topk_key key = key_for(table, &who);
+    tables &= samples->sample ? RANK_ALL_TABLES : BIT(RANK_GROUPS);
+    if (tables & BIT(RANK_GROUPS))
+        rankings->total += weight;
+    if (samples->sample && !(tables & RANK_NAMED_TABLES))
+        rankings->unnamed += samples->is_named_later ? weight : 0;
+    else if (!(tables & BIT(RANK_GROUPS)))
+        rankings->unnamed -= weight;
 
-        if (tables & BIT(table))
-            topk_add(&rankings->tables[table], &key, &samples->part, weight);
+    for (unsigned wanted = rank_tables_names(tables); wanted;) {
+        unsigned name = take_bit(&wanted);
+
+        is_whole &=
+            !samples->names[name] || name_table_add(names, samples->names[name], &who.names[name]);
     }
-    if (sample && (tables & BIT(RANK_LINES)))
-        add_access(rankings, sample, &who, &samples->part);
+    for (unsigned left = tables & ~BIT(RANK_CACHE_LINES); left;) {
+        unsigned table = take_bit(&left);
+        const char *caveat = samples->caveats[kinds[table].caveat];
+
+        who.names[KEY_CAVEAT] = NAME_NONE;
+        if (is_whole && (!caveat || name_table_add(names, caveat, &who.names[KEY_CAVEAT])))
+            add_row(rankings, table, samples, &who);
+        else
+            rankings->tables[table].floor += weight;
+    }
+    return is_whole && (tables & BIT(RANK_CACHE_LINES)) && add_line(rankings, samples, &who);
 }
 
 void rankings_lose(struct rankings *rankings, double weight)
@@ -117,7 +215,7 @@ bool renaming_apply(struct renaming *renaming, struct topk_key *key)
     for (size_t i = 0; i < KEY_NAME_COUNT; i++) {
         uint32_t *number = &renaming->numbers[key->names[i]];
 
-        if (!*number &&
+        if (!*number && key->names[i] &&
             !name_table_add(renaming->to, name_table_text(renaming->from, key->names[i]), number))
             return false;
         key->names[i] = *number;
@@ -158,6 +256,8 @@ static bool merge_table(struct topk *sum, const struct topk *part, struct renami
         if (to) {
             to->credit += from->credit;
             to->address = from->address;
+            topk_row_note_offset(to, from->code_offset);
+            thread_vote_add(&to->threads, from->threads);
         }
     }
     return true;
@@ -167,6 +267,7 @@ bool rankings_merge(struct rankings *sum, const struct rankings *part, struct re
                     const struct selection *selection)
 {
     sum->total += part->total;
+    sum->unnamed += part->unnamed;
     for (size_t i = 0; i < RANK_TABLE_COUNT; i++)
         if ((selection->tables & BIT(i)) &&
             !merge_table(&sum->tables[i], &part->tables[i], renaming, selection))
@@ -176,7 +277,7 @@ bool rankings_merge(struct rankings *sum, const struct rankings *part, struct re
 
 void rankings_clear(struct rankings *rankings)
 {
-    rankings->total = 0;
+    rankings->total = rankings->unnamed = 0;
     for (size_t i = 0; i < RANK_TABLE_COUNT; i++)
         topk_free(&rankings->tables[i]);
 }

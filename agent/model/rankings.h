@@ -13,20 +13,48 @@
 /* In a key's `line`: it has no physical address, and the rest is a process and a virtual one. */
 #define LINE_IS_VIRTUAL (UINT64_C(1) << 63)
 
-/* All but the first are the detail. */
+/*
+ * All but the first are the detail. Process ids would split a table's rows among hundreds of
+ * workers, so each kind has a second table for questions about one process.
+ */
 enum rank_table {
     RANK_GROUPS,
     RANK_PROCESSES,
     RANK_SYMBOLS,
-    RANK_CODE, /* by process and symbol */
-    RANK_LINES,
+    RANK_PROCESS_SYMBOLS,
+    RANK_CACHE_LINES,
     RANK_ACCESSES, /* to those lines; they weigh their ops */
+    RANK_SOURCE_LINES,
+    RANK_PROCESS_SOURCE_LINES,
+    RANK_DATA,
+    RANK_PROCESS_DATA,
+    RANK_STACKS,
+    RANK_PROCESS_STACKS,
+    RANK_PROFILE, /* by stack and source line */
+    RANK_PROCESS_PROFILE,
     RANK_TABLE_COUNT
 };
 
+/* Sets of tables, as bits. */
+#define RANK_ALL_TABLES (BIT(RANK_TABLE_COUNT) - 1)
+#define RANK_STACK_TABLES                                                                          \
+    (BIT(RANK_STACKS) | BIT(RANK_PROCESS_STACKS) | BIT(RANK_PROFILE) | BIT(RANK_PROCESS_PROFILE))
+/* Those that need the names of code or data. */
+#define RANK_NAMED_TABLES                                                                          \
+    (RANK_ALL_TABLES & ~(BIT(RANK_GROUPS) | BIT(RANK_PROCESSES) | BIT(RANK_CACHE_LINES)))
+
 struct rankings {
-    double total; /* of all that was sampled, whatever is selected */
+    double total;   /* of all that was sampled, whatever is selected */
+    double unnamed; /* of that, what still waits for its names; 0 once a minute is over */
     struct topk tables[RANK_TABLE_COUNT];
+};
+
+enum caveat_kind {
+    CAVEAT_OF_CODE,
+    CAVEAT_OF_LINE,
+    CAVEAT_OF_DATA,
+    CAVEAT_OF_STACK,
+    CAVEAT_KIND_COUNT
 };
 
 /* Some samples that are alike, and whose they are. */
@@ -34,16 +62,24 @@ struct ranked_samples {
     struct topk_part part;
     const char *names[KEY_NAME_COUNT];
     const struct sample *sample; /* the only one; or NULL, and then only the group is ranked */
+    const char *caveats[CAVEAT_KIND_COUNT]; /* each table takes its own as KEY_CAVEAT */
+    uint64_t code_offset;
+    bool is_named_later; /* they come twice: with RANK_GROUPS, and then for the named tables */
 };
 
-/* Whether each of its rows has that name. Only the title may be missing. */
-bool rank_table_has_name(enum rank_table table, enum key_name name);
+/* The bits of enum key_name that rows of those tables may have. */
+unsigned rank_tables_names(unsigned tables);
+/* Whether a row has all the names that its table needs, and no others. */
+bool rank_table_takes(enum rank_table table, const struct topk_key *key);
+/* What of a whole key the table tells apart. */
+struct topk_key rank_table_key(enum rank_table table, const struct topk_key *whole);
 
 /* A `row_limit` of 0 is none. */
 void rankings_init(struct rankings *rankings, size_t row_limit);
 
-/* Adds them to the tables whose bits are set. Without the memory, they are lost. */
-void rankings_add(struct rankings *rankings, struct name_table *names,
+/* Adds them to the tables whose bits are set. Without the memory, they are lost. True if the sample
+ * is on a contended line. */
+bool rankings_add(struct rankings *rankings, struct name_table *names,
                   const struct ranked_samples *samples, unsigned tables);
 /* For weight that reaches no table. It widens every row's error. */
 void rankings_lose(struct rankings *rankings, double weight);

@@ -14,9 +14,12 @@ static bool is_same(const struct topk_key *a, const struct topk_key *b)
 
 static uint32_t hash_of(const struct topk_key *key)
 {
-    const uint64_t words[] = {(uint64_t)key->names[KEY_GROUP] << 32 | key->names[KEY_SYMBOL],
-                              (uint64_t)key->names[KEY_HOST] << 32 | key->names[KEY_OBJECT],
-                              key->line, (uint64_t)key->pid << 16 | key->offset};
+    const uint32_t *names = key->names;
+    const uint64_t words[] = {(uint64_t)(names[KEY_GROUP] ^ names[KEY_DATA] << 16) << 32 |
+                                  (names[KEY_SYMBOL] ^ names[KEY_PROCESS] << 16),
+                              (uint64_t)(names[KEY_SOURCE] ^ names[KEY_HOST] << 16) << 32 |
+                                  (names[KEY_CALLERS] ^ names[KEY_OBJECT] << 16),
+                              key->line ^ (uint64_t)key->pid << 24 ^ (uint64_t)key->offset << 56};
     uint64_t hash = 0;
 
     for (size_t i = 0; i < ARRAY_LENGTH(words); i++)
@@ -54,6 +57,12 @@ static int by_weight(const void *left, const void *right)
     const struct topk_row *a = left, *b = right;
 
     return (a->weight < b->weight) - (a->weight > b->weight);
+}
+
+void topk_row_note_offset(struct topk_row *row, uint64_t code_offset)
+{
+    if (code_offset && (!row->code_offset || code_offset < row->code_offset))
+        row->code_offset = code_offset;
 }
 
 double topk_error(const struct topk *topk, const struct topk_row *row)

@@ -6,6 +6,7 @@
 
 #include <stddef.h>
 
+#include "agent/model/thread_vote.h"
 #include "agent/model/topk_parts.h"
 
 enum key_name {
@@ -14,7 +15,13 @@ enum key_name {
     KEY_PROCESS,
     KEY_SYMBOL,
     KEY_OBJECT,
-    KEY_TITLE, /* of the group. It may come late, so it tells no two keys apart */
+    KEY_BUILD_ID,
+    KEY_SOURCE, /* these two are frames */
+    KEY_CALLERS,
+    KEY_DATA,
+    KEY_MAPPING, /* of the data */
+    KEY_CAVEAT,  /* why a name is missing */
+    KEY_TITLE,   /* of the group. It may come late, so it tells no two keys apart */
     KEY_NAME_COUNT
 };
 
@@ -29,8 +36,10 @@ struct topk_key {
 struct topk_row {
     struct topk_key key;
     double weight;
-    double credit;    /* the part of the floor that it is known not to have missed */
-    uint64_t address; /* virtual, of a line */
+    double credit;              /* the part of the floor that it is known not to have missed */
+    uint64_t address;           /* virtual, of a line */
+    uint64_t code_offset;       /* in its file, the lowest that was sampled; 0 if there is none */
+    struct thread_vote threads; /* of an access */
     struct topk_parts parts;
 };
 
@@ -47,6 +56,7 @@ struct topk_row *topk_find(const struct topk *topk, const struct topk_key *key);
 /* Adds `weight` and the part to the key's row, which is valid until the next change, or NULL. */
 struct topk_row *topk_add(struct topk *topk, const struct topk_key *key,
                           const struct topk_part *part, double weight);
+void topk_row_note_offset(struct topk_row *row, uint64_t code_offset);
 double topk_error(const struct topk *topk, const struct topk_row *row);
 
 /* Gives each name the number `numbers[old]`. */

@@ -71,7 +71,8 @@ static _Noreturn void become_opener(int socket, const struct opener_role *role,
         _exit(EXIT_FAILURE);
     syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    role->filter(); /* where there is no seccomp, the agent warns of its own */
+    if (role->filter)
+        role->filter(); /* where there is no seccomp, the agent warns of its own */
     _exit(role->serve(STDIN_FILENO, policy));
 }
 
@@ -105,10 +106,11 @@ int opener_start(struct opener *opener, struct platform *platform, bool allows_t
     privileges_raise_limit(RLIMIT_MEMLOCK);
     platform->privileges = privileges_read();
 
-    int err = opener_fork(opener,
-                          &(struct opener_role){"ibs_opener", privileges_keep_perf,
-                                                seccomp_confine_opener, opener_serve},
-                          &(struct opener_policy){platform->roots, allows_tasks});
+    int err =
+        opener_fork(opener,
+                    &(struct opener_role){"ibs_opener", privileges_keep_perf,
+                                          seccomp_confine_opener, opener_serve},
+                    &(struct opener_policy){platform->roots, allows_tasks, .allows_stacks = true});
 
     if (!err)
         err = privileges_drop_all();
@@ -122,6 +124,12 @@ int opener_start(struct opener *opener, struct platform *platform, bool allows_t
     platform->open_device = open_device;
     platform->opener = opener;
     return 0;
+}
+
+void opener_forbid_stacks(const struct opener *opener)
+{
+    if (opener->socket >= 0)
+        ask(opener, &(struct opener_request){.target = FORBID_STACKS}, NO_LEADER);
 }
 
 void opener_stop(struct opener *opener)

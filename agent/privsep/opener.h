@@ -24,10 +24,13 @@ struct opener {
  */
 int opener_start(struct opener *opener, struct platform *platform, bool allows_tasks);
 
+/* For good. Only the configuration, which is parsed afterwards, tells that none is wanted. */
+void opener_forbid_stacks(const struct opener *opener);
+
 struct opener_role {
     const char *name;
     int (*keep_privileges)(void); /* NULL keeps those of the caller */
-    int (*filter)(void);
+    int (*filter)(void);          /* NULL if `serve` sets its own */
     int (*serve)(int socket, const struct opener_policy *policy);
 };
 

@@ -7,13 +7,14 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "agent/privsep/passing.h"
 #include "collectors/ibs/driver.h"
 #include "collectors/perf/pmu.h"
 
-/* No registers, stacks or call chains: they would hand over other processes' memory. */
+/* No registers or copies of the stack: they would hand over other processes' memory. */
 #define ALLOWED_FIELDS                                                                             \
     (PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW |                    \
      PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TID |         \
@@ -49,7 +50,9 @@ static bool allows_pmu(const char *sysfs, const struct perf_request *request)
 
 bool opener_allows(const struct opener_policy *policy, const struct perf_request *request)
 {
-    if (!allows_target(policy, request) || (request->sample_type & ~(uint64_t)ALLOWED_FIELDS))
+    uint64_t allowed = ALLOWED_FIELDS | (policy->allows_stacks ? PERF_SAMPLE_CALLCHAIN : 0);
+
+    if (!allows_target(policy, request) || (request->sample_type & ~allowed))
         return false;
     if (request->type == PERF_TYPE_SOFTWARE)
         return request->config <= PERF_COUNT_SW_DUMMY;
@@ -81,6 +84,12 @@ static int open_event(const struct perf_request *request, int leader)
         .exclude_host = !!(flags & EXCLUDE_HOST),
         .exclude_guest = !!(flags & EXCLUDE_GUEST),
         .comm = !!(flags & RECORD_EXECS),
+        .mmap = !!(flags & RECORD_MAPPINGS),
+        .mmap2 = !!(flags & RECORD_MAPPINGS),
+        .ksymbol = !!(flags & RECORD_KERNEL_CODE),
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+        .sample_max_stack = (uint16_t)request->stack_depth,
         .sample_id_all = !!(request->sample_type & PERF_SAMPLE_TIME),
         .cgroup = !!(flags & RECORD_CGROUPS),
         /* It makes no records, but the kernel sends none of cgroups without such a bit. */
@@ -111,7 +120,7 @@ static int open_device(const struct roots *roots, uint32_t cpu, enum ibs_unit un
     return -ENODEV;
 }
 
-static int open_target(const struct opener_policy *policy, const struct opener_request *request,
+static int open_target(struct opener_policy *policy, const struct opener_request *request,
                        int leader)
 {
     switch (request->target) {
@@ -122,6 +131,9 @@ static int open_target(const struct opener_policy *policy, const struct opener_r
         return open_device(&policy->roots, request->event.cpu, IBS_OP);
     case OPEN_FETCH_DEVICE:
         return open_device(&policy->roots, request->event.cpu, IBS_FETCH);
+    case FORBID_STACKS:
+        policy->allows_stacks = false;
+        return -ENOENT; /* there is nothing to pass */
     default:
         return -EPROTO;
     }
@@ -129,6 +141,8 @@ static int open_target(const struct opener_policy *policy, const struct opener_r
 
 int opener_serve(int socket, const struct opener_policy *policy)
 {
+    struct opener_policy current = *policy;
+
     for (;;) {
         struct opener_request request;
         int leader;
@@ -137,7 +151,7 @@ int opener_serve(int socket, const struct opener_policy *policy)
         if (size != sizeof(request))
             return size == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 
-        int fd = open_target(policy, &request, leader);
+        int fd = open_target(&current, &request, leader);
 
         if (leader >= 0)
             close(leader);

@@ -25,13 +25,16 @@ struct allowance {
 
 #define ANYHOW 0, 0, 0
 #define EQUAL_TO(value) UINT32_MAX, (value)
+#define READS_FILES                                                                                \
+    {                                                                                              \
+        "openat", 2, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY                                       \
+    }
 
 static const struct allowance for_all[] = {
     {"read pread64 lseek _llseek close fstat newfstatat statx fstatfs access faccessat faccessat2 "
      "recvmsg sendmsg brk munmap mremap madvise getrandom futex getpid gettid "
      "rt_sigprocmask rt_sigreturn restart_syscall exit exit_group",
      ANYHOW},
-    {"openat", 2, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY},
     {"mmap mprotect", 2, PROT_EXEC, 0},
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
     /* A sanitizer stops the threads and reads their stacks. */
@@ -41,9 +44,24 @@ static const struct allowance for_all[] = {
 #endif
 };
 
-static const struct allowance for_opener[] = {{"perf_event_open", ANYHOW}};
+static const struct allowance for_opener[] = {READS_FILES, {"perf_event_open", ANYHOW}};
+
+static const struct allowance for_code_opener[] = {READS_FILES, {"readlinkat", ANYHOW}};
+
+static const struct allowance for_reader[] = {
+    {"poll ppoll getrusage clock_gettime time sysinfo", ANYHOW},
+    {"fcntl", 1, EQUAL_TO(F_GETFD)},
+    {"fcntl", 1, EQUAL_TO(F_GETFL)},
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    READS_FILES,
+#endif
+};
 
 static const struct allowance for_code_parent[] = {
+    /* What its children need, since they keep this filter too. */
+    READS_FILES,
+    {"readlinkat poll ppoll getrusage clock_gettime time sysinfo fcntl capget capset prlimit64",
+     ANYHOW},
     {"socketpair dup2 dup3 close_range kill wait4 rt_sigaction set_robust_list seccomp", ANYHOW},
     {"clone", 0, ~(uint32_t)(CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID | CSIGNAL), 0},
     {"prctl", 0, EQUAL_TO(PR_SET_NAME)},
@@ -52,6 +70,7 @@ static const struct allowance for_code_parent[] = {
 };
 
 static const struct allowance for_agent[] = {
+    READS_FILES,
     {"write writev readv fcntl dup stat lstat statfs getdents64 readlink readlinkat getcwd "
      "pipe pipe2 eventfd2 signalfd4 timerfd_create timerfd_settime pidfd_open "
      "poll ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait "
@@ -131,7 +150,12 @@ int seccomp_confine_opener(void)
 
 int seccomp_confine_code_opener(void)
 {
-    return load(NULL, 0);
+    return load(for_code_opener, ARRAY_LENGTH(for_code_opener));
+}
+
+int seccomp_confine_reader(void)
+{
+    return load(for_reader, ARRAY_LENGTH(for_reader));
 }
 
 int seccomp_confine_code_parent(void)

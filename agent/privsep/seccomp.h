@@ -10,5 +10,7 @@ int seccomp_confine_agent(void);
 /* They can only read files and pass descriptors, and the first can open perf events. */
 int seccomp_confine_opener(void);
 int seccomp_confine_code_opener(void);
+/* It can only read the descriptors that it is given. */
+int seccomp_confine_reader(void);
 /* It can also fork, and confine and kill what it forks. */
 int seccomp_confine_code_parent(void);

@@ -1,31 +1,108 @@
 #include "agent/render/ranking_json.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-#include "agent/analysis/cache_lines.h"
+#include "agent/analysis/sharing.h"
 #include "agent/base/clock.h"
-#include "agent/base/demangle.h"
+#include "agent/base/figures.h"
+#include "agent/model/frames.h"
 #include "agent/model/labels.h"
 
 #define MAX_ACCESSES_PER_LINE 32
+/* A caveat of less is not worth a line. */
+#define LEAST_WARNED_SHARE 0.01
+
+static json_t *position_json(const struct frame_place *frame)
+{
+    char text[FRAME_TEXT_SIZE + 16];
+
+    snprintf(text, sizeof(text), "%s:%u", frame->file, frame->line);
+    return json_text(text);
+}
+
+static json_t *add_source(json_t *json, const char *frames)
+{
+    struct frame_place frame;
+
+    if (!frames_next(&frames, &frame))
+        return json;
+
+    json_t *inlined = json_array(), *sites = json_array();
+
+    json = json_put(json, "source_file", json_text(frame.file));
+    json = json_put(json, "source_line", json_integer(frame.line));
+    while (*frames) {
+        inlined = json_push(inlined, json_text(frame.function));
+        frames_next(&frames, &frame);
+        sites = json_push(sites, position_json(&frame));
+    }
+    return json_put(json_put(json, "inlined", inlined), "inlined_at", sites);
+}
+
+static json_t *stack_json(const struct topk_row *row, const struct ranking *ranking)
+{
+    const char *callers = ranking_name(ranking, row, KEY_CALLERS);
+    json_t *stack = json_push(json_array(), json_text(ranking_name(ranking, row, KEY_SYMBOL)));
+
+    for (struct frame_place frame; frames_next(&callers, &frame);)
+        stack = json_push(stack, json_text(frame.function));
+    return stack;
+}
 
 static json_t *key_json(const struct topk_row *row, const struct ranking *ranking)
 {
     static const char *const members[KEY_NAME_COUNT] = {
-        [KEY_GROUP] = "cgroup",    [KEY_TITLE] = "name",    [KEY_HOST] = "host",
-        [KEY_PROCESS] = "process", [KEY_SYMBOL] = "symbol", [KEY_OBJECT] = "object"};
+        [KEY_GROUP] = "cgroup",      [KEY_TITLE] = "name",    [KEY_HOST] = "host",
+        [KEY_PROCESS] = "process",   [KEY_SYMBOL] = "symbol", [KEY_OBJECT] = "object",
+        [KEY_BUILD_ID] = "build_id", [KEY_DATA] = "data",     [KEY_MAPPING] = "mapping"};
     json_t *json = json_object();
-    char room[DEMANGLED_SIZE];
 
     for (unsigned name = 0; name < KEY_NAME_COUNT; name++) {
-        const char *text = ranking_name(ranking, row, name);
+        const char *text = members[name] ? ranking_name(ranking, row, name) : NULL;
 
         if (text && (name != KEY_HOST || ranking->selected.host.is_several))
-            json = json_put(json, members[name],
-                            json_text(name == KEY_SYMBOL ? demangle(text, room) : text));
+            json = json_put(json, members[name], json_text(text));
     }
-    return row->key.names[KEY_PROCESS] ? json_put(json, "pid", json_integer(row->key.pid)) : json;
+    if (row->code_offset)
+        json =
+            json_put(json, "code_offset", json_integer((json_int_t)(row->code_offset & INT64_MAX)));
+    json = add_source(json, ranking_name(ranking, row, KEY_SOURCE));
+    return row->key.names[KEY_PROCESS] && row->key.names[KEY_HOST]
+               ? json_put(json, "pid", json_integer(row->key.pid))
+               : json;
+}
+
+static json_t *warn(json_t *warnings, double share, const char *whole, const char *problem)
+{
+    char text[512];
+
+    snprintf(text, sizeof(text), "For %s of %s, %s.", figure_percent(share).text, whole, problem);
+    return share >= LEAST_WARNED_SHARE ? json_push(warnings, json_text(text)) : warnings;
+}
+
+/* Why names are missing, in all the selected rows and not only those that are shown. */
+static json_t *warnings_json(const struct ranking *ranking, enum rank_by by)
+{
+    double *weights = calloc(ranking->selected.names.count + 1, sizeof(*weights)), sum = 0;
+    json_t *warnings = weights ? json_array() : NULL;
+
+    for (size_t i = 0; weights && i < ranking->rows->count; i++) {
+        weights[ranking->rows->rows[i].key.names[KEY_CAVEAT]] += ranking->rows->rows[i].weight;
+        sum += ranking->rows->rows[i].weight;
+    }
+    for (uint32_t name = 1; weights && name <= ranking->selected.names.count; name++)
+        if (weights[name] > 0)
+            warnings = warn(warnings, weights[name] / sum,
+                            by == BY_CACHELINE ? "the accesses" : "these rows",
+                            name_table_text(&ranking->selected.names, name));
+    if (by > BY_PROCESS && ranking->total > 0)
+        warnings = warn(
+            warnings, ranking->sampler->rankings.unnamed / ranking->total, "the host's weight",
+            "the names are still being found, so it is in no row yet; ask again within a minute");
+    free(weights);
+    return warnings;
 }
 
 static void add_to(json_t *object, const char *key, double amount)
@@ -128,6 +205,7 @@ static json_t *line_json(const struct topk_row *row, const struct cache_lines *l
     if (query->shows_addresses && !(row->key.line & LINE_IS_VIRTUAL))
         json = json_put(json, "physical_address",
                         json_sprintf("0x%" PRIx64, row->key.line * CACHE_LINE_BYTES));
+    json = json_put(json, "sharing", json_string(sharing_names[sharing_of(lines, row)]));
     return json_put(json, "accesses", list);
 }
 
@@ -155,7 +233,8 @@ static json_t *lines_json(const struct summary *summary, const struct rank_query
         if (cache_lines_is_selected(&lines, &lines.lines.rows->rows[i]))
             rows = json_push(rows, line_json(&lines.lines.rows->rows[i], &lines, query));
 
-    json_t *answer = answer_json(&lines.lines, query, rows);
+    json_t *answer = json_put(answer_json(&lines.lines, query, rows), "warnings",
+                              rows ? warnings_json(&lines.accesses, query->by) : NULL);
 
     cache_lines_free(&lines);
     return answer;
@@ -172,10 +251,16 @@ json_t *ranking_json(const struct summary *summary, const struct rank_query *que
                        ? json_array()
                        : NULL;
 
-    for (size_t i = 0; i < ranking.rows->count && i < query->limit; i++)
-        rows = json_push(rows, row_json(&ranking.rows->rows[i], &ranking));
+    for (size_t i = 0; i < ranking.rows->count && i < query->limit; i++) {
+        json_t *row = row_json(&ranking.rows->rows[i], &ranking);
 
-    json_t *answer = answer_json(&ranking, query, rows);
+        if (query->by == BY_STACK)
+            row = json_put(row, "stack", stack_json(&ranking.rows->rows[i], &ranking));
+        rows = json_push(rows, row);
+    }
+
+    json_t *answer = json_put(answer_json(&ranking, query, rows), "warnings",
+                              warnings_json(&ranking, query->by));
 
     ranking_free(&ranking);
     return answer;

@@ -4,6 +4,6 @@
 #include "agent/analysis/ranking.h"
 #include "agent/base/buffer.h"
 
-/* It needs RANK_CODE. Check `out->failed`. */
+/* It needs profile_tables(). Check `out->failed`. */
 void ranking_write_pprof(const struct summary *summary, const struct selection *selection,
                          struct buffer *out);

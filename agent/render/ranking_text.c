@@ -5,6 +5,9 @@
 #include "agent/base/table.h"
 #include "agent/render/ranking_text.h"
 
+#define SHOWN_ACCESSES 6
+#define INDENT "         "
+
 static double loads_from(const json_t *row, const char *source)
 {
     return json_number_value(
@@ -36,24 +39,67 @@ void ranking_add_columns(const json_t *top, const json_t *row, struct buffer *ou
     table_add_row(out, &table, cells, count);
 }
 
+static const char *verdict_of(const json_t *line)
+{
+    const char *sharing = json_text_at(line, "sharing");
+
+    if (strcmp(sharing, "false") == 0)
+        return "false sharing";
+    if (strcmp(sharing, "true") == 0)
+        return "true sharing";
+    return strcmp(sharing, "mixed") == 0 ? "false and true sharing"
+                                         : "too few writes were seen to judge it";
+}
+
+static void add_data(const json_t *row, struct buffer *out)
+{
+    const char *data = json_text_at(row, "data"), *mapping = json_text_at(row, "mapping");
+
+    if (json_object_get(row, "symbol")) {
+        if (*mapping)
+            buffer_printf(out, "%s  ", data);
+    } else if (*mapping && strcmp(data, mapping) != 0) {
+        buffer_printf(out, "%s in %s  ", data, figure_last_part(mapping));
+    } else {
+        buffer_printf(out, "%s  ", data);
+    }
+}
+
+static void add_code(const json_t *row, struct buffer *out)
+{
+    const char *inlined = json_string_value(json_array_get(json_object_get(row, "inlined"), 0));
+
+    if (json_object_get(row, "source_file"))
+        buffer_printf(out, "%s:%.0f  ", figure_last_part(json_text_at(row, "source_file")),
+                      json_number_at(row, "source_line"));
+    if (inlined)
+        buffer_printf(out, "%s, inlined in ", inlined);
+    buffer_printf(out, "%s in %s  ", json_text_at(row, "symbol"),
+                  figure_last_part(json_text_at(row, "object")));
+}
+
 void ranking_add_name(const json_t *row, struct buffer *out)
 {
     const char *group = json_text_at(row, *json_text_at(row, "name") ? "name" : "cgroup");
+    const char *address =
+        json_text_at(row, *json_text_at(row, "address") ? "address" : "physical_address");
 
     if (json_object_get(row, "accesses"))
-        buffer_printf(
-            out, "line %s",
-            json_text_at(row, *json_text_at(row, "address") ? "address" : "physical_address"));
+        buffer_printf(out, "line%s%s: %s", *address ? " " : "", address, verdict_of(row));
+    if (json_object_get(row, "data"))
+        add_data(row, out);
     if (json_object_get(row, "symbol"))
-        buffer_printf(out, "%s in %s  ", json_text_at(row, "symbol"),
-                      figure_last_part(json_text_at(row, "object")));
-    if (json_object_get(row, "process"))
+        add_code(row, out);
+    if (json_object_get(row, "pid"))
         buffer_printf(out, "%s (%.0f)  ", json_text_at(row, "process"), json_number_at(row, "pid"));
+    else if (json_object_get(row, "process"))
+        buffer_printf(out, "(%s)  ", json_text_at(row, "process"));
     if (json_object_get(row, "host"))
         buffer_printf(out, "%son %s  ", json_object_get(row, "accesses") ? " " : "",
                       json_text_at(row, "host"));
     if (strcmp(group, GROUP_LABEL_UNKNOWN) != 0 ||
-        !(json_object_get(row, "symbol") || json_object_get(row, "process")))
+        !(json_object_get(row, "symbol") || json_object_get(row, "process") ||
+          json_object_get(row, "data")))
         buffer_add_text(out, group);
 }
 
@@ -73,11 +119,49 @@ void ranking_add_access(const json_t *access, struct buffer *out)
     ranking_add_name(access, out);
 }
 
+static bool is_write(const json_t *access)
+{
+    return strcmp(json_text_at(access, "access"), "write") == 0;
+}
+
+/* The heaviest, with room kept for writers and for readers, since either may be rare. */
+static void add_accesses(const json_t *accesses, struct buffer *out)
+{
+    size_t counts[2] = {0}, shown[2] = {0}, i;
+    const json_t *access;
+
+    json_array_foreach (accesses, i, access)
+        counts[is_write(access)]++;
+    json_array_foreach (accesses, i, access) {
+        size_t others = counts[!is_write(access)];
+
+        if (shown[is_write(access)] + (others < SHOWN_ACCESSES / 2 ? others : SHOWN_ACCESSES / 2) >=
+            SHOWN_ACCESSES)
+            continue;
+        shown[is_write(access)]++;
+        buffer_add_text(out, INDENT);
+        ranking_add_access(access, out);
+        buffer_add_text(out, "\n");
+    }
+    if (json_array_size(accesses) > shown[0] + shown[1])
+        buffer_printf(out, INDENT "and %zu more, which --format=json lists\n",
+                      json_array_size(accesses) - shown[0] - shown[1]);
+}
+
+void ranking_write_warnings(const json_t *top, const char *prefix, struct buffer *out)
+{
+    const json_t *warning;
+    size_t i;
+
+    json_array_foreach (json_object_get(top, "warnings"), i, warning)
+        buffer_printf(out, "%s%s\n", prefix, json_string_value(warning));
+}
+
 void ranking_write_text(const json_t *top, struct buffer *out)
 {
-    const json_t *rows = json_object_get(top, "rows"), *row, *access;
+    const json_t *rows = json_object_get(top, "rows"), *row;
     double error = 0;
-    size_t i, j;
+    size_t i;
 
     if (!json_array_size(rows)) {
         buffer_printf(out, "There is no %s to rank.\n", json_text_at(top, "by"));
@@ -94,12 +178,14 @@ void ranking_write_text(const json_t *top, struct buffer *out)
         buffer_add_text(out, " ");
         ranking_add_name(row, out);
         buffer_add_text(out, "\n");
-        json_array_foreach (json_object_get(row, "accesses"), j, access) {
-            buffer_add_text(out, "         ");
-            ranking_add_access(access, out);
-            buffer_add_text(out, "\n");
-        }
+        add_accesses(json_object_get(row, "accesses"), out);
+        for (size_t j = 1; j < json_array_size(json_object_get(row, "stack")); j++)
+            buffer_printf(out, INDENT "called by %s\n",
+                          json_string_value(json_array_get(json_object_get(row, "stack"), j)));
     }
+    if (json_array_size(json_object_get(top, "warnings")))
+        buffer_add_text(out, "\n");
+    ranking_write_warnings(top, "", out);
     if (error > 0)
         buffer_printf(out, "\nThe table was full: a share may be up to %s higher.\n",
                       figure_percent(error / json_number_at(top, "total")).text);

@@ -20,7 +20,7 @@ struct minute {
 
 struct capture {
     uint64_t id; /* 0 if the place is free */
-    int64_t end_ns;
+    int64_t start_ns, end_ns;
     struct summary summary;
 };
 
@@ -33,6 +33,7 @@ struct minutes {
     struct minute **sealed; /* the oldest first */
     size_t count;
     struct capture captures[MAX_CAPTURES];
+    size_t capture_count;
     uint64_t last_capture;
 };
 
@@ -137,6 +138,11 @@ static int64_t minute_of(struct rank_time time)
     return time.wall_ns - time.wall_ns % NS_PER_MINUTE;
 }
 
+bool rank_times_share_minute(struct rank_time a, struct rank_time b)
+{
+    return minute_of(a) == minute_of(b);
+}
+
 /* Without the memory to keep it, the open one is lost. */
 static void seal_if_over(struct minutes *minutes, struct rank_time time)
 {
@@ -155,54 +161,62 @@ static void seal_if_over(struct minutes *minutes, struct rank_time time)
     keep_to_size(minutes);
 }
 
-/* The open minute for index 0, and then each capture. NULL where there is none. */
-static struct summary *taker(struct minutes *minutes, size_t index, struct rank_time time)
+/* With `samples` NULL, the weight is lost. */
+static bool add_to(struct summary *summary, const struct sampler_info *info,
+                   const struct ranked_samples *samples, unsigned tables, double lost_weight)
 {
-    struct capture *capture = index ? &minutes->captures[index - 1] : NULL;
+    struct sampler_summary *sampler = summary_find_sampler(summary, info->name);
 
-    if (capture)
-        return capture->id && time.monotonic_ns <= capture->end_ns ? &capture->summary : NULL;
-    seal_if_over(minutes, time);
-    minutes->open.row_limit = minutes->row_limit;
-    summary_add_span(&minutes->open, minute_of(time), minute_of(time) + NS_PER_MINUTE);
-    return &minutes->open;
+    if (!sampler || sampler->info.measures != info->measures ||
+        sampler->info.period != info->period) {
+        if (summary_add_sampler(summary, info, &sampler) ||
+            sampler_merit(info) != sampler_merit(&sampler->info))
+            return false;
+        sampler_summary_add_span(sampler, summary->start_wall_ns, summary->end_wall_ns);
+    }
+    if (!samples)
+        rankings_lose(&sampler->rankings, lost_weight);
+    return samples && rankings_add(&sampler->rankings, &summary->names, samples, tables);
 }
 
-/* With `samples` NULL, the weight is lost. */
-static void add(struct minutes *minutes, struct rank_time time, const struct sampler_info *info,
-                const struct ranked_samples *samples, double lost_weight)
+static bool add(struct minutes *minutes, struct rank_time time, const struct sampler_info *info,
+                const struct ranked_samples *samples, unsigned tables, double lost_weight)
 {
     pthread_mutex_lock(&minutes->lock);
-    for (size_t i = 0; i <= MAX_CAPTURES; i++) {
-        struct summary *summary = taker(minutes, i, time);
-        struct sampler_summary *sampler;
+    seal_if_over(minutes, time);
+    if (!minutes->open.end_wall_ns) {
+        minutes->open.row_limit = minutes->row_limit;
+        summary_add_span(&minutes->open, minute_of(time), minute_of(time) + NS_PER_MINUTE);
+    }
 
-        if (!summary || summary_add_sampler(summary, info, &sampler) ||
-            sampler_merit(info) != sampler_merit(&sampler->info))
-            continue;
-        sampler_summary_add_span(sampler, summary->start_wall_ns, summary->end_wall_ns);
-        if (samples)
-            rankings_add(&sampler->rankings, &summary->names, samples, i ? BIT(RANK_CODE) : ~0U);
-        else
-            rankings_lose(&sampler->rankings, lost_weight);
+    bool is_contended = add_to(&minutes->open, info, samples, tables, lost_weight);
+
+    for (size_t i = 0; minutes->capture_count && i < MAX_CAPTURES; i++) {
+        struct capture *capture = &minutes->captures[i];
+
+        if (capture->id && time.monotonic_ns >= capture->start_ns &&
+            time.monotonic_ns <= capture->end_ns)
+            add_to(&capture->summary, info, samples, tables, lost_weight);
     }
     pthread_mutex_unlock(&minutes->lock);
+    return is_contended;
 }
 
-void minutes_add(struct minutes *minutes, struct rank_time time, const struct sampler_info *info,
-                 const struct ranked_samples *samples)
+bool minutes_add(struct minutes *minutes, struct rank_time time, const struct sampler_info *info,
+                 const struct ranked_samples *samples, unsigned tables)
 {
-    add(minutes, time, info, samples, 0);
+    return add(minutes, time, info, samples, tables, 0);
 }
 
 void minutes_lose(struct minutes *minutes, struct rank_time time, const struct sampler_info *info,
                   double weight)
 {
-    add(minutes, time, info, NULL, weight);
+    add(minutes, time, info, NULL, 0, weight);
 }
 
-static void end_capture(struct capture *capture)
+static void end_capture(struct minutes *minutes, struct capture *capture)
 {
+    minutes->capture_count -= capture->id != 0;
     summary_free(&capture->summary);
     capture->id = 0;
 }
@@ -212,7 +226,7 @@ void minutes_tidy(struct minutes *minutes, struct rank_time time)
     pthread_mutex_lock(&minutes->lock);
     for (size_t i = 0; i < MAX_CAPTURES; i++)
         if (time.monotonic_ns > minutes->captures[i].end_ns + CAPTURE_LAPSES_NS)
-            end_capture(&minutes->captures[i]);
+            end_capture(minutes, &minutes->captures[i]);
 
     seal_if_over(minutes, time);
     for (size_t i = minutes->count; i--;)
@@ -278,14 +292,25 @@ uint64_t minutes_begin_capture(struct minutes *minutes, int64_t now_wall_ns, int
     struct capture *capture = find_capture(minutes, 0);
     uint64_t id = capture ? ++minutes->last_capture : 0;
 
+    minutes->capture_count += capture != NULL;
     if (capture)
         *capture = (struct capture){id,
+                                    end_ns - (end_wall_ns - now_wall_ns),
                                     end_ns,
                                     {.start_wall_ns = now_wall_ns,
                                      .end_wall_ns = end_wall_ns,
                                      .row_limit = minutes->row_limit}};
     pthread_mutex_unlock(&minutes->lock);
     return id;
+}
+
+bool minutes_are_captured(struct minutes *minutes)
+{
+    pthread_mutex_lock(&minutes->lock);
+    bool has_any = minutes->capture_count > 0;
+
+    pthread_mutex_unlock(&minutes->lock);
+    return has_any;
 }
 
 bool minutes_sum_capture(struct minutes *minutes, uint64_t id, struct summary *sum)
@@ -304,6 +329,6 @@ void minutes_end_capture(struct minutes *minutes, uint64_t id)
     struct capture *capture = find_capture(minutes, id);
 
     if (capture)
-        end_capture(capture);
+        end_capture(minutes, capture);
     pthread_mutex_unlock(&minutes->lock);
 }

@@ -31,6 +31,9 @@ static void encode_row(struct arena *arena, Ibs__V1__RankedRow *to, const struct
     to->pid = row->key.pid;
     to->line = row->key.line;
     to->address = row->address;
+    to->code_offset = row->code_offset;
+    to->thread = row->threads.thread;
+    to->thread_lead = row->threads.lead;
     to->offset = row->key.offset;
     to->op = row->key.op;
     to->error = topk_error(table, row);
@@ -84,11 +87,10 @@ static bool decode_key(struct topk_key *key, const Ibs__V1__RankedRow *from, enu
         .line = from->line, .pid = from->pid, (uint16_t)from->offset, (uint16_t)from->op};
     for (unsigned i = 0; i < KEY_NAME_COUNT; i++) {
         key->names[i] = i < from->n_names ? from->names[i] : NAME_NONE;
-        if (key->names[i] > name_count ||
-            (i != KEY_TITLE && !key->names[i] != !rank_table_has_name(table, i)))
+        if (key->names[i] > name_count)
             return false;
     }
-    return from->offset < CACHE_LINE_BYTES && from->op < OP_COUNT;
+    return rank_table_takes(table, key) && from->offset < CACHE_LINE_BYTES && from->op < OP_COUNT;
 }
 
 static int decode_row(struct rankings *rankings, enum rank_table index,
@@ -120,6 +122,8 @@ static int decode_row(struct rankings *rankings, enum rank_table index,
     if (row) {
         row->credit += table->floor - from->error;
         row->address = from->address;
+        row->code_offset = from->code_offset;
+        row->threads = (struct thread_vote){from->thread, from->thread_lead};
     }
     return 0;
 }

@@ -14,7 +14,7 @@
 struct collector_context {
     const struct platform *platform;
     const struct reader_owner *owner;
-    bool with_cgroups, with_code; /* what each sample is to tell */
+    struct sample_needs needs;
 };
 
 /* What a collector is told once a second. */

@@ -1,6 +1,7 @@
 /* The part of perf_event_attr, and of its target, that can be asked for. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define PMU_NAME_SIZE 48
@@ -20,11 +21,19 @@ enum request_flag {
     EXCLUDE_HOST = 1 << 4,
     EXCLUDE_GUEST = 1 << 5,
     RECORD_EXECS = 1 << 6,
-    RECORD_CGROUPS = 1 << 7, /* as they are made */
+    RECORD_CGROUPS = 1 << 7,   /* as they are made */
+    RECORD_MAPPINGS = 1 << 11, /* of code */
+    RECORD_KERNEL_CODE = 1 << 12,
     /* The rest are only for an event on a task. */
     INHERIT = 1 << 8,
     ENABLE_ON_EXEC = 1 << 9,
     PIN_EXCLUSIVELY = 1 << 10,
+};
+
+/* What each sample is to tell, beside its process and thread. */
+struct sample_needs {
+    bool cgroup, code;
+    uint32_t stack_depth; /* only with the code */
 };
 
 struct perf_request {
@@ -36,6 +45,7 @@ struct perf_request {
     uint32_t flags; /* of enum request_flag */
     uint32_t precise_ip;
     uint32_t wakeup_bytes;
+    uint32_t stack_depth; /* with PERF_SAMPLE_CALLCHAIN */
     uint32_t cpu;
     int32_t task;            /* 0 is every task on the CPU */
     char pmu[PMU_NAME_SIZE]; /* in sysfs; "" where the kernel picks one by the type */

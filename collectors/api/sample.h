@@ -4,8 +4,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 #include "collectors/api/sideband.h"
+#include "collectors/base/bytes.h"
 #include "collectors/base/macros.h"
 
 /* In each enum 0 means "not known" or "does not apply", so a zeroed sample claims nothing. */
@@ -103,6 +105,9 @@ struct sample {
     uint64_t time_ns;          /* on the clock of its recording; 0 if it has none */
     uint64_t cgroup_id;        /* each of these is 0 if it is not known */
     uint64_t code_address, data_address;
+    /* As perf has it, a count and that many words; or NULL. Valid only while a sink has the sample.
+     */
+    const uint8_t *call_chain;
     int32_t pid, tid;
     uint32_t cpu;
     uint32_t latency_cycles; /* of a load or a fetch; only with has_latency */
@@ -118,8 +123,29 @@ struct sample {
     bool has_latency;
     bool hitm;
     bool in_guest;
-    bool address_withheld; /* the registers had a virtual address but no physical one */
+    bool also_stores : 1;      /* it is a load that writes back, as an increment does */
+    bool address_withheld : 1; /* the registers had a virtual address but no physical one */
 };
+
+/* With its count. The outer end of a longer one is left out. */
+#define CALL_CHAIN_MAX_WORDS 256
+
+static inline size_t call_chain_words(const uint8_t *chain)
+{
+    if (!chain)
+        return 0;
+    return load_u64(chain) < CALL_CHAIN_MAX_WORDS ? (size_t)load_u64(chain) + 1
+                                                  : CALL_CHAIN_MAX_WORDS;
+}
+
+/* The caller frees it. NULL for none, or if there is no memory. */
+static inline const uint8_t *call_chain_copy(const uint8_t *chain)
+{
+    size_t size = call_chain_words(chain) * sizeof(uint64_t);
+    uint8_t *copy = size ? malloc(size) : NULL;
+
+    return copy ? memcpy(copy, chain, size) : NULL;
+}
 
 static inline bool sample_is_from_memory(const struct sample *sample)
 {
@@ -234,8 +260,9 @@ static inline void sample_batch_flush(struct sample_batch *batch)
     batch->count = 0;
 }
 
+/* A call chain lies in its record, which may be gone by the next. */
 static inline void sample_batch_keep(struct sample_batch *batch)
 {
-    if (++batch->count == SAMPLE_BATCH_LENGTH)
+    if (batch->samples[batch->count++].call_chain || batch->count == SAMPLE_BATCH_LENGTH)
         sample_batch_flush(batch);
 }

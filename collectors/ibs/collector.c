@@ -37,8 +37,11 @@ static void set_up(struct unit *unit, enum ibs_unit which, enum ibs_backend back
     };
 
     ibs_backends_init(backends, &settings, context->platform);
-    perf_backend_attribute(&backends->perf, context->with_cgroups, context->with_code);
-    if (context->with_cgroups)
+    /* Fetches are not ranked. */
+    perf_backend_attribute(
+        &backends->perf,
+        which == IBS_OP ? context->needs : (struct sample_needs){.cgroup = context->needs.cgroup});
+    if (context->needs.cgroup)
         backends->driver.base.info.measures |= BIT(MEASURES_CGROUPS);
     sampler_init(&unit->sampler,
                  backend == BACKEND_DRIVER ? &backends->driver.base : &backends->perf.base,

@@ -182,6 +182,7 @@ bool ibs_decode_op(const struct ibs_op_registers *registers, uint32_t caps,
         sample->op = OP_PREFETCH;
     else
         sample->op = data3 & DATA3_LOAD ? OP_LOAD : OP_STORE;
+    sample->also_stores = sample->op == OP_LOAD && (data3 & DATA3_STORE);
     sample->traits |= trait_if(data3, DATA3_LOCKED, TRAIT_LOCKED);
     sample->traits |= trait_if(data3, DATA3_MISALIGNED, TRAIT_MISALIGNED);
     decode_source(registers->data2, data3, caps, quirks, sample);

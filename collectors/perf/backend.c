@@ -192,6 +192,11 @@ static int open_event(struct perf_reader *reader, const struct perf_backend *bac
         reader->decoder.layout = layout_of(&request);
         fd = perf_open(platform, &request, leader);
     }
+    /* Before Linux 5.1. */
+    if (fd == -EINVAL && (request.flags & RECORD_KERNEL_CODE)) {
+        request.flags &= ~(uint32_t)RECORD_KERNEL_CODE;
+        fd = perf_open(platform, &request, leader);
+    }
     if (fd >= 0)
         reader->events[reader->event_count++] = (struct open_event){fd, leader};
     else if (kind->has_leader)
@@ -311,21 +316,39 @@ struct core_kind *perf_backend_add_kind(struct perf_backend *backend,
     return kind;
 }
 
-void perf_backend_attribute(struct perf_backend *backend, bool with_cgroups, bool with_code)
+/* A deeper one than the kernel allows would be refused. */
+static uint32_t allowed_depth(const struct perf_backend *backend, uint32_t depth)
 {
-    for (size_t i = 0; (with_cgroups || with_code) && i < backend->kind_count; i++) {
+    int64_t most = depth;
+
+    if (depth)
+        file_read_number(&most, 10, "%s/sys/kernel/perf_event_max_stack",
+                         backend->platform->roots.procfs);
+    return most >= 0 && most < depth ? (uint32_t)most : depth;
+}
+
+static void ask_for_code(struct perf_request *request, uint32_t stack_depth)
+{
+    /* IBS has both in its registers. Of other events, only some have the address of their data. */
+    if (!(request->sample_type & PERF_SAMPLE_RAW))
+        request->sample_type |=
+            PERF_SAMPLE_IP | (request->type == PERF_TYPE_SOFTWARE ? PERF_SAMPLE_ADDR : 0);
+    /* Records and samples come through the rings of several CPUs, and only time puts them in order.
+     */
+    request->sample_type |= PERF_SAMPLE_TIME | (stack_depth ? PERF_SAMPLE_CALLCHAIN : 0);
+    request->flags |= RECORD_EXECS | RECORD_MAPPINGS | RECORD_KERNEL_CODE;
+    request->stack_depth = stack_depth;
+}
+
+void perf_backend_attribute(struct perf_backend *backend, struct sample_needs needs)
+{
+    for (size_t i = 0; (needs.cgroup || needs.code) && i < backend->kind_count; i++) {
         struct perf_request *request = &backend->kinds[i].request;
 
         request->sample_type |= PERF_SAMPLE_TID;
-        /* IBS has it in its registers. */
-        if (with_code && !(request->sample_type & PERF_SAMPLE_RAW))
-            request->sample_type |= PERF_SAMPLE_IP;
-        /* A process may take one name on each of two CPUs, and only time tells the last. */
-        if (with_code) {
-            request->sample_type |= PERF_SAMPLE_TIME;
-            request->flags |= RECORD_EXECS;
-        }
-        if (with_cgroups) {
+        if (needs.code)
+            ask_for_code(request, allowed_depth(backend, needs.stack_depth));
+        if (needs.cgroup) {
             request->sample_type |= PERF_SAMPLE_CGROUP;
             request->flags |= RECORD_CGROUPS;
             backend->base.info.measures |= BIT(MEASURES_CGROUPS);

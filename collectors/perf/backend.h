@@ -40,5 +40,4 @@ void perf_backend_init(struct perf_backend *backend, const struct sampler_info *
 /* Samples `event` in the same way, on the CPUs of its PMU. There must be room for it. */
 struct core_kind *perf_backend_add_kind(struct perf_backend *backend,
                                         const struct perf_request *event);
-/* Has each sample say its process and thread, and perhaps its cgroup and its code. */
-void perf_backend_attribute(struct perf_backend *backend, bool with_cgroups, bool with_code);
+void perf_backend_attribute(struct perf_backend *backend, struct sample_needs needs);

@@ -17,6 +17,7 @@ static void decode_origin(const struct sample_layout *layout, const uint8_t *rec
                           const struct sample_fields *fields, struct sample *sample)
 {
     sample->in_guest = cpu_mode_of(record) >= PERF_RECORD_MISC_GUEST_KERNEL;
+    sample->call_chain = fields->call_chain;
     if (layout->sample_type & PERF_SAMPLE_IP)
         sample->code_address = load_u64(record + layout->ip_at);
     if (layout->sample_type & PERF_SAMPLE_ADDR)

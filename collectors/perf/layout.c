@@ -77,15 +77,21 @@ static void skip_registers(struct walk *walk, uint8_t count)
         skip(walk, count, 8);
 }
 
-static void skip_before_raw(struct walk *walk, const struct sample_layout *layout)
+/* Returns where the call chain is, or 0. */
+static size_t skip_before_raw(struct walk *walk, const struct sample_layout *layout)
 {
     if (layout->sample_type & PERF_SAMPLE_READ) {
         if (layout->read_member_size)
             skip(walk, take_word(walk), layout->read_member_size);
         walk->at += layout->read_size;
     }
-    if (layout->sample_type & PERF_SAMPLE_CALLCHAIN)
-        skip(walk, take_word(walk), 8);
+    if (!(layout->sample_type & PERF_SAMPLE_CALLCHAIN))
+        return 0;
+
+    size_t chain_at = walk->at;
+
+    skip(walk, take_word(walk), 8);
+    return chain_at;
 }
 
 static void skip_after_raw(struct walk *walk, const struct sample_layout *layout)
@@ -110,9 +116,8 @@ bool sample_layout_locate(const struct sample_layout *layout, const uint8_t *rec
     struct walk walk = {record, size, layout->head_size};
     uint64_t type = layout->sample_type;
     size_t raw_at = 0, raw_size = 0;
+    size_t chain_at = type & BEFORE_RAW ? skip_before_raw(&walk, layout) : 0;
 
-    if (type & BEFORE_RAW)
-        skip_before_raw(&walk, layout);
     if (type & PERF_SAMPLE_RAW) {
         raw_at = walk.at + 4;
         if (raw_at > size)
@@ -130,7 +135,7 @@ bool sample_layout_locate(const struct sample_layout *layout, const uint8_t *rec
         skip_registers(&walk, layout->interrupt_register_count);
     if (walk.at + layout->tail_size > size)
         return false;
-    *fields =
-        (struct sample_fields){record + middle_at, record + walk.at, record + raw_at, raw_size};
+    *fields = (struct sample_fields){record + middle_at, record + walk.at, record + raw_at,
+                                     raw_size, chain_at ? record + chain_at : NULL};
     return true;
 }

@@ -36,7 +36,8 @@ struct sample_fields {
     const uint8_t *middle;
     const uint8_t *tail;
     const uint8_t *raw;
-    size_t raw_size; /* 0 if there is none */
+    size_t raw_size;           /* 0 if there is none */
+    const uint8_t *call_chain; /* NULL if there is none */
 };
 
 static inline size_t record_size(const uint8_t *record)

@@ -33,7 +33,7 @@ static struct sampled_event *new_event(const char *text, const struct collector_
         return NULL;
     memcpy(event->text, text, strlen(text) + 1);
     event_backend(&event->backend, text, context->platform);
-    perf_backend_attribute(&event->backend, context->with_cgroups, context->with_code);
+    perf_backend_attribute(&event->backend, context->needs);
     event->is_on_core =
         pmu_counts_on_core(context->platform->roots.sysfs, &event->backend.kinds[0].request);
     sampler_init(&event->sampler, &event->backend.base, context->owner);

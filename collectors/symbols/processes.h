@@ -1,61 +1,77 @@
-/* What is known of processes: their names, and where their code lies. */
+/* What is known of processes through time: their names, their parents, and what they had mapped. */
 #pragma once
 
-#include <stdio.h>
-
 #include "collectors/base/map.h"
-#include "collectors/symbols/table.h"
+#include "collectors/symbols/mappings.h"
+#include "collectors/symbols/protocol.h"
 
 #define PROCESS_NAME_SIZE 64
-/* Together they bound the memory to some tens of megabytes. */
-#define PROCESSES_LIMIT 32768
-#define PROCESSES_MAX_MAPPING_BYTES ((size_t)32 * 1024 * 1024)
 
-/* In a recording, a change of name is one too, with no size. So is a fork. */
-struct mapping {
-    struct mapping *older;
-    enum sideband_kind kind;
+enum runtime {
+    RUNTIME_OTHER,
+    RUNTIME_JAVA,
+    RUNTIME_NODE,
+    RUNTIME_DOTNET,
+    RUNTIME_COUNT
+};
+
+/* A fork, an exec or a new name. */
+struct process_event {
     uint64_t time_ns;
-    uint64_t start, size, offset;
-    uint64_t id; /* the file's inode, or the parent of a fork */
-    uint8_t build_id[BUILD_ID_SIZE];
-    bool was_tried;
-    int64_t checked_ns;
-    const struct symbol_table *table; /* may be NULL */
-    char path[];
+    uint32_t order;
+    int32_t parent; /* only of a fork */
+    bool is_exec;
+    char name[PROCESS_NAME_SIZE]; /* "" for a fork */
+    size_t start;                 /* once sorted, 1 + the index of the latest fork or exec, or 0 */
 };
 
 struct process {
-    int32_t pid;
-    char name[PROCESS_NAME_SIZE]; /* only of a live one */
-    uint64_t named_ns;            /* by the latest sideband record, on perf's clock */
+    int32_t pid, parent;
+    struct process_event *events;
+    size_t event_count;
+    bool is_sorted;
+    struct mappings code, data;
+    enum runtime runtime;
     bool runs_guests;
-    struct mapping *newest;
-    int64_t checked_ns, mapped_ns;
+    bool is_cut; /* some of its mappings found no room */
+    struct code_object *perf_map;
+
+    /* Only of a live one. Each is 0 for never. */
+    uint64_t touched_ns, exited_ns, name_read_ns, maps_read_ns;
+    size_t mappings_when_read, data_samples; /* the second are those since */
 };
 
-/* What held for a process at one time. Each may be NULL. */
+/* What held for a process at one time. */
 struct process_state {
-    struct mapping *mapping;
-    const struct mapping *name, *fork;
+    const char *name; /* NULL if it has its parent's, or none is known */
+    struct moment moment;
+    int32_t parent; /* whose mappings it began with, or 0 */
+    bool is_latest; /* nothing has happened to it since */
 };
 
+/* Set `limit` in a zeroed one. */
 struct processes {
-    struct map by_pid;
-    size_t mapping_bytes;
+    size_t limit, size; /* of all that it holds, in the memory of one mapping */
+    bool is_cut;
+    struct map by_pid, files;
+    struct mappings
+        kernel_code; /* BPF programs and the like. Each path is a name, or "" once gone */
 };
 
 struct process *processes_find(const struct processes *processes, int32_t pid);
-/* Adds it if need be. NULL if there is no room. */
+/* Each adds it if need be, and is NULL if there is no room. */
 struct process *processes_get(struct processes *processes, int32_t pid);
-bool processes_are_full(const struct processes *processes);
-void processes_clear(struct processes *processes);
+struct mapped_file *processes_get_file(struct processes *processes, const struct sideband *mapping);
 
-void process_map(struct processes *processes, struct process *process,
-                 const struct sideband *sideband);
-void process_unmap_all(struct processes *processes, struct process *process);
-/* Replaces its mappings with the executable ones of a /proc/PID/maps. */
-void process_read_maps(struct processes *processes, struct process *process, FILE *maps);
-/* A `time_ns` of 0 is the latest. */
-struct process_state process_state_at(const struct process *process, uint64_t address,
-                                      uint64_t time_ns);
+/* Takes every kind but SIDEBAND_CGROUP and SIDEBAND_BUILD_ID. Gives its process, or NULL. */
+struct process *processes_take_sideband(struct processes *processes,
+                                        const struct sideband *sideband);
+void processes_add_mapping(struct processes *processes, struct process *process,
+                           const struct mapping *mapping, enum mapping_kind kind);
+struct process_state process_state_at(struct process *process, uint64_t time_ns);
+
+/* Forgets those that ended before the first time, and all that has been idle since the second. */
+void processes_expire(struct processes *processes, uint64_t exited_ns, uint64_t idle_ns);
+/* Call it next. It forgets the files that are not marked as used, and clears the marks. */
+void processes_sweep_files(struct processes *processes);
+void processes_free(struct processes *processes);

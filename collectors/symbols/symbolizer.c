@@ -1,305 +1,224 @@
-#include "collectors/symbols/symbolizer.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "collectors/host/files.h"
+#include "collectors/symbols/symbolizer_private.h"
 
-#define READS_PER_BATCH 256
-#define MAPS_STAY_NS (60 * NS_PER_SECOND)
-#define MAPS_RETRY_NS (2 * NS_PER_SECOND)
-/* So that a file system which hangs leaves this thread time for its other work. */
-#define REST_AFTER_TIMEOUT_NS (20 * NS_PER_SECOND)
-#define THREAD_STAYS_NS (10 * NS_PER_SECOND)
-/* Modules and BPF programs come and go, and so do processes. */
-#define KNOWLEDGE_STAYS_NS (600 * NS_PER_SECOND)
-#define SHORTEST_KNOWLEDGE_NS (30 * NS_PER_SECOND)
-#define MAX_ANCESTORS 16
+/* In the memory of one mapping, which is 80 bytes. */
+#define LIVE_PROCESS_LIMIT ((size_t)400 * 1000)
+#define PROCESS_LIMIT ((size_t)16 * 1000 * 1000)
+#define LIVE_NAME_BYTES ((size_t)8 * 1024 * 1024)
+#define NAME_BYTES ((size_t)256 * 1024 * 1024)
 
-#define KERNEL_MAPPING "[kernel.kallsyms]_text"
+#define TIDY_EVERY_NS (5 * NS_PER_SECOND)
+/* Samples wait for a minute at most. */
+#define IDLE_PROCESS_STAYS_NS (150 * NS_PER_SECOND)
+#define IDLE_FILE_STAYS_NS (600 * NS_PER_SECOND)
+#define BROKEN_STAYS_NS (600 * NS_PER_SECOND)
 
-static const uint8_t no_build_id[BUILD_ID_SIZE];
+#define KERNEL_MAPPING "[kernel.kallsyms]"
 
-static bool is_vcpu_name(const char *name)
+struct symbolizer *symbolizer_new(const struct symbolizer_plan *plan)
 {
-    /* QEMU; Firecracker; Cloud Hypervisor; crosvm; kvmtool. */
-    return fnmatch("@(CPU +([0-9])/KVM|@(fc_vcpu |vcpu|crosvm_vcpu|kvm-vcpu-)+([0-9]))", name,
-                   FNM_EXTMATCH) == 0;
+    struct symbolizer *symbolizer = calloc(1, sizeof(*symbolizer));
+
+    if (!symbolizer)
+        return NULL;
+    symbolizer->plan = *plan;
+    symbolizer->processes.limit = plan->has_budget ? LIVE_PROCESS_LIMIT : PROCESS_LIMIT;
+    symbolizer->kernel_locator.kind = LOOKUP_KERNEL;
+    symbolizer->lookups.processes = &symbolizer->processes;
+    symbolizer->lookups.files = &symbolizer->files;
+    symbolizer->lookups.is_live = plan->procfs != NULL;
+    symbolizer->lookups.has_budget = plan->has_budget;
+    symbolizer->lookups.recorded_wall_ns = plan->recorded_wall_ns;
+    symbolizer->lookups.reader.supply = plan->readers;
+    for (size_t i = 0; plan->bpf_programs && i < plan->bpf_programs->count; i++) {
+        const struct bpf_program *program = &plan->bpf_programs->items[i];
+
+        symbolizer_take_sideband(
+            symbolizer, &(struct sideband){SIDEBAND_KERNEL_CODE, .start = program->start,
+                                           .size = program->size, .text = program->prefix});
+    }
+    return symbolizer;
 }
 
-void symbolizer_clear(struct symbolizer *symbolizer)
+void symbolizer_begin(struct symbolizer *symbolizer, int64_t now_ns, int64_t wall_ns, bool has_gap)
 {
-    process_unmap_all(&symbolizer->processes, &symbolizer->build_ids);
-    processes_clear(&symbolizer->processes);
-    symtab_cache_clear(&symbolizer->symtab_cache);
-    symbolizer->kernel_text_address = 0;
-    if (symbolizer->procfs) {
-        symbol_table_free(&symbolizer->kernel);
-        symbolizer->kernel_read_ns = 0;
-    }
+    symbolizer->now_ns = (uint64_t)now_ns;
+    symbolizer->lookups.wall_less_monotonic_ns = wall_ns - now_ns;
+    if (has_gap)
+        symbolizer->gap_ns = symbolizer->now_ns;
 }
 
-void symbolizer_begin(struct symbolizer *symbolizer, int64_t now_ns)
+static void take_build_id(struct symbolizer *symbolizer, const struct sideband *sideband)
 {
-    bool is_full = processes_are_full(&symbolizer->processes) ||
-                   symtab_cache_is_full(&symbolizer->symtab_cache);
+    uint8_t *id = strcmp(sideband->text, KERNEL_MAPPING) == 0
+                      ? symbolizer->kernel_locator.build_id
+                      : map_insert(&symbolizer->build_ids, sideband->text, strlen(sideband->text),
+                                   BUILD_ID_SIZE);
 
-    symbolizer->now_ns = now_ns;
-    symbolizer->reads_left = now_ns < symbolizer->reads_resume_ns ? 0 : READS_PER_BATCH;
-    if (symbolizer->procfs &&
-        now_ns - symbolizer->cleared_ns > (is_full ? SHORTEST_KNOWLEDGE_NS : KNOWLEDGE_STAYS_NS)) {
-        symbolizer_clear(symbolizer);
-        symbolizer->cleared_ns = now_ns;
-    }
-}
-
-/* For one that ends before /proc is read. They may take half of the table. */
-static void note_live_name(struct processes *processes, const struct sideband *sideband)
-{
-    struct process *process = processes->by_pid.count < PROCESSES_LIMIT / 2
-                                  ? processes_get(processes, sideband->pid)
-                                  : processes_find(processes, sideband->pid);
-
-    if (process && sideband->time_ns >= process->named_ns) {
-        snprintf(process->name, sizeof(process->name), "%s", sideband->text);
-        process->named_ns = sideband->time_ns;
-        process->mapped_ns = 0;
-    }
-}
-
-/* A vCPU thread may be sampled before it takes its name, so it is looked at again. */
-static void note_thread_name(struct symbolizer *symbolizer, const struct sideband *sideband)
-{
-    __typeof__(symbolizer->threads[0]) *thread =
-        &symbolizer->threads[(uint32_t)sideband->tid % THREAD_CACHE_SIZE];
-
-    if (thread->tid == sideband->tid) {
-        thread->is_vcpu |= is_vcpu_name(sideband->text);
-        thread->checked_ns = symbolizer->now_ns - THREAD_STAYS_NS - 1;
-    }
+    if (id)
+        memcpy(id, sideband->build_id, BUILD_ID_SIZE);
 }
 
 void symbolizer_take_sideband(struct symbolizer *symbolizer, const struct sideband *sideband)
 {
-    struct processes *processes = &symbolizer->processes;
+    static const uint8_t none[BUILD_ID_SIZE];
 
-    if (symbolizer->procfs && sideband->kind == SIDEBAND_NAME && sideband->tid == sideband->pid)
-        note_live_name(processes, sideband);
-    if (symbolizer->procfs && sideband->kind == SIDEBAND_NAME)
-        note_thread_name(symbolizer, sideband);
-    if (symbolizer->procfs || sideband->kind == SIDEBAND_CGROUP)
-        return;
     if (sideband->kind == SIDEBAND_BUILD_ID) {
-        process_map(processes, &symbolizer->build_ids, sideband);
+        take_build_id(symbolizer, sideband);
         return;
     }
-    if (sideband->kind == SIDEBAND_MAPPING && strcmp(sideband->text, KERNEL_MAPPING) == 0)
-        symbolizer->kernel_text_address = sideband->offset;
-
-    struct process *process = sideband->pid > 0 ? processes_get(processes, sideband->pid) : NULL;
-
-    if (!process)
-        return;
-    if (sideband->kind != SIDEBAND_NAME || sideband->tid == sideband->pid)
-        process_map(processes, process, sideband);
-    process->runs_guests |= sideband->kind == SIDEBAND_NAME && is_vcpu_name(sideband->text);
-}
-
-static int open_file(struct symbolizer *symbolizer, struct code_request request)
-{
-    if (!symbolizer->open)
-        return -1;
-    symbolizer->reads_left -= symbolizer->reads_left > 0;
-
-    int fd = symbolizer->open(symbolizer->context, &request);
-
-    if (fd == -ETIMEDOUT) {
-        symbolizer->reads_left = 0;
-        symbolizer->reads_resume_ns = symbolizer->now_ns + REST_AFTER_TIMEOUT_NS;
-    }
-    return fd;
-}
-
-/* NULL if it cannot be read. */
-static const struct symbol_table *read_mapped(struct symbolizer *symbolizer, int32_t pid,
-                                              struct mapping *mapping)
-{
-    int fd = open_file(symbolizer, (struct code_request){CODE_MAPPED, pid, mapping->start,
-                                                         mapping->start + mapping->size});
-    const struct symbol_table *table =
-        fd < 0 ? NULL : symtab_cache_get(&symbolizer->symtab_cache, fd);
-
-    if (fd >= 0)
-        close(fd);
-    mapping->checked_ns = symbolizer->now_ns;
-    return table;
-}
-
-/* Another library may have been loaded at the same address. New files come first. */
-static bool is_replaced(struct symbolizer *symbolizer, int32_t pid, struct mapping *mapping)
-{
-    return mapping->table && symbolizer->now_ns - mapping->checked_ns >= MAPS_RETRY_NS &&
-           symbolizer->reads_left > READS_PER_BATCH / 2 &&
-           read_mapped(symbolizer, pid, mapping) != mapping->table;
-}
-
-/* One that has ended keeps what was known of it. */
-static void refresh(struct symbolizer *symbolizer, struct process *process,
-                    const struct sample *sample)
-{
-    int64_t now_ns = symbolizer->now_ns;
-
-    if (process->checked_ns != now_ns) {
-        char *name = file_read("%s/%d/comm", symbolizer->procfs, process->pid);
-
-        if (name && strncmp(name, process->name, PROCESS_NAME_SIZE - 1) != 0) {
-            snprintf(process->name, sizeof(process->name), "%s", name);
-            process->mapped_ns = 0;
-        }
-        process->checked_ns = now_ns;
-        free(name);
+    if (sideband->kind == SIDEBAND_CODE && sideband->pid <= 0 &&
+        strcmp(sideband->text, KERNEL_MAPPING "_text") == 0) {
+        symbolizer->kernel_locator.start = sideband->offset;
+        if (memcmp(sideband->build_id, none, BUILD_ID_SIZE) != 0)
+            memcpy(symbolizer->kernel_locator.build_id, sideband->build_id, BUILD_ID_SIZE);
     }
 
-    struct mapping *mapping = process_state_at(process, sample->code_address, 0).mapping;
-    bool is_lost =
-        sample->mode == MODE_USER && (!mapping || is_replaced(symbolizer, process->pid, mapping));
+    struct process *process = processes_take_sideband(&symbolizer->processes, sideband);
 
-    if (!symbolizer->reads_left ||
-        (process->mapped_ns &&
-         now_ns - process->mapped_ns < (is_lost ? MAPS_RETRY_NS : MAPS_STAY_NS)))
-        return;
-
-    int fd = open_file(symbolizer, (struct code_request){CODE_MAPS, .pid = process->pid});
-    FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
-
-    process->mapped_ns = now_ns;
-    if (maps) {
-        process_read_maps(&symbolizer->processes, process, maps);
-        fclose(maps);
-    } else if (fd >= 0) {
-        close(fd);
+    if (process) {
+        process->touched_ns = symbolizer->now_ns;
+        process->runs_guests |= sideband->kind == SIDEBAND_NAME && is_vcpu_name(sideband->text);
     }
 }
 
-static bool is_vcpu(struct symbolizer *symbolizer, const struct sample *sample)
+/* A short-lived process in a container may have left no relative there. */
+static void note_resident(struct symbolizer *symbolizer, const struct inquiry *inquiry)
 {
-    __typeof__(symbolizer->threads[0]) *thread =
-        &symbolizer->threads[(uint32_t)sample->tid % THREAD_CACHE_SIZE];
+    const uint64_t *cgroup = &inquiry->sample->cgroup_id;
+    const struct process *process = inquiry->process;
+    int32_t *resident =
+        process && process->maps_read_ns && !process->exited_ns
+            ? map_insert(&symbolizer->residents, cgroup, sizeof(*cgroup), sizeof(*resident))
+            : NULL;
 
-    if (thread->tid != sample->tid || symbolizer->now_ns - thread->checked_ns > THREAD_STAYS_NS) {
-        char *name = file_read("%s/%d/task/%d/comm", symbolizer->procfs, sample->pid, sample->tid);
-
-        thread->is_vcpu = name ? is_vcpu_name(name) : thread->tid == sample->tid && thread->is_vcpu;
-        thread->tid = sample->tid;
-        thread->checked_ns = symbolizer->now_ns;
-        free(name);
-    }
-    return thread->is_vcpu;
+    if (resident)
+        *resident = process->pid;
 }
 
-static const char *kernel_symbol(struct symbolizer *symbolizer, uint64_t address)
+bool symbolizer_describe(struct symbolizer *symbolizer, const struct sample *sample, double weight,
+                         unsigned naming, struct sample_names *names)
 {
-    if (!symbolizer->kernel_read_ns && symbolizer->now_ns >= symbolizer->reads_resume_ns) {
-        int fd = open_file(symbolizer, (struct code_request){.file = CODE_KERNEL_SYMBOLS});
+    struct inquiry inquiry = {symbolizer,
+                              sample,
+                              processes_find(&symbolizer->processes, sample->pid),
+                              {sample->time_ns, weight, sample->tid},
+                              .is_complete = true};
+    const struct code_names *code = &symbolizer->code;
 
-        symbolizer->kernel_read_ns = fd == -ETIMEDOUT ? 0 : symbolizer->now_ns;
-        if (fd >= 0) {
-            symbol_table_read_kernel(&symbolizer->kernel, fd);
-            close(fd);
-        }
-    }
-    /* The kernel's address is random, so it tells whether a recording is from this boot. */
-    if (!symbolizer->procfs && symbolizer->kernel_text_address != symbolizer->kernel.text_address)
-        return NULL;
-    return symbol_at_address(&symbolizer->kernel, address);
-}
-
-/* The file of that name here may be another build, whose symbols would be plausible and wrong. */
-static const struct symbol_table *open_recorded(struct symbolizer *symbolizer,
-                                                const struct mapping *mapping)
-{
-    const uint8_t *build_id = mapping->build_id;
-    struct stat file;
-
-    for (const struct mapping *known = symbolizer->build_ids.newest; known; known = known->older)
-        if (memcmp(build_id, no_build_id, BUILD_ID_SIZE) == 0 &&
-            strcmp(known->path, mapping->path) == 0)
-            build_id = known->build_id;
-    if (stat(mapping->path, &file) || !S_ISREG(file.st_mode))
-        return NULL;
-
-    int fd = open(mapping->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    const struct symbol_table *table =
-        fd < 0 ? NULL : symtab_cache_get(&symbolizer->symtab_cache, fd);
-
-    if (fd >= 0)
-        close(fd);
-    if (memcmp(build_id, no_build_id, BUILD_ID_SIZE) == 0)
-        return file.st_ino == mapping->id ? table : NULL;
-    return table && memcmp(build_id, table->build_id, BUILD_ID_SIZE) == 0 ? table : NULL;
-}
-
-static const struct symbol_table *table_of(struct symbolizer *symbolizer, int32_t pid,
-                                           struct mapping *mapping)
-{
-    if (mapping->was_tried || mapping->path[0] != '/' ||
-        (symbolizer->procfs && !symbolizer->reads_left))
-        return mapping->table;
-    mapping->was_tried = true;
-    return mapping->table = symbolizer->procfs ? read_mapped(symbolizer, pid, mapping)
-                                               : open_recorded(symbolizer, mapping);
-}
-
-/* In a recording, a forked process has its parent's name and code until it gets its own. */
-static void find_in_family(struct symbolizer *symbolizer, const struct process *process,
-                           const struct sample *sample, struct code_location *found)
-{
-    uint64_t time_ns = symbolizer->procfs ? 0 : sample->time_ns;
-
-    for (int depth = 0; process && depth < MAX_ANCESTORS; depth++) {
-        struct process_state state = process_state_at(process, sample->code_address, time_ns);
-        struct mapping *mapping = found->object || sample->mode != MODE_USER ? NULL : state.mapping;
-        const char *name = state.name ? state.name->path : process->name;
-
-        if (!found->process && name[0])
-            found->process = name;
-        if (mapping) {
-            const struct symbol_table *table = table_of(symbolizer, process->pid, mapping);
-
-            found->object = mapping->path[0] ? mapping->path : "[anonymous]";
-            found->symbol = table ? symbol_at_offset(table, sample->code_address - mapping->start +
-                                                                mapping->offset)
-                                  : NULL;
-        }
-        if ((found->process && found->object) || !state.fork)
-            break;
-        process = processes_find(&symbolizer->processes, (int32_t)state.fork->id);
-        time_ns = state.fork->time_ns ? state.fork->time_ns : time_ns;
-    }
-}
-
-struct code_location symbolizer_find(struct symbolizer *symbolizer, const struct sample *sample)
-{
-    struct process *process =
-        sample->pid > 0 ? processes_get(&symbolizer->processes, sample->pid) : NULL;
-    struct code_location found = {0};
-
-    if (process && symbolizer->procfs)
-        refresh(symbolizer, process, sample);
+    if (!sample->in_guest)
+        inquiry_refresh_maps(&inquiry, (naming & BIT(NAMES_DATA)) && sample->data_address);
     /* Its addresses may be the guest's, which mean nothing in the host's files. */
-    if (sample->in_guest ||
-        (process && (process->runs_guests || (symbolizer->procfs && is_vcpu(symbolizer, sample)))))
-        found.symbol = found.object = "[guest]";
-    else if (sample->mode == MODE_KERNEL)
-        found = (struct code_location){NULL, kernel_symbol(symbolizer, sample->code_address),
-                                       "[kernel]"};
-    find_in_family(symbolizer, process, sample, &found);
-    return (struct code_location){found.process ? found.process : NAME_UNKNOWN,
-                                  found.symbol ? found.symbol : NAME_UNKNOWN,
-                                  found.object ? found.object : NAME_UNKNOWN};
+    if (sample->in_guest || (inquiry.process && inquiry.process->runs_guests)) {
+        *names = (struct sample_names){"[guest]", "[guest]", .data = "[guest]"};
+        return inquiry.is_complete;
+    }
+    note_resident(symbolizer, &inquiry);
+    name_code(&inquiry, sample->code_address, sample->mode, false, naming & BIT(NAMES_LINES),
+              &symbolizer->code);
+    *names = (struct sample_names){
+        code->symbol,
+        code->object,
+        code->build_id,
+        code->offset,
+        code->source,
+        .code_caveat = code->caveat,
+        .line_caveat = code->caveat && !code->source ? code->caveat : code->line_caveat,
+        .stack_caveat = sample->call_chain ? code->caveat : CAVEAT_NO_STACK};
+    if ((naming & BIT(NAMES_CALLERS)) && sample->call_chain)
+        names->callers = name_callers(&inquiry);
+    if (naming & BIT(NAMES_DATA))
+        name_data(&inquiry, names);
+    return inquiry.is_complete;
+}
+
+enum lookup_progress symbolizer_look_up(struct symbolizer *symbolizer, int64_t patience_ns,
+                                        bool is_last_chance)
+{
+    return lookups_run(&symbolizer->lookups, monotonic_now_ns() + (uint64_t)patience_ns,
+                       is_last_chance);
+}
+
+static void mark_object(struct code_object *object)
+{
+    if (object)
+        object->is_used = true;
+}
+
+static void mark_mappings(const struct mappings *mappings)
+{
+    for (size_t i = 0; i < mappings->count; i++) {
+        mappings->items[i].file->is_used = true;
+        mark_object(mappings->items[i].object);
+    }
+}
+
+static uint64_t before(const struct symbolizer *symbolizer, uint64_t age_ns)
+{
+    return symbolizer->now_ns > age_ns ? symbolizer->now_ns - age_ns : 0;
+}
+
+static void forget_unused(struct symbolizer *symbolizer, uint64_t oldest_waiting_ns)
+{
+    struct processes *processes = &symbolizer->processes;
+    uint64_t exited_ns = before(symbolizer, TIDY_EVERY_NS);
+
+    processes_expire(processes,
+                     oldest_waiting_ns && oldest_waiting_ns < exited_ns ? oldest_waiting_ns
+                                                                        : exited_ns,
+                     before(symbolizer, IDLE_PROCESS_STAYS_NS));
+    map_foreach (int32_t, resident, &symbolizer->residents)
+        if (!processes_find(processes, *resident))
+            map_remove(&symbolizer->residents, resident);
+
+    map_foreach (const struct process, process, &processes->by_pid) {
+        mark_mappings(&process->code);
+        mark_mappings(&process->data);
+        mark_object(process->perf_map);
+    }
+    map_foreach (const struct want, want, &symbolizer->lookups.wants)
+        mark_object(want->object);
+    map_foreach (struct mapped_file, file, &processes->files) {
+        file->broken_ns =
+            file->broken_ns < before(symbolizer, BROKEN_STAYS_NS) ? 0 : file->broken_ns;
+        file->is_used |= file->broken_ns != 0;
+    }
+    mark_mappings(&processes->kernel_code);
+    mark_mappings(&symbolizer->lookups.maps.code);
+    mark_mappings(&symbolizer->lookups.maps.data);
+    mark_object(symbolizer->lookups.is_asking ? symbolizer->lookups.object : NULL);
+    mark_object(symbolizer->kernel);
+    mark_object(symbolizer->bpf);
+    code_files_sweep(&symbolizer->files, symbolizer->now_ns,
+                     before(symbolizer, IDLE_FILE_STAYS_NS));
+    processes_sweep_files(processes);
+}
+
+void symbolizer_end(struct symbolizer *symbolizer, uint64_t oldest_waiting_ns)
+{
+    size_t limit = symbolizer->plan.has_budget ? LIVE_NAME_BYTES : NAME_BYTES;
+
+    if (!oldest_waiting_ns)
+        wants_clear(&symbolizer->lookups.wants);
+    lookups_rest(&symbolizer->lookups);
+    if (symbolizer->files.bytes > limit)
+        code_files_shrink(&symbolizer->files, limit / 4 * 3);
+    if (symbolizer->plan.procfs && symbolizer->now_ns - symbolizer->tidied_ns >= TIDY_EVERY_NS) {
+        forget_unused(symbolizer, oldest_waiting_ns);
+        symbolizer->tidied_ns = symbolizer->now_ns;
+    }
+}
+
+void symbolizer_free(struct symbolizer *symbolizer)
+{
+    if (!symbolizer)
+        return;
+    lookups_free(&symbolizer->lookups);
+    code_files_free(&symbolizer->files);
+    processes_free(&symbolizer->processes);
+    map_free(&symbolizer->residents);
+    map_free(&symbolizer->build_ids);
+    free(symbolizer);
 }

@@ -13,6 +13,7 @@ import pytest
 
 from tests.support.agent import ROOT, background, needs_root, run, sysctl, tool, wait_for
 from tests.support.cgroups import WORKLOAD
+from tests.support.names import ask
 from tests.support.pki import ALICE, ALICE_IN_URL, with_password
 
 pytestmark = needs_root
@@ -30,10 +31,6 @@ def agent(start, tmp_path):
     granted.add("SYS_ADMIN" if sysctl("perf_event_paranoid") > 2 else "PERFMON")
     return start(with_password(tmp_path), config=CONFIG, headers=ALICE, prefix=[
         "setpriv", f"--bounding-set=-all,+{',+'.join(granted).lower()}"])
-
-
-def ask(agent, **query):
-    return json.load(agent.request(f"/v1/top?{urllib.parse.urlencode(query)}"))
 
 
 def wait_until_ranked(agent):
@@ -142,8 +139,8 @@ def corrupt(path):
 
 
 @pytest.mark.parametrize("harm, symbol", [
-    ("deleted", "hot_function"), ("contained", "hot_function"), ("stripped", "[unknown]"),
-    ("corrupt", "[unknown]"), ("CPU 0/KVM", "[guest]"), ("vcpu-stats", "hot_function")])
+    ("deleted", "hot_function"), ("contained", "hot_function"), ("stripped", "victim+"),
+    ("corrupt", "victim+"), ("CPU 0/KVM", "[guest]"), ("vcpu-stats", "hot_function")])
 def test_a_harmed_program_is_counted_with_what_is_known(agent, cgroups, tmp_path, harm, symbol):
     (tmp_path / "bin").mkdir()
     program = tmp_path / "bin/victim"
@@ -162,7 +159,8 @@ def test_a_harmed_program_is_counted_with_what_is_known(agent, cgroups, tmp_path
     else:
         command.append(harm)
     assert cgroups.start("it", *command).wait() == 0
-    assert top(agent, by="symbol", cgroup=cgroups.root)["rows"][0]["symbol"] == symbol
+    rows = top(agent, by="symbol", cgroup=cgroups.root)["rows"]
+    assert rows[0]["symbol"].split("0x")[0] == symbol
     assert top(agent, by="process", cgroup=cgroups.root)["rows"][0]["process"] == \
         (harm if harm in command else "victim")
 
@@ -188,7 +186,8 @@ def test_processes_that_have_exited_are_counted_and_the_kernel_has_symbols(agent
 
 
 def test_detail_needs_both_the_setting_and_a_password(start, agent, tmp_path):
-    routes = ["/v1/profile", *(f"/v1/top?by={by}" for by in ("process", "symbol", "cacheline"))]
+    routes = ["/v1/profile", *(f"/v1/top?by={by}" for by in ("process", "symbol", "line", "data",
+                                                          "cacheline"))]
     without_password = start(config=CONFIG)
     without_detail = start(with_password(tmp_path), headers=ALICE)
     for route in routes:

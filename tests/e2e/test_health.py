@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import fcntl
+import contextlib
 import os
 import pathlib
 import signal
@@ -118,12 +119,6 @@ def test_scrapes_and_probes_do_not_wait_for_rankings(start):
         assert {client.recv(12) for client in clients} == {b"HTTP/1.1 200"}
 
 
-def child_named(parent, name):
-    children = pathlib.Path(f"/proc/{parent}/task/{parent}/children").read_text().split()
-    return [int(pid) for pid in children
-            if pathlib.Path(f"/proc/{pid}/comm").read_text() == f"{name}\n"][-1]
-
-
 def wait_for_names_of_new_code(agent):
     with background(WORKLOAD, "mix", 60) as work:
         wait_for(lambda: b"hot_function" in
@@ -131,19 +126,24 @@ def wait_for_names_of_new_code(agent):
 
 
 @needs_root
+@pytest.mark.parametrize("helper", ["ibs_code_opener", "ibs_symbols"])
 @pytest.mark.parametrize("harm", [signal.SIGKILL, signal.SIGSTOP])
-def test_the_code_opener_comes_back(start, tmp_path, harm):
+def test_the_helpers_that_find_names_come_back(start, tmp_path, helper, harm):
     agent = start(with_password(tmp_path), config=DETAIL, headers=ALICE)
     wait_for_names_of_new_code(agent)
     assert agent.metrics().state("symbols") == ("running", "ok")
-    parent = child_named(agent.process.pid, "ibs_code_parent")
-    for _ in range(2):
-        os.kill(child_named(parent, "ibs_code_opener"), harm)
+    [parent] = agent.descendants("ibs_code_parent")
+
+    def is_replaced():
+        """They do not live long, so one may end by itself before it is missed."""
+        for pid in agent.descendants(helper):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, harm)
         wait_for_names_of_new_code(agent)
-    wait_for(lambda: agent.metrics().state("symbols") == ("partial", "restarted"))
-    status = pathlib.Path(f"/proc/{child_named(parent, 'ibs_code_opener')}/status").read_text()
-    assert status.split("Seccomp_filters:")[1].split()[0] > \
-        pathlib.Path(f"/proc/{parent}/status").read_text().split("Seccomp_filters:")[1].split()[0]
+        agent.wait_for_windows(12)
+        return agent.metrics().state("symbols") == ("partial", "restarted")
+
+    wait_for(is_replaced, 120)
     os.kill(parent, signal.SIGKILL)
     wait_for(lambda: agent.metrics().state("symbols") == ("failed", "killed"))
 

@@ -48,10 +48,11 @@ def summary_seed():
     nodes = [{"samples": 2, "sources": [{"source": 8, "loads": 9, "load_samples": 1}],
               "numa": [{"mem_node": 1, "loads": 9}]}]
     parts = [{"source": 8, "samples": 1, "ops": 9, "weight": 900}]
-    names = [[1], [1, 2, 3], [1, 0, 0, 3, 3], [1, 2, 3, 3, 3], [0, 2], [1, 2, 3, 3, 3, 1]]
+    names = [[1], [1, 2, 3], [1, 0, 0, 3, 3], [1, 2, 3, 3, 3], [0, 2],
+             [1, 2, 3, 3, 3, 2, 4, 0, 3, 3, 3, 1], [1, 0, 3, 3, 3, 2, 4]]
     return schema().Summary(
         host={"name": "a", "nodes": [{"cpus": 1, "distances": [10]}]},
-        names=[b"/a", b"a", b"_Z1fv"],
+        names=[b"/a", b"a", b"f()", b"g\ta.c\t1\n\ta.c\t2\n"],
         counts={"samplers": [{"sampler": "ibs_op", "measures": [2, 4, 10], "nodes": nodes}],
                 "cgroups": [{"cgroup": "/a", "samplers": [{"sampler": "ibs_op", "samples": 2}]}]},
         samplers=[{"ranked_weight": 900, "rankings": [{"rows": [{"names": one, "parts": parts}]}
@@ -75,7 +76,13 @@ SEEDS = {
     "perf_data": perf_data_seeds(),
     "trace": [make.trace(3), make.trace(3, 0x19, 1).replace(b"Op", b"Fetch")],
     "saved_stream": [(ROOT / "tests/e2e/saved_v1.stream").read_bytes()[:8000]],
-    "elf": [(BUILD / "tests/workload").read_bytes()],
+    "elf": [(BUILD / "tests/sharer").read_bytes()],
+    "go_table": [struct.pack("<IHBB8Q", 0xfffffff1, 0, 1, 8, 1, 1, 4096, 72, 76, 80, 84, 92) +
+                 b"f\0\0\0\0\0\0\0a.go\0\2\40\0\4\40\0\0"[:20] +
+                 struct.pack("<12I", 0, 12, 32, 0, 0, 0, 0, 0, 1, 4, 0, 0)],
+    "name_lists": [b"1000 20 a\n0x1010 0x8 b c\r\n", b"1000-2000 r-xp 0 08:01 12   /a b\n",
+                   b"1000 T _text\n2000 t a\n3000 T _etext\n4000 t b\t[xfs]\n5000 t c\t[bpf]\n"],
+    "symbolizer": [bytes(range(256)) * 4],
     "cgroup_path": [b"/kubepods/pod" + b"0" * 32 + b"/x", b"/batch/a/x", b"/slurm/uid_1/job_7/x",
                     rb"/machine-qemu\x2d1\x2dweb.scope/vcpu0", b"/a.service/\xff"],
     "config": [(ROOT / "config/ibs_exporter.yaml").read_bytes(),

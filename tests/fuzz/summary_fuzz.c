@@ -1,7 +1,9 @@
 /* Whatever decodes as a summary must merge, render, and decode again once it is encoded. */
 #include "agent/base/text.h"
+#include "agent/render/ranking_folded.h"
 #include "agent/render/ranking_json.h"
 #include "agent/render/ranking_pprof.h"
+#include "agent/render/ranking_text.h"
 #include "agent/render/summary_text.h"
 #include "agent/wire/summary.h"
 #include "tests/fuzz/target.h"
@@ -10,8 +12,13 @@ static void render(const struct summary *summary)
 {
     struct buffer out = {0};
 
-    for (unsigned by = 0; by < BY_COUNT; by++)
-        json_add_to(&out, ranking_json(summary, &(struct rank_query){by, SELECT_ALL, 10, true}));
+    for (unsigned by = 0; by < BY_COUNT; by++) {
+        json_t *top = ranking_json(summary, &(struct rank_query){by, SELECT_ALL, 10, true});
+
+        ranking_write_text(top, &out);
+        ranking_write_folded(top, &out);
+        json_add_to(&out, top);
+    }
     summary_write_samplers(summary, &out);
     ranking_write_pprof(summary, &SELECT_ALL, &out);
     if (out.failed)

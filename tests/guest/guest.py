@@ -17,7 +17,8 @@ BOTH_UNITS = ("collectors: {ibs: {op: {period: 131072}, fetch: {enabled: true, p
               "samplers: off}")
 
 # With every CPU busy, the usual rate leaves a slow host time for nothing but interrupts.
-SLOWED_SCENARIOS = {"hotplug", "service", "record", "tenants", "tenants_on_version_1"}
+SLOWED_SCENARIOS = {"hotplug", "service", "record", "tenants", "tenants_on_version_1",
+                    "false_sharing"}
 
 
 def table_for_burners():

@@ -420,6 +420,29 @@ tenants() {
     stop_agent
 }
 
+has_verdicts() {
+    (($(curl -sSf "$url/v1/top?by=cacheline" | grep -cE '"sharing": "(false|true)"') == 3))
+}
+
+# Three cache lines, with two processes on each.
+false_sharing() {
+    local counter cpu=0 url=http://alice:s3cret@127.0.0.1:19742
+    start_agent --web.config.file=password.yaml
+    for counter in hits misses head tail total total; do
+        taskset -c $((cpu++ % 4)) "${binary%/*}/tests/sharer" $counter &
+        burners+=($!)
+    done
+    await has_verdicts
+    curl -sSf -o live.json "$url/v1/top?by=cacheline"
+    stop_agent
+    perf record -q -N -B -a -c 131072 -R -d --phys-data -e ibs_op/cnt_ctl=1/ -o perf.data -- sleep 3
+    stop_burning
+    "$binary" report --by=cacheline --format=json perf.data > recorded.json
+    "$binary" report --by=cacheline perf.data > recorded.txt
+    "$binary" stat --by=data --period=131072 --format=json -o stat.json -- \
+        timeout 3 "${binary%/*}/tests/sharer" misses || true
+}
+
 tenants_on_version_1() {
     umount /sys/fs/cgroup
     mount -t cgroup -o perf_event none /sys/fs/cgroup

@@ -1,11 +1,13 @@
 """Groups, symbols and cache lines, against the ground truth."""
 
+import re
 import subprocess
 
 import pytest
 
 from tests.guest.guest import BOTH_UNITS, Guest, table_for_burners
-from tests.support.agent import tool
+from tests.support.agent import BUILD, tool
+from tests.support.names import PROGRAMS
 from tests.support.pki import with_password
 from tests.support.truth import OPS
 
@@ -53,3 +55,31 @@ def test_groups_equal_the_truth_and_the_planted_code_is_on_top(tmp_path, scenari
     text = subprocess.check_output([tool("go"), "tool", "pprof", "-top",
                                     "-sample_index=remote_loads", tmp_path / "profile"], text=True)
     assert "_function" in text and "read_shared" not in text
+
+
+def test_sharing_is_judged_and_named_by_field_and_line_live_and_from_a_recording(tmp_path):
+    symbols = subprocess.check_output([tool("nm"), BUILD / "tests/sharer"], text=True)
+    stats, total = (int(re.search(rf"(\w+) b {name}", symbols)[1], 16) for name in ("stats", "total"))
+    places = {"hits": stats, "misses": stats + 8, "head": 0x10000000, "tail": 0x10000008,
+              "total": total}
+    # Each is an increment: a load that finds the line modified elsewhere, and stores too.
+    table = "".join(f"op {name} comm={name} data=0xe60003 data2=0x02 data3=0x2801160083 "
+                    f"lin={address:#x} phys={0x10000000 + address:#x}\n"
+                    for name, address in places.items())
+    with_password(tmp_path)
+    guest = Guest(tmp_path, "false_sharing", table=table,
+                  config=BOTH_UNITS + "\nattribution: {detail: {enabled: true}}")
+    source = (PROGRAMS / "sharer.c").read_text()
+    line = {name: source[:source.index(f'COUNT_IF("{name}"')].count("\n") + 1 for name in places}
+
+    for name in ("live.json", "recorded.json"):
+        found = {(row["sharing"], *sorted({
+            (access["access"], access["data"], access["source_line"]) for access in row["accesses"]
+            if access["symbol"] == "main"})) for row in guest.json(name)["rows"]}
+        assert found == {
+            ("false", ("write", "stats.hits", line["hits"]), ("write", "stats.misses", line["misses"])),
+            ("false", ("write", "[anonymous]", line["head"]), ("write", "[anonymous]", line["tail"])),
+            ("true", ("write", "total", line["total"]))}
+    assert re.search(rf"write at \+8 .* stats.misses  sharer.c:{line['misses']}  main in sharer",
+                     guest.text("recorded.txt"))
+    assert guest.json("stat.json")["rows"][0]["data"] == "stats.misses"

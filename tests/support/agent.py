@@ -144,6 +144,16 @@ class Agent:
         target = self.status()["sequence"] + count
         wait_for(lambda: self.status()["history"]["newest_sequence"] >= target)
 
+    def descendants(self, name=None):
+        """Its helpers' ids, or only of those with that name."""
+        found, waiting = [], [self.process.pid]
+        for pid in waiting:
+            with contextlib.suppress(OSError):
+                waiting += map(int, pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+                if name in (None, pathlib.Path(f"/proc/{pid}/comm").read_text().strip()):
+                    found.append(pid)
+        return [pid for pid in found if pid != self.process.pid]
+
     def opener_pid(self):
         pid = self.process.pid
         return int(pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text())

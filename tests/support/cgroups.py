@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.support.agent import BUILD
+from tests.support.agent import BUILD, wait_for
 
 WORKLOAD = BUILD / "tests/workload"
 
@@ -63,10 +63,14 @@ for folder in sys.stdin.read().split("\\n"):
                        input="\n".join(f"{self.folder}/{path}" for path in paths), text=True,
                        timeout=200)
 
+    def is_empty(self):
+        return not any(path.read_text() for path in pathlib.Path(self.folder).rglob("cgroup.procs"))
+
     def close(self):
         for process in self.processes:
             process.kill()
             process.wait()
+        wait_for(self.is_empty)  # their children may take a moment longer
         self.remove()
         # On a mixed host, systemd-nspawn repeats our folders in systemd's own hierarchy.
         self.folder = f"/sys/fs/cgroup/systemd{self.root}"

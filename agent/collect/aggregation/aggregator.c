@@ -191,6 +191,7 @@ static void take_coverage(void *context, uint32_t cpu, const struct coverage *co
 
     pthread_mutex_lock(&aggregator->lock);
     node_counts_cover(counts->window, topology_cpu_node(aggregator->topology, cpu), coverage);
+    aggregator->has_gap |= coverage->lost > 0;
     pthread_mutex_unlock(&aggregator->lock);
 }
 
@@ -199,7 +200,10 @@ static void take_sideband(void *counts, const struct sideband *sideband)
     struct aggregator *aggregator = ((struct sampler_counts *)counts)->aggregator;
 
     pthread_mutex_lock(&aggregator->lock);
-    aggregator->sideband_dropped += !sample_queue_add_sideband(&aggregator->queue, sideband);
+    if (!sample_queue_add_sideband(&aggregator->queue, sideband)) {
+        aggregator->sideband_dropped++;
+        aggregator->has_gap = true;
+    }
     pthread_mutex_unlock(&aggregator->lock);
 }
 
@@ -216,6 +220,7 @@ void sampler_counts_add_cpu(struct sampler_counts *counts, uint32_t cpu)
     /* Straight into the totals, so that a scrape sees the zeros before the first window. */
     node_counts_edit_row(counts->totals,
                          topology_cpu_node(aggregator->topology, cpu))[CELL_READERS_OPENED]++;
+    aggregator->has_gap = true;
     pthread_mutex_unlock(&aggregator->lock);
 }
 
@@ -227,7 +232,7 @@ bool sampler_counts_has_room(const struct sampler_counts *counts, size_t sample_
     pthread_mutex_lock(&aggregator->lock);
     bool has_room =
         (!counts->by_cgroup || counts->by_cgroup->count + sample_count <= ID_COUNTS_LIMIT) &&
-        (!queue->capacity || queue->count + sample_count <= queue->capacity);
+        (!queue->capacity || sample_queue_has_room(queue, sample_count));
 
     pthread_mutex_unlock(&aggregator->lock);
     return has_room;
@@ -236,8 +241,7 @@ bool sampler_counts_has_room(const struct sampler_counts *counts, size_t sample_
 bool aggregator_offer_sideband(struct aggregator *aggregator, const struct sideband *sideband)
 {
     pthread_mutex_lock(&aggregator->lock);
-    bool is_done = (sideband->kind != SIDEBAND_CGROUP && !aggregator->queue.has_detail) ||
-                   sample_queue_add_sideband(&aggregator->queue, sideband);
+    bool is_done = sample_queue_add_sideband(&aggregator->queue, sideband);
 
     pthread_mutex_unlock(&aggregator->lock);
     return is_done;

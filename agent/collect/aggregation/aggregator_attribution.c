@@ -11,6 +11,7 @@ bool aggregator_start_attribution(struct aggregator *aggregator,
 {
     pthread_mutex_lock(&aggregator->lock);
     aggregator->queue.has_detail = limits->has_detail;
+    aggregator->queue.has_stacks = limits->has_stacks;
 
     bool is_ready =
         (!limits->group_limit || groups_init(&aggregator->groups, limits->group_limit, now) == 0) &&
@@ -27,6 +28,8 @@ static void fill_batch(struct aggregator *aggregator, struct attribution_batch *
 
     batch->sequence = aggregator->sequence;
     batch->last_window = aggregator->last_window;
+    batch->has_gap = aggregator->has_gap;
+    aggregator->has_gap = false;
     batch->sampler_count = aggregator->sampler_count;
     for (size_t i = 0; i < aggregator->sampler_count; i++) {
         struct sampler_counts *counts = aggregator->samplers[i];

@@ -9,7 +9,7 @@ struct attribution_limits {
     size_t group_limit;   /* 0 if cgroups are not counted */
     bool never_displaces; /* for a report, in which a displaced group's totals would be lost */
     size_t queue_capacity;
-    bool has_detail;
+    bool has_detail, has_stacks;
 };
 
 /* Call it before the first sampler. False if there is no memory. */
@@ -20,6 +20,7 @@ bool aggregator_start_attribution(struct aggregator *aggregator,
 struct attribution_batch {
     uint64_t sequence; /* of the last closed window */
     struct window_time last_window;
+    bool has_gap;                  /* records may have been missed */
     uint64_t ids[ID_COUNTS_LIMIT]; /* that want a name */
     size_t id_count;
     struct batch_sampler {

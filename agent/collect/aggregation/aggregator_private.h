@@ -32,6 +32,7 @@ struct aggregator {
     struct groups groups;
     struct sample_queue queue;
     uint64_t sideband_dropped, readings_dropped;
+    bool has_gap; /* records may have been missed since the last batch */
     struct status status;
     bool has_status;
     uint64_t sequence; /* of the last closed window */

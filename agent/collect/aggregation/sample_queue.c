@@ -14,14 +14,19 @@ bool sample_queue_reserve(struct sample_queue *queue, size_t capacity)
 
     struct queued_samples *entries = calloc(capacity, sizeof(*entries));
     struct sample *samples = queue->has_detail ? calloc(capacity, sizeof(*samples)) : NULL;
+    uint64_t *chains =
+        queue->has_stacks ? calloc(capacity * SAMPLE_QUEUE_CHAIN_WORDS, sizeof(*chains)) : NULL;
 
-    if (!entries || (queue->has_detail && !samples)) {
+    if (!entries || (queue->has_detail && !samples) || (queue->has_stacks && !chains)) {
+        free(chains);
         free(entries);
         free(samples);
         return false;
     }
     free(queue->entries);
     free(queue->samples);
+    free(queue->chains);
+    queue->chains = chains;
     queue->entries = entries;
     queue->samples = samples;
     queue->capacity = capacity;
@@ -30,13 +35,14 @@ bool sample_queue_reserve(struct sample_queue *queue, size_t capacity)
 
 void sample_queue_clear(struct sample_queue *queue)
 {
-    queue->count = queue->refused = queue->sideband_bytes = 0;
+    queue->count = queue->refused = queue->chain_words = queue->sideband_bytes = 0;
 }
 
 void sample_queue_free(struct sample_queue *queue)
 {
     free(queue->samples);
     free(queue->entries);
+    free(queue->chains);
     free(queue->recent);
     free(queue->sideband);
     *queue = (struct sample_queue){0};
@@ -45,10 +51,12 @@ void sample_queue_free(struct sample_queue *queue)
 bool sample_queue_add_sideband(struct sample_queue *queue, const struct sideband *sideband)
 {
     size_t text_size = strlen(sideband->text) + 1;
+    /* A storm of processes leaves room for cgroups, whose records nothing else makes up for. */
+    size_t room = SAMPLE_QUEUE_SIDEBAND_BYTES / 4 * (sideband->kind == SIDEBAND_CGROUP ? 4 : 3);
 
-    if (!queue->sideband)
+    if (!queue->sideband || (sideband->kind != SIDEBAND_CGROUP && !queue->has_detail))
         return true;
-    if (sizeof(*sideband) + text_size > SAMPLE_QUEUE_SIDEBAND_BYTES - queue->sideband_bytes)
+    if (queue->sideband_bytes + sizeof(*sideband) + text_size > room)
         return false;
     memcpy(mempcpy(queue->sideband + queue->sideband_bytes, sideband, sizeof(*sideband)),
            sideband->text, text_size);

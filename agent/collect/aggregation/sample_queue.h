@@ -2,10 +2,14 @@
  * nothing. */
 #pragma once
 
+#include <string.h>
+
 #include "collectors/api/sample.h"
 #include "collectors/api/sideband.h"
 
-#define SAMPLE_QUEUE_SIDEBAND_BYTES ((size_t)1024 * 1024)
+/* A build starts a thousand processes a second, each with a dozen records. */
+#define SAMPLE_QUEUE_SIDEBAND_BYTES ((size_t)4 * 1024 * 1024)
+#define SAMPLE_QUEUE_CHAIN_WORDS 32 /* for each sample, on average */
 
 #define SAMPLE_QUEUE_RECENT_BITS 10
 
@@ -31,6 +35,9 @@ struct sample_queue {
     size_t count, capacity;
     size_t refused;
     bool has_detail; /* so it takes stores, which weigh nothing but show who shares a line */
+    bool has_stacks;
+    uint64_t *chains; /* those of the samples */
+    size_t chain_words;
     char *sideband;
     size_t sideband_bytes;
     uint32_t *recent; /* by hash, an entry that may have that key */
@@ -46,6 +53,26 @@ bool sample_queue_add_sideband(struct sample_queue *queue, const struct sideband
 /* Gives the sideband record at `*at`, which starts at 0, and moves on. False at the end. */
 bool sample_queue_next_sideband(const struct sample_queue *queue, size_t *at,
                                 struct sideband *sideband);
+
+/* A sample with a call chain comes alone. */
+static inline bool sample_queue_has_room(const struct sample_queue *queue, size_t count)
+{
+    return queue->count + count <= queue->capacity &&
+           (!queue->has_stacks || queue->chain_words + CALL_CHAIN_MAX_WORDS <=
+                                      queue->capacity * SAMPLE_QUEUE_CHAIN_WORDS);
+}
+
+static inline void sample_queue_copy(struct sample_queue *queue, const struct sample *sample)
+{
+    size_t words = queue->has_stacks ? call_chain_words(sample->call_chain) : 0;
+
+    queue->samples[queue->count] = *sample;
+    queue->samples[queue->count].call_chain =
+        words ? memcpy(queue->chains + queue->chain_words, sample->call_chain,
+                       words * sizeof(uint64_t))
+              : NULL;
+    queue->chain_words += words;
+}
 
 static inline bool sample_has_weight(const struct sample *sample, const struct sampler_info *info)
 {
@@ -80,12 +107,12 @@ static inline bool sample_queue_add(struct sample_queue *queue, const struct sam
     if (queue->has_detail || *recent >= queue->count ||
         queue->entries[*recent].key.cgroup_id != key->cgroup_id ||
         sample_queue_key_rest(&queue->entries[*recent].key) != rest) {
-        if (queue->count == queue->capacity) {
+        if (!sample_queue_has_room(queue, 1)) {
             queue->refused++;
             return false;
         }
         if (queue->has_detail)
-            queue->samples[queue->count] = *sample;
+            sample_queue_copy(queue, sample);
         *recent = (uint32_t)queue->count++;
         queue->entries[*recent] = (struct queued_samples){.key = *key};
     }

@@ -5,6 +5,7 @@
 
 #include "agent/collect/aggregation/aggregator_attribution.h"
 #include "agent/collect/attribution/cgroup_paths.h"
+#include "agent/collect/attribution/detail_ranker.h"
 #include "agent/collect/attribution/group_namer.h"
 #include "collectors/host/cgroup_hierarchy.h"
 
@@ -15,7 +16,7 @@
 struct attributor {
     struct attributor_plan plan;
     struct cgroup_paths paths;
-    struct symbolizer symbolizer;
+    struct detail_ranker detail; /* without a symbolizer if there is none */
     struct namer namer;
     struct sample_queue queue; /* swapped with the aggregator's */
     size_t wanted_capacity;
@@ -30,6 +31,14 @@ static size_t group_limit_of(const struct cgroups_config *config)
     return config->enabled ? config->limit : 0;
 }
 
+static struct symbolizer *new_symbolizer(const struct attributor_plan *plan)
+{
+    return symbolizer_new(&(struct symbolizer_plan){
+        symbol_readers_supply(plan->readers), plan->roots ? plan->roots->procfs : NULL,
+        plan->roots && !plan->is_for_command, &plan->readers->bpf_programs,
+        plan->recorded_wall_ns});
+}
+
 struct attributor *attributor_new(const struct attributor_plan *plan, struct instant now)
 {
     struct attributor *attributor = calloc(1, sizeof(*attributor));
@@ -38,18 +47,23 @@ struct attributor *attributor_new(const struct attributor_plan *plan, struct ins
         return NULL;
     attributor->plan = *plan;
     attributor->paths = (struct cgroup_paths){plan->roots, .grace_ns = plan->grace_ns};
-    attributor->symbolizer.open = plan->open_code;
-    attributor->symbolizer.context = plan->context;
-    attributor->symbolizer.procfs = plan->roots ? plan->roots->procfs : NULL;
-    attributor->queue.has_detail = plan->has_detail;
+    attributor->queue.has_detail = plan->tables & ~BIT(RANK_GROUPS);
+    attributor->queue.has_stacks = plan->tables & RANK_STACK_TABLES;
+    if (attributor->queue.has_detail)
+        attributor->detail =
+            (struct detail_ranker){new_symbolizer(plan), plan->minutes, plan->host, plan->tables,
+                                   .is_hurried = !plan->is_for_command};
     if (plan->minutes)
-        attributor->wanted_capacity =
-            plan->roots ? FIRST_QUEUE_CAPACITY : LARGEST_QUEUE_CAPACITY / 2;
+        attributor->wanted_capacity = plan->roots && !plan->is_for_command
+                                          ? FIRST_QUEUE_CAPACITY
+                                          : LARGEST_QUEUE_CAPACITY / 2;
 
-    const struct attribution_limits limits = {group_limit_of(plan->config), plan->never_displaces,
-                                              attributor->wanted_capacity, plan->has_detail};
+    const struct attribution_limits limits = {
+        group_limit_of(plan->config), plan->is_for_command, attributor->wanted_capacity,
+        attributor->queue.has_detail, attributor->queue.has_stacks};
 
-    if (aggregator_start_attribution(plan->aggregator, &limits, now) &&
+    if ((!limits.has_detail || attributor->detail.symbolizer) &&
+        aggregator_start_attribution(plan->aggregator, &limits, now) &&
         namer_init(&attributor->namer, plan->config, plan->roots ? plan->config->pod_logs : NULL))
         return attributor;
     attributor_free(attributor);
@@ -83,8 +97,8 @@ void attributor_take_sideband(struct attributor *attributor, const struct sideba
 {
     if (sideband->kind == SIDEBAND_CGROUP)
         cgroup_paths_add(&attributor->paths, sideband->id, sideband->text);
-    else if (attributor->plan.has_detail)
-        symbolizer_take_sideband(&attributor->symbolizer, sideband);
+    else if (attributor->detail.symbolizer)
+        symbolizer_take_sideband(attributor->detail.symbolizer, sideband);
 }
 
 /* After a tick, it is the middle of what the previous batch has left of the window. */
@@ -98,6 +112,8 @@ static struct rank_time time_of(struct attributor *attributor,
 
     attributor->batch_ns = now.monotonic_ns;
     attributor->sequence = batch->sequence;
+    if (attributor->plan.is_for_command)
+        return (struct rank_time){0, now.monotonic_ns};
     if (!has_ticked)
         return (struct rank_time){now.wall_ns, now.monotonic_ns};
     left_ns = left_ns < window->duration_ns ? left_ns : window->duration_ns;
@@ -197,41 +213,42 @@ static struct topk_part part_of(const struct queued_samples *queued,
 }
 
 static void rank_entry(struct attributor *attributor, const struct attribution_batch *batch,
-                       size_t index, struct map *met, struct rank_time time)
+                       size_t index, struct map *met, struct rank_time time,
+                       struct ranked_samples *ranked)
 {
     const struct attributor_plan *plan = &attributor->plan;
     const struct queued_samples *queued = &attributor->queue.entries[index];
     const struct batch_sampler *sampler = &batch->samplers[queued->key.sampler];
     const struct met_group *group =
         sampler->has_groups ? group_of(plan->aggregator, met, queued->key.cgroup_id) : NULL;
-    struct ranked_samples ranked = {
-        part_of(queued, &sampler->info),
-        .names = {[KEY_GROUP] = group ? group->name->label : GROUP_LABEL_UNKNOWN,
-                  [KEY_TITLE] = group ? group->title : NULL}};
+    struct topk_part part = part_of(queued, &sampler->info);
 
-    if (plan->has_detail) {
-        struct sample *sample = &attributor->queue.samples[index];
+    if (attributor->detail.symbolizer) {
+        struct detail_sample one = {attributor->queue.samples[index], part, time,
+                                    group ? group->name : NULL, queued->key.sampler};
 
-        sample->in_guest |= group && group->name->type == GROUP_VM;
-
-        struct code_location location = symbolizer_find(&attributor->symbolizer, sample);
-
-        ranked.sample = sample;
-        ranked.names[KEY_HOST] = plan->host->name;
-        ranked.names[KEY_PROCESS] = location.process;
-        ranked.names[KEY_SYMBOL] = location.symbol;
-        ranked.names[KEY_OBJECT] = location.object;
+        one.sample.in_guest |= group && group->name->type == GROUP_VM;
+        detail_ranker_add(&attributor->detail, &one, &sampler->info);
+        return;
     }
-    minutes_add(plan->minutes, time, &sampler->info, &ranked);
+    ranked->part = part;
+    ranked->names[KEY_GROUP] = group ? group->name->label : GROUP_LABEL_UNKNOWN;
+    ranked->names[KEY_TITLE] = group ? group->title : NULL;
+    minutes_add(plan->minutes, time, &sampler->info, ranked, BIT(RANK_GROUPS));
 }
 
 static void rank_samples(struct attributor *attributor, const struct attribution_batch *batch,
                          struct rank_time time)
 {
+    struct ranked_samples ranked = {0};
     struct map met = {0};
 
+    if (attributor->detail.symbolizer)
+        detail_ranker_begin(&attributor->detail, time);
     for (size_t i = 0; i < attributor->queue.count; i++)
-        rank_entry(attributor, batch, i, &met, time);
+        rank_entry(attributor, batch, i, &met, time, &ranked);
+    if (attributor->detail.symbolizer)
+        detail_ranker_end(&attributor->detail);
     map_foreach (struct met_group, group, &met)
         group_name_unref(group->name);
     map_free(&met);
@@ -260,7 +277,9 @@ void attributor_work(struct attributor *attributor, struct instant now)
 
     if (plan->config->enabled)
         cgroup_paths_begin(&attributor->paths, now.monotonic_ns);
-    symbolizer_begin(&attributor->symbolizer, now.monotonic_ns);
+    if (attributor->detail.symbolizer)
+        symbolizer_begin(attributor->detail.symbolizer, now.monotonic_ns, now.wall_ns,
+                         batch.has_gap);
     for (size_t at = 0; sample_queue_next_sideband(queue, &at, &sideband);)
         attributor_take_sideband(attributor, &sideband);
 
@@ -287,7 +306,6 @@ void attributor_free(struct attributor *attributor)
     sample_queue_free(&attributor->queue);
     namer_free(&attributor->namer);
     cgroup_paths_free(&attributor->paths);
-    symbolizer_clear(&attributor->symbolizer);
-    symbol_table_free(&attributor->symbolizer.kernel);
+    detail_ranker_free(&attributor->detail);
     free(attributor);
 }

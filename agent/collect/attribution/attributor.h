@@ -3,8 +3,8 @@
 #pragma once
 
 #include "agent/collect/aggregation/aggregator.h"
+#include "agent/privsep/symbol_readers.h"
 #include "agent/store/minutes.h"
-#include "collectors/symbols/symbolizer.h"
 
 struct attributor;
 
@@ -14,13 +14,13 @@ struct attributor_plan {
     const struct host_info *host;
     const struct cgroups_config *config;
     struct minutes *minutes; /* NULL if nothing is ranked */
-    bool has_detail;
-    bool never_displaces;      /* as in struct attribution_limits */
-    const struct roots *roots; /* NULL for a recording */
-    int64_t grace_ns;          /* how long the samples of a removed cgroup can still come */
-    /* As in struct symbolizer. */
-    int (*open_code)(void *context, const struct code_request *request);
-    void *context;
+    unsigned tables;         /* bits of enum rank_table, with RANK_GROUPS. Any other is detail */
+    bool is_for_command; /* all falls into one minute, no group is displaced, and names take their
+                            time */
+    const struct roots *roots;      /* NULL for a recording */
+    int64_t grace_ns;               /* how long the samples of a removed cgroup can still come */
+    struct symbol_readers *readers; /* only with detail */
+    int64_t recorded_wall_ns;       /* as in struct symbolizer_plan */
 };
 
 /* Call it before the aggregator has a sampler. NULL if there is no memory. */

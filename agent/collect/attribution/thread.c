@@ -31,6 +31,13 @@ static size_t bytes_for(const struct detail_config *detail)
     return detail->enabled ? detail->max_bytes : detail->max_bytes / SHARE_WITHOUT_DETAIL;
 }
 
+static unsigned tables_for(const struct detail_config *detail)
+{
+    if (!detail->enabled)
+        return BIT(RANK_GROUPS);
+    return detail->stack_depth ? RANK_ALL_TABLES : RANK_ALL_TABLES & ~RANK_STACK_TABLES;
+}
+
 static int64_t grace_for(const struct config *config)
 {
     return 2 * (int64_t)config->window_ns + 5 * NS_PER_SECOND;
@@ -108,11 +115,10 @@ int attribution_start(struct attribution **out, const struct collect_plan *plan,
         .host = &plan->run->host,
         .config = &config->cgroups,
         .minutes = plan->minutes,
-        .has_detail = config->detail.enabled,
+        .tables = tables_for(&config->detail),
         .roots = plan->roots,
         .grace_ns = grace_for(config),
-        .open_code = plan->roots ? code_opener_open : NULL,
-        .context = plan->code_opener,
+        .readers = plan->readers,
     };
 
     if (!attribution)
@@ -143,8 +149,7 @@ void attribution_stop(struct attribution *attribution)
     attribution->stopping = true;
     eventfd_write(attribution->news, 1);
     if (pthread_timedjoin_np(attribution->thread, NULL, &deadline)) {
-        log_at(LOG_ERROR,
-               "stopping without the last window: reading a program's file does not end");
+        log_at(LOG_ERROR, "stopping without the last window: finding names does not end");
         _exit(EXIT_FAILURE);
     }
     attribution_free(attribution);

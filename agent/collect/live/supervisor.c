@@ -23,7 +23,7 @@ struct supervisor {
     struct collection *collection;
     struct aggregator *aggregator; /* the collection's */
     struct attribution *attribution;
-    const struct code_opener *code_opener; /* NULL without detail */
+    const struct symbol_readers *readers; /* NULL without detail */
     struct status status;
     int64_t counted_ns; /* when the collectors were last read */
     int64_t sweep_due_ns;
@@ -101,11 +101,11 @@ static void hand_over_sweep(struct supervisor *supervisor, struct instant now)
 static struct collector_status symbols_status(const struct supervisor *supervisor,
                                               struct instant now)
 {
-    if (!supervisor->code_opener)
+    if (!supervisor->readers)
         return (struct collector_status){
             "none", health_make(HEALTH_OFF, "disabled", "", "attribution.detail.enabled is off")};
     return (struct collector_status){"procfs",
-                                     code_opener_health(supervisor->code_opener, now.monotonic_ns)};
+                                     symbol_readers_health(supervisor->readers, now.monotonic_ns)};
 }
 
 static void sweep(struct supervisor *supervisor, struct instant now)
@@ -258,10 +258,9 @@ int supervisor_start(struct supervisor **out, const struct collect_plan *plan,
 
     if (!supervisor)
         return -ENOMEM;
-    *supervisor =
-        (struct supervisor){.platform = platform,
-                            .topology = topology_new(NULL),
-                            .code_opener = config->detail.enabled ? plan->code_opener : NULL};
+    *supervisor = (struct supervisor){.platform = platform,
+                                      .topology = topology_new(NULL),
+                                      .readers = config->detail.enabled ? plan->readers : NULL};
 
     int err = leases_open(&supervisor->leases, config->control_socket);
 

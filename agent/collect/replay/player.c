@@ -40,6 +40,7 @@ static void serve(const struct queued *item)
         sink.samples(sink.context, &item->sample, 1);
     else
         sink.coverage(sink.context, item->cpu, &item->coverage);
+    queued_release(item);
 }
 
 static int64_t due_ns(struct player *player, uint64_t time_ns)
@@ -86,6 +87,8 @@ static void enqueue(struct player *player, const struct queued *item)
         }
         serve_next(player);
     }
+    if (player->stopped)
+        queued_release(item);
 }
 
 static void take_samples(void *context, const struct sample *samples, size_t count)
@@ -97,8 +100,11 @@ static void take_samples(void *context, const struct sample *samples, size_t cou
         sampler_counts_add_cpu(track->counts, samples[i].cpu);
     for (const struct sample *sample = samples; sample < samples + count; sample++) {
         player->latest_ns = sample->time_ns ? sample->time_ns : player->latest_ns;
-        enqueue(player,
-                &(struct queued){player->latest_ns, track->counts, true, .sample = *sample});
+
+        struct queued item = {player->latest_ns, track->counts, true, .sample = *sample};
+
+        item.sample.call_chain = call_chain_copy(sample->call_chain);
+        enqueue(player, &item);
     }
 }
 

@@ -31,8 +31,16 @@ void queue_pop(struct queue *queue)
     heap[at] = last;
 }
 
+void queued_release(const struct queued *item)
+{
+    if (item->is_sample)
+        free((void *)item->sample.call_chain);
+}
+
 void queue_free(struct queue *queue)
 {
+    for (size_t i = 0; i < queue->count; i++)
+        queued_release(&queue->heap[i]);
     free(queue->heap);
     *queue = (struct queue){0};
 }

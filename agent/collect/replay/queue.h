@@ -22,6 +22,9 @@ struct queue {
     size_t count;
 };
 
+/* A sample owns its call chain. */
+void queued_release(const struct queued *item);
+
 /* False if it is full, or cannot grow. */
 bool queue_push(struct queue *queue, const struct queued *item);
 void queue_pop(struct queue *queue);

@@ -1,22 +1,19 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "agent/commands/command.h"
 #include "agent/commands/report/report.h"
 #include "agent/privsep/privileges.h"
 #include "agent/render/metrics/metrics.h"
-#include "agent/render/ranking_json.h"
-#include "agent/render/ranking_text.h"
 #include "collectors/base/array.h"
-
-#define SHOWN_AS_TEXT 30
-#define SHOWN_AS_JSON 1000
 
 struct options {
     struct arguments arguments;
-    const char *format, *by;
+    struct ranking_options ranking;
+    const char *symfs;
 };
 
 /* A directory of `perf record --threads` has an index, and a file for each of perf's threads. */
@@ -66,34 +63,46 @@ static void close_input(struct report_file *file)
     free(file->thread_fds);
 }
 
-static int print_ranking(const struct report *report, const struct options *options)
+static int print_ranking(const struct report *report)
 {
-    bool as_json = strcmp(options->format, "json") == 0;
-    struct rank_query query = {.by = rank_by_find(options->by),
-                               .selection = SELECT_ALL,
-                               .limit = as_json ? SHOWN_AS_JSON : SHOWN_AS_TEXT,
-                               .shows_addresses = true};
-    json_t *top = ranking_json(&report->summary, &query);
-    struct buffer out = {.failed = !top};
+    struct buffer out = {0};
 
-    json_object_del(top, "start");
-    json_object_del(top, "end");
-    if (as_json)
-        return command_print_json(top);
-    ranking_write_text(top, &out);
-    json_decref(top);
+    if (report->ranking.format == RANKING_JSON)
+        return command_print_json(ranking_request_json(&report->ranking, &report->summary));
+    ranking_request_write(&report->ranking, &report->summary, &out);
     return command_print(&out);
+}
+
+/* Returns an exit status. */
+static int keep_sampler(struct report *report, const char *name)
+{
+    struct summary kept = {0};
+    struct buffer names = {0};
+
+    if (summary_find_sampler(&report->summary, name)) {
+        int err = summary_merge_selected(&kept, &report->summary, &report->ranking.query.selection);
+
+        summary_free(&report->summary);
+        report->summary = kept;
+        return err ? command_fail(EXIT_FAILURE, "out of memory") : EXIT_SUCCESS;
+    }
+    for (size_t i = 0; i < report->summary.sampler_count; i++)
+        buffer_printf(&names, "%s%s", i ? ", " : "", report->summary.samplers[i].info.name);
+    command_fail(0, "--sampler: there is no \"%s\"; the files have %s", name,
+                 names.size ? buffer_text(&names) : "none");
+    buffer_free(&names);
+    return EXIT_FAILURE;
 }
 
 static int print(const struct report *report, const struct options *options)
 {
     struct buffer out = {0}, advice = {0};
 
-    if (strcmp(options->format, "text") == 0) {
+    if (strcmp(options->ranking.format, "text") == 0) {
         report_write_text(report, &out);
     } else {
         report_write_advice(report, &advice);
-        if (strcmp(options->format, "json") == 0)
+        if (strcmp(options->ranking.format, "json") == 0)
             report_write_json(report, &out);
         else
             metrics_encode(&(struct metrics_input){.summary = &report->summary}, FORMAT_TEXT, &out);
@@ -118,35 +127,59 @@ static int open_and_report(struct report *report, const struct options *options)
         if (!open_input(&report->files[i]))
             return command_fail(EXIT_FAILURE, "%s: cannot open it: %s", path, strerror(errno));
     }
-    report->has_detail = options->by && rank_by_find(options->by) != BY_CGROUP;
-    if (report->has_detail)
-        report->kernel_symbols = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
-    report->is_ranked = options->by != NULL;
+
+    const struct roots roots = {"/sys", "/proc", "/dev"};
+    bool is_ranked = report->ranking.format != RANKING_NONE;
+    int err =
+        report->ranking.tables & RANK_NAMED_TABLES
+            ? symbol_readers_start(&report->readers, &roots, READS_FOR_RECORDING, options->symfs)
+            : 0;
+
+    if (err)
+        return command_fail(EXIT_FAILURE, "cannot start the process that finds names: %s",
+                            strerror(-err));
     if (privileges_drop_all())
         return command_fail(EXIT_FAILURE, "cannot drop our capabilities");
     if (!report_read(report))
         return EXIT_FAILURE;
-    for (size_t i = 0; options->by && i < report->file_count; i++)
+    for (size_t i = 0; is_ranked && i < report->file_count; i++)
         if (report->files[i].recording.format == RECORDING_OTHER)
             return command_fail(
                 EXIT_USAGE,
                 "%s: a saved stream holds no samples to rank; without --by, its groups are listed",
                 report->files[i].path);
-    return options->by ? print_ranking(report, options) : print(report, options);
+    if (options->ranking.sampler && keep_sampler(report, options->ranking.sampler))
+        return EXIT_FAILURE;
+    return is_ranked ? print_ranking(report) : print(report, options);
+}
+
+static int check_usage(struct report *report, const struct options *options)
+{
+    struct stat folder;
+    int status = ranking_request_parse(&report->ranking, &options->ranking);
+
+    if (status == EXIT_SUCCESS && report->ranking.format == RANKING_PPROF && isatty(STDOUT_FILENO))
+        return command_fail(EXIT_USAGE, "a profile is not text; send it to a file with >");
+    if (status == EXIT_SUCCESS && options->symfs &&
+        (stat(options->symfs, &folder) || !S_ISDIR(folder.st_mode)))
+        return command_fail(EXIT_USAGE,
+                            "--symfs: %s is no folder; give a copy of the recorded machine's root",
+                            options->symfs);
+    return status;
 }
 
 static int run_report(const void *given)
 {
     const struct options *options = given;
+    struct report report = {.readers = SYMBOL_READERS_STOPPED};
+    int status = check_usage(&report, options);
 
-    if (options->by && strcmp(options->format, "prometheus") == 0)
-        return command_fail(EXIT_USAGE, "--by prints text or json; leave it out for metrics");
-
-    struct report report = {.files =
-                                calloc(options->arguments.operands.count, sizeof(*report.files))};
-    int status = report.files ? open_and_report(&report, options)
-                              : command_fail(EXIT_FAILURE, "out of memory");
-
+    if (status != EXIT_SUCCESS)
+        return status;
+    report.files = calloc(options->arguments.operands.count, sizeof(*report.files));
+    status = report.files ? open_and_report(&report, options)
+                          : command_fail(EXIT_FAILURE, "out of memory");
+    symbol_readers_stop(&report.readers);
     for (size_t i = 0; i < report.file_count; i++)
         close_input(&report.files[i]);
     report_free(&report);
@@ -162,9 +195,11 @@ const struct command report_command = {
     .summary = "Add up perf.data files, ibs_monitor traces and saved streams; - is standard input",
     .options_size = sizeof(struct options),
     .flags = (const struct flag[]){
-        FLAG_FORMAT(format, "text|json|prometheus"),
-        {"by", FLAG_VALUE, OPTION(by), "cgroup|process|symbol|cacheline",
-         .help = "rank these by load cycles, in place of the summary"},
+        FLAGS_RANKING(ranking),
+        {"sampler", FLAG_VALUE, OPTION(ranking.sampler), "NAME",
+         .help = "only this one (all; in a ranking, the one that measures latency)"},
+        {"symfs", FLAG_VALUE, OPTION(symfs), "DIR",
+         .help = "look for the recorded programs under this folder (/)"},
         {0}},
     .run = run_report,
 };

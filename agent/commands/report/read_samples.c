@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "agent/collect/aggregation/aggregator_attribution.h"
 #include "agent/collect/attribution/attributor.h"
@@ -13,7 +13,6 @@
 /* Ids and pids mean something only within their file, so each file has all of this anew. */
 struct sample_reader {
     struct report_file *file;
-    int kernel_symbols;
     struct run_info run;
     struct aggregator *aggregator;
     struct minutes *minutes; /* NULL unless the report is ranked */
@@ -27,32 +26,35 @@ struct open_sampler {
     struct sample_sink sink;
 };
 
-static int open_kernel_symbols(void *reader, const struct code_request *request)
+static int64_t last_written_ns(int fd)
 {
-    int fd = ((struct sample_reader *)reader)->kernel_symbols;
+    struct stat file;
 
-    return request->file == CODE_KERNEL_SYMBOLS && fd > 0 && lseek(fd, 0, SEEK_SET) == 0 ? dup(fd)
-                                                                                         : -ENOENT;
+    return fstat(fd, &file) == 0 && S_ISREG(file.st_mode) &&
+                   file.st_mtim.tv_sec < INT64_MAX / NS_PER_SECOND - 1
+               ? (file.st_mtim.tv_sec + 1) * NS_PER_SECOND
+               : 0;
 }
 
-struct sample_reader *sample_reader_new(const struct report *report, struct report_file *file)
+struct sample_reader *sample_reader_new(struct report *report, struct report_file *file)
 {
     static const struct cgroups_config config = {.enabled = true, .limit = SUMMARY_GROUP_LIMIT};
     struct sample_reader *reader = calloc(1, sizeof(*reader));
     struct topology *nothing = topology_new(NULL);
+    bool is_ranked = report->ranking.format != RANKING_NONE;
 
     if (reader && nothing) {
         reader->file = file;
-        reader->kernel_symbols = report->kernel_symbols;
         reader->aggregator = aggregator_new(&reader->run, nothing, NULL);
-        reader->minutes = report->is_ranked ? minutes_new(0, 0, RANKED_ROWS) : NULL;
+        reader->minutes = is_ranked ? minutes_new(0, 0, RANKED_ROWS) : NULL;
     }
     topology_unref(nothing);
-    if (reader && reader->aggregator && (reader->minutes || !report->is_ranked))
+    if (reader && reader->aggregator && (reader->minutes || !is_ranked))
         reader->attributor = attributor_new(
             &(struct attributor_plan){reader->aggregator, &reader->run.host, &config,
-                                      reader->minutes, report->has_detail, .never_displaces = true,
-                                      .open_code = open_kernel_symbols, .context = reader},
+                                      reader->minutes, report->ranking.tables,
+                                      .is_for_command = true, .readers = &report->readers,
+                                      .recorded_wall_ns = last_written_ns(file->fd)},
             (struct instant){0});
     if (reader && reader->attributor)
         return reader;

@@ -6,7 +6,7 @@
 struct sample_reader;
 
 /* NULL if there is no memory. */
-struct sample_reader *sample_reader_new(const struct report *report, struct report_file *file);
+struct sample_reader *sample_reader_new(struct report *report, struct report_file *file);
 
 /* As in struct recording_host. */
 int sample_reader_set_topology(struct sample_reader *reader, struct topology *topology);

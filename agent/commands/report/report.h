@@ -2,7 +2,8 @@
 #pragma once
 
 #include "agent/base/buffer.h"
-#include "agent/model/summary.h"
+#include "agent/commands/ranking_options.h"
+#include "agent/privsep/symbol_readers.h"
 #include "collectors/recording/recording.h"
 
 struct report_file {
@@ -18,8 +19,8 @@ struct report_file {
 struct report {
     struct report_file *files;
     size_t file_count;
-    bool is_ranked, has_detail;
-    int kernel_symbols; /* a descriptor, if it is above 0 */
+    struct ranking_request ranking;
+    struct symbol_readers readers; /* only if the ranking has names */
 
     struct summary summary; /* of all files */
 };

@@ -21,10 +21,13 @@
     "task-clock,page-faults,major-faults,context-switches,cpu-migrations,cycles,instructions,"     \
     "cache-misses"
 
+#define RANK_EVERY_MS 200
+
 struct options {
     struct arguments arguments;
     struct string_list events;
-    const char *pid, *period, *format, *output, *control_socket;
+    const char *pid, *period, *output, *control_socket;
+    struct ranking_options ranking;
     struct roots roots;
 };
 
@@ -35,6 +38,8 @@ struct job {
     struct child child; /* only with a command */
     struct output_file output;
     struct platform platform;
+    struct ranking_request ranking;
+    struct symbol_readers readers;
     struct measurement measurement;
 };
 
@@ -51,6 +56,10 @@ static int check_usage(struct job *job)
                             job->period < MIN_HARDWARE_PERIOD || job->period > CONFIG_MAX_PERIOD))
         return command_fail(EXIT_USAGE, "--period: expected %d to %d, not \"%s\"",
                             MIN_HARDWARE_PERIOD, CONFIG_MAX_PERIOD, options->period);
+    if (ranking_request_parse(&job->ranking, &options->ranking))
+        return EXIT_USAGE;
+    if (job->ranking.format == RANKING_PPROF && !options->output)
+        return command_fail(EXIT_USAGE, "a profile is not text; name a file for it with --output");
     job->subject = (struct subject){
         .command = options->pid ? NULL : options->arguments.operands.items[0], .pid = (int32_t)pid};
     return EXIT_SUCCESS;
@@ -84,15 +93,21 @@ static int attach(struct job *job)
 }
 
 /* A signal is the command's to handle, and it gets the terminal's by itself. */
-static void wait_for_end(const struct subject *subject, int process, int signals)
+static void wait_for_end(struct job *job, int process, int signals)
 {
     struct pollfd waits[] = {{.fd = process, .events = POLLIN}, {.fd = signals, .events = POLLIN}};
+    int rest_ms = job->ranking.format == RANKING_NONE ? -1 : RANK_EVERY_MS;
     struct signalfd_siginfo info;
 
-    while (TEMP_FAILURE_RETRY(poll(waits, ARRAY_LENGTH(waits), -1)) > 0 && !waits[0].revents &&
-           subject->command)
-        if (read(signals, &info, sizeof(info)) == sizeof(info) && info.ssi_code != SI_KERNEL)
-            kill(subject->pid, (int)info.ssi_signo);
+    while (TEMP_FAILURE_RETRY(poll(waits, ARRAY_LENGTH(waits), rest_ms)) >= 0 &&
+           !waits[0].revents) {
+        if (!waits[1].revents)
+            measurement_rank(&job->measurement);
+        else if (!job->subject.command)
+            break;
+        else if (read(signals, &info, sizeof(info)) == sizeof(info) && info.ssi_code != SI_KERNEL)
+            kill(job->subject.pid, (int)info.ssi_signo);
+    }
 }
 
 static bool print(struct job *job)
@@ -102,9 +117,11 @@ static bool print(struct job *job)
 
     if (!measurement_finish(&job->measurement))
         out.failed = true;
-    else if (strcmp(job->options->format, "text") == 0)
+    else if (job->ranking.format >= RANKING_FOLDED)
+        ranking_request_write(&job->ranking, &measurement->ranked, &out);
+    else if (strcmp(job->options->ranking.format, "text") == 0)
         stat_write_text(measurement, &job->subject, &out);
-    else if (strcmp(job->options->format, "json") == 0)
+    else if (strcmp(job->options->ranking.format, "json") == 0)
         stat_write_json(measurement, &job->subject, &out);
     else
         metrics_encode(&(struct metrics_input){&measurement->snapshot->totals,
@@ -119,6 +136,11 @@ static bool print(struct job *job)
     return !err;
 }
 
+static double seconds_of(struct timeval time)
+{
+    return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+}
+
 static int follow(struct job *job, int process, int signals)
 {
     struct subject *subject = &job->subject;
@@ -126,9 +148,12 @@ static int follow(struct job *job, int process, int signals)
 
     if (error)
         command_fail(0, "%s: %s", subject->command, strerror(error));
-    wait_for_end(subject, process, signals);
-    if (subject->command)
+    wait_for_end(job, process, signals);
+    if (subject->command) {
         subject->exit_status = child_wait(&job->child);
+        subject->user_seconds = seconds_of(job->child.usage.ru_utime);
+        subject->system_seconds = seconds_of(job->child.usage.ru_stime);
+    }
     return error || print(job) || subject->exit_status ? subject->exit_status : EXIT_FAILURE;
 }
 
@@ -140,7 +165,7 @@ static int measure(struct job *job)
                                             : EXIT_SUCCESS;
 
     signal(SIGQUIT, SIG_IGN);
-    measurement_init(&job->measurement, &job->platform);
+    measurement_init(&job->measurement, &job->platform, &job->ranking, &job->readers);
     if (status == EXIT_SUCCESS)
         status = attach(job);
     if (status == EXIT_SUCCESS)
@@ -154,7 +179,7 @@ static int measure(struct job *job)
 /* The command is forked first, so that it keeps the privileges and limits that we give up. */
 static int run_job(struct job *job)
 {
-    struct opener opener;
+    struct opener opener = {.socket = -1};
     int err =
         job->subject.command ? child_hold(&job->child, job->options->arguments.operands.items) : 0;
 
@@ -165,7 +190,10 @@ static int run_job(struct job *job)
 
     int lease = borrow_hardware(job->options->control_socket);
 
-    err = opener_start(&opener, &job->platform, true);
+    if (job->ranking.tables & RANK_NAMED_TABLES)
+        err = symbol_readers_start(&job->readers, &job->platform.roots, READS_FOR_COMMAND, NULL);
+    if (!err)
+        err = opener_start(&opener, &job->platform, true);
 
     int status =
         err ? command_fail(EXIT_FAILURE, "cannot separate our privileges: %s", strerror(-err))
@@ -173,6 +201,7 @@ static int run_job(struct job *job)
 
     if (job->subject.command && job->child.socket >= 0)
         child_wait(&job->child);
+    symbol_readers_stop(&job->readers);
     opener_stop(&opener);
     close(lease);
     return status;
@@ -181,8 +210,10 @@ static int run_job(struct job *job)
 static int run_stat(const void *given)
 {
     const struct options *options = given;
-    struct job job = {
-        .options = options, .output.stream = stderr, .platform.roots = options->roots};
+    struct job job = {.options = options,
+                      .output.stream = stderr,
+                      .platform.roots = options->roots,
+                      .readers = SYMBOL_READERS_STOPPED};
     int status = check_usage(&job);
 
     if (status != EXIT_SUCCESS)
@@ -214,7 +245,7 @@ const struct command stat_command = {
          .help = "a running process, until it ends or Ctrl-C; also -p"},
         {"period", FLAG_VALUE, OPTION(period), "N",
          .help = "ops between IBS samples (1000000), or loads between PEBS ones"},
-        FLAG_FORMAT(format, "text|json|prometheus"),
+        FLAGS_RANKING(ranking),
         {"output", FLAG_VALUE, OPTION(output), "FILE",
          .help = "where to print; - is standard output; also -o (standard error)"},
         FLAG_CONTROL_SOCKET(control_socket),

@@ -29,7 +29,8 @@ void stat_write_text(const struct measurement *measurement, const struct subject
     text_add_printable(out, subject->command ? subject->command : "process");
     buffer_printf(out, " (pid %d): %.3f s", subject->pid, measurement->seconds);
     if (subject->command)
-        buffer_printf(out, ", exit status %d", subject->exit_status);
+        buffer_printf(out, ", exit status %d\nCPU time: %.3f s user, %.3f s system",
+                      subject->exit_status, subject->user_seconds, subject->system_seconds);
     buffer_add_text(out, "\n\n== counters ==\n");
     for (size_t i = 0; i < measurement->counting.event_count; i++) {
         const struct counted_event *one = &measurement->counting.events[i];
@@ -40,7 +41,12 @@ void stat_write_text(const struct measurement *measurement, const struct subject
         else
             readings_write_gap(out, one->event.name, words[one->state]);
     }
-    summary_write_samplers(&measurement->snapshot->totals, out);
+    if (measurement->minutes) {
+        buffer_add_text(out, "\n");
+        ranking_request_write(measurement->ranking, &measurement->ranked, out);
+    } else {
+        summary_write_samplers(&measurement->snapshot->totals, out);
+    }
     if (sampling->state == HEALTH_RUNNING && !sampling->cause[0])
         return;
     if (sampling->state == HEALTH_RUNNING)
@@ -81,6 +87,16 @@ void stat_write_json(const struct measurement *measurement, const struct subject
                             "seconds", measurement->seconds, "counters", counters, "sampling",
                             status_json_collector("perf", &measurement->sampling));
 
+    all = json_put(all, "user_seconds",
+                   subject->command ? json_real(subject->user_seconds) : json_null());
+    all = json_put(all, "system_seconds",
+                   subject->command ? json_real(subject->system_seconds) : json_null());
+    if (measurement->minutes) {
+        json_t *top = ranking_request_json(measurement->ranking, &measurement->ranked);
+
+        out->failed |= json_object_update(all, top) != 0;
+        json_decref(top);
+    }
     json_add_to(out,
                 summary_add_json(all, &(struct metrics_input){&measurement->snapshot->totals,
                                                               .snapshot = measurement->snapshot}));

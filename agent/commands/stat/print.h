@@ -8,6 +8,7 @@ struct subject {
     const char *command; /* NULL for a process that was running */
     int32_t pid;
     int exit_status;
+    double user_seconds, system_seconds; /* only of a command */
 };
 
 void stat_write_text(const struct measurement *measurement, const struct subject *subject,

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "agent/analysis/profile.h"
 #include "agent/base/clock.h"
 #include "agent/net/auth.h"
 #include "agent/render/ranking_json.h"
@@ -63,7 +64,7 @@ static const char *parse_query(const struct http_request *request, struct rank_q
     selection->group = argument(request, "group");
     query->by = by ? rank_by_find(by) : BY_CGROUP;
     if (query->by == BY_COUNT)
-        return "by: expected cgroup, process, symbol or cacheline\n";
+        return "by: expected cgroup, process, symbol, line, data, stack or cacheline\n";
     if (!take_time(request, "start", now_ns, &selection->start_wall_ns) ||
         !take_time(request, "end", now_ns, &selection->end_wall_ns))
         return "start and end: expected Unix seconds, a time such as 2026-03-01T03:12:00Z, or one "
@@ -136,7 +137,7 @@ static void write_profile(const struct output_context *context, struct job *job)
     struct selection selection = job->query.selection;
     struct summary summary = {0};
 
-    selection.tables = BIT(RANK_CODE);
+    selection.tables = profile_tables(&selection);
     job->body.failed = job->capture ? !minutes_sum_capture(context->minutes, job->capture, &summary)
                                     : !minutes_sum(context->minutes, &selection, &summary);
     ranking_write_pprof(&summary, &selection, &job->body);
@@ -151,11 +152,14 @@ enum MHD_Result serve_top(const struct http_request *request, const struct snaps
 
     (void)snapshot;
     if (!misuse && query.by == BY_CGROUP && query.selection.pid)
-        misuse = "pid: it needs by=process, symbol or cacheline\n";
+        misuse = "pid: groups are not ranked for one process; choose another `by`\n";
     if (misuse)
         return reply_with_text(request->exchange, MHD_HTTP_BAD_REQUEST, misuse);
     if (query.by == BY_CGROUP && !request->config->cgroups.enabled)
         refusal = "cgroups are not counted; set attribution.cgroups.enabled\n";
+    if (!refusal && query.by == BY_STACK &&
+        !request->output_context->first_config->detail.stack_depth)
+        refusal = "call stacks are not kept; set attribution.detail.stack_depth\n";
     if (refusal)
         return reply_with_text(request->exchange, MHD_HTTP_FORBIDDEN, refusal);
     return reply_through_worker(request, (struct job){write_top, .query = query},

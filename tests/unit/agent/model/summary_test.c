@@ -85,8 +85,10 @@ static void rank(struct summary *summary, const struct sampler_info *info,
     const struct ranked_samples ranked = {{(int16_t)sample->cpu, -1, sample->source, hitm,
                                            .samples = 1, (double)sample->period, weight},
                                           {labels[sample->pid % GROUPS], host_names[host], "worker",
-                                           sample->pid % 2 ? "scan" : "\xff", "/db"},
-                                          sample};
+                                           sample->pid % 2 ? "scan" : "\xff", "/db", "ab12",
+                                           "\tdb.c\t7\n", "main\n", "stats.hits", "/db"},
+                                          sample,
+                                          .code_offset = 1 + sample->period};
     struct sampler_summary *sampler;
 
     assert_int_equal(summary_add_sampler(summary, info, &sampler), 0);

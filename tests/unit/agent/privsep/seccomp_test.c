@@ -52,6 +52,9 @@ TEST(each_process_can_do_only_its_own_work)
     assert_int_equal(abilities_under(seccomp_confine_opener), READS | OPENS_EVENTS);
     assert_int_equal(abilities_under(seccomp_confine_code_opener), READS);
     assert_int_equal(abilities_under(seccomp_confine_code_parent), READS);
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+    assert_int_equal(abilities_under(seccomp_confine_reader), 0);
+#endif
 }
 
 RUN_TESTS(CASE(each_process_can_do_only_its_own_work))

@@ -18,9 +18,9 @@ static void add(struct minutes *minutes, int minute, int32_t pid, struct topk_pa
 
     snprintf(process, sizeof(process), "p%d", pid);
     minutes_add(minutes, at_minute(minute), &info,
-                &(struct ranked_samples){part,
-                                         {"/", "host", process, "symbol", "object"},
-                                         &(struct sample){.pid = pid}});
+                &(struct ranked_samples){
+                    part, {"/", "host", process, "symbol", "object"}, &(struct sample){.pid = pid}},
+                BIT(RANK_CACHE_LINES) - 1);
 }
 
 /* A few processes are heavy, and which ones shifts with time. */

@@ -1,0 +1,191 @@
+"""Source lines, inlined frames, data and call stacks, against addr2line, perf and pprof."""
+
+import collections
+import json
+import re
+
+import pytest
+
+from tests.support.agent import BINARY, background, needs_root, run, tool
+from tests.support.names import (CLOCK, SAMPLED, ask, heaviest, live, record, report, samples_by,
+                                 shell)
+from tests.support.pki import ALICE, with_password
+
+pytestmark = needs_root
+
+BUILDS = {
+    "gcc": "cc -O2 -g -o it $P/inlined.c",
+    "dwarf4": "cc -O2 -gdwarf-4 -gz -no-pie -o it $P/inlined.c",
+    "clang": "clang -O2 -gdwarf-4 -o it $P/inlined.c",
+    "g++": "g++ -O2 -gdwarf-4 -o it $P/containers.cc",
+    "clang++": "clang++ -O2 -gdwarf-4 -o it $P/containers.cc",
+    "rustc": "rustc -O -g -o it $P/shop.rs",
+    "go": "go build -o it $P/shop.go",
+    "go_pie": "go build -buildmode=pie -o it $P/shop.go",
+}
+
+
+def address_of(folder, offset):
+    for start, address, size in re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+)",
+                                           shell(folder, "readelf -lW it 2>&1")):
+        if 0 <= offset - int(start, 16) < int(size, 16):
+            return offset - int(start, 16) + int(address, 16)
+
+
+def by_addr2line(folder, rows):
+    """For each row, its frames as (function, "file:line"), the innermost first."""
+    addresses = " ".join(hex(address_of(folder, row["code_offset"])) for row in rows)
+    for block in re.split(r"(?m)^0x\w+\n", shell(folder, f"addr2line -aifCe it {addresses}"))[1:]:
+        lines = [re.sub(r" \(discriminator \d+\)", "", line) for line in block.splitlines()]
+        yield list(zip(lines[::2], lines[1::2]))
+
+
+def plain(name):
+    """Without the marks of a compiler's clone or a Rust crate."""
+    return re.sub(r" \[clone .*|\.(isra|part|constprop|cold|abi0)\b.*|\[[0-9a-f]{8,}\]|::h\w{16}", "", name)
+
+
+def own_rows(folder):
+    return [row for row in report(folder, "--by=line", "--limit=5000")["rows"]
+            if row["object"] == str(folder / "it") and "source_file" in row]
+
+
+@pytest.mark.parametrize("name", BUILDS)
+def test_functions_lines_and_inlined_frames_are_those_of_addr2line(tmp_path, name):
+    tool(BUILDS[name].split()[0])
+    shell(tmp_path, BUILDS[name])
+    record(tmp_path, "./it 20000000", "-N -e cpu-clock -c 100000")
+    rows = own_rows(tmp_path)
+    assert sum(row["samples"] for row in rows) > 200 and any(row["inlined"] for row in rows)
+    for row, frames in zip(rows, by_addr2line(tmp_path, rows), strict=True):
+        assert [f"{row['source_file']}:{row['source_line']}", *row["inlined_at"]] == \
+            [position for _, position in frames]
+        assert plain(row["symbol"]) == plain(frames[-1][0])
+        # Without a linkage name, addr2line gives an inlined function the name of the symbol.
+        assert all(plain(ours) == plain(theirs) or plain(theirs) == plain(frames[-1][0])
+                   for ours, (theirs, _) in zip(row["inlined"], frames))
+
+
+@pytest.mark.parametrize("build", ["", "-buildmode=pie", "-buildmode=pie -ldflags=-linkmode=external"])
+def test_stripped_go_keeps_its_functions_and_lines(tmp_path, build):
+    shell(tmp_path, f"{tool('go')} build {build} -o whole $P/shop.go && strip -o it whole")
+    record(tmp_path, "./it", "-N -e cpu-clock -c 100000")
+    rows = own_rows(tmp_path)
+    shell(tmp_path, "mv whole it")
+    assert heaviest(rows) == "main.total"
+    assert [(plain(row["symbol"]), f"{row['source_file']}:{row['source_line']}") for row in rows] == \
+        [(plain(frames[-1][0]), frames[0][1]) for frames in by_addr2line(tmp_path, rows)]
+
+
+@pytest.mark.parametrize("build", [
+    "clang -O2 -g -o it $P/inlined.c",
+    "cc -O2 -g -o it $P/inlined.c && cc -O1 -g -o twin $P/inlined.c && dwz -m shared it twin"])
+def test_dwarf_5_from_clang_and_dwarf_that_dwz_has_split_are_read(tmp_path, build):
+    tool("clang"), tool("dwz")
+    shell(tmp_path, build)
+    record(tmp_path, "./it 20000000", "-N -e cpu-clock -c 100000")
+    inner = [row for row in own_rows(tmp_path) if row["inlined"][:1] == ["mix"]]
+    assert inner and {(row["source_file"].split("/")[-1], row["inlined"][1], row["symbol"])
+                      for row in inner} == {("inlined.c", "mix_twice", "churn")}
+    assert {row["source_line"] for row in inner} <= {6, 7, 8, 9, 10}
+
+
+def test_pprof_lists_the_source_and_loses_nothing(tmp_path):
+    shell(tmp_path, BUILDS["gcc"])
+    record(tmp_path, "./it 20000000", "-N -e cpu-clock -c 100000")
+    shell(tmp_path, f"{BINARY} report --format=pprof perf.data > profile")
+    raw = shell(tmp_path, f"{tool('go')} tool pprof -raw profile")
+    row = own_rows(tmp_path)[0]
+    assert "PeriodType: cpu-clock count\nPeriod: 100000" in raw and row["build_id"] in raw
+    assert f"{row['code_offset']:#x} M=" in raw and "[other]" not in raw
+    assert re.search(r"\d +\d+: +sink = value;", shell(tmp_path, "go tool pprof -list=mix$ profile"))
+
+
+EVERYWHERE = {"table", "[heap]", "[anonymous]"}
+DATA = {"-g": {"stats.misses", "stats.limits.high", "slots[2][5].count"},
+        "": {"stats+0x8", "stats+0x14", "slots+0x940"}}
+
+
+@pytest.mark.parametrize("compiler, debug", [("cc", "-g"), ("clang", "-g"), ("cc", "")])
+def test_data_is_named_as_exactly_as_is_known(start, tmp_path, compiler, debug):
+    shell(tmp_path, f"{tool(compiler)} -O1 {debug} -o it $P/faults.c && truncate -s 4096 pool")
+    expected = EVERYWHERE | DATA[debug] | {str(tmp_path / "pool")}
+    record(tmp_path, "./it 300 pool", "-N -d -e page-faults -c 1")
+    counts = samples_by(report(tmp_path, "--by=data")["rows"], "data")
+    assert {name for name, count in counts.items() if count >= 300} == expected
+
+    agent = start(with_password(tmp_path), config=SAMPLED % ("page-faults/period=13/", 0), headers=ALICE)
+    with background(tmp_path / "it", 10 ** 6, tmp_path / "pool") as process:
+        rows = live(agent, 700, by="data", pid=process.pid)["rows"]
+    assert {row["data"] for row in rows[:len(expected)]} == expected
+    assert {row["mapping"] for row in rows if row["data"] in DATA[debug]} == {str(tmp_path / "it")}
+
+
+BUILD_COPIER = "cc -O1 -g -fno-omit-frame-pointer -o it $P/copier.c"
+
+
+def callers_of_memcpy(stacks):
+    """From pairs of a stack, the innermost first, and its count."""
+    counts = collections.Counter()
+    for stack, count in stacks:
+        if re.search(r"memmove|memcpy|libc.so.6\+", stack[0]) and "main" in stack:
+            counts[stack[1]] += count
+    return counts
+
+
+def stacks_of_folded(text):
+    return [(line.rpartition(" ")[0].split(";")[::-1], int(line.split()[-1])) for line in text.splitlines()]
+
+
+def test_the_callers_of_memcpy_are_those_of_perf(tmp_path):
+    shell(tmp_path, BUILD_COPIER)
+    record(tmp_path, "./it 150", "-N -g -e cpu-clock -c 500000")
+    text = shell(tmp_path, "perf report -f -q -i perf.data --stdio --no-children --no-inline -s dso "
+                           "-d libc.so.6 -g folded,0,callee,function,count")
+    theirs = callers_of_memcpy((["memcpy", *stack.split(";")[1:]], int(count))
+                               for count, stack in re.findall(r"(?m)^(\d+) (\S+)$", text))
+    ours = callers_of_memcpy((row["stack"], row["samples"])
+                             for row in report(tmp_path, "--by=stack")["rows"])
+    assert ours["load_rows"] > 1.5 * ours["write_log"] > 0 and ours == theirs
+    folded = callers_of_memcpy(stacks_of_folded(run("report", "--format=folded", tmp_path / "perf.data").stdout))
+    assert folded == {name: count * 500000 for name, count in ours.items()}
+
+
+def test_stat_ranks_by_time_without_a_sampler_of_memory(tmp_path):
+    shell(tmp_path, BUILD_COPIER)
+    callers = callers_of_memcpy(stacks_of_folded(
+        run("stat", "--format=folded", "--output=-", "--", tmp_path / "it", 200).stdout))
+    assert callers["load_rows"] > 1.5 * callers["write_log"] > 0
+    answer = json.loads(run("stat", "--by=stack", "--limit=1", "--format=json", "--output=-", "--",
+                            tmp_path / "it", 200).stdout)
+    assert [row["stack"][1] for row in answer["rows"]] == ["load_rows"]
+    assert answer["user_seconds"] > answer["system_seconds"] >= 0
+
+
+def test_the_agent_has_lines_and_has_stacks_only_when_asked_to(start, tmp_path):
+    shell(tmp_path, f"{BUILD_COPIER} && cc -O2 -g -o lines $P/inlined.c")
+    without, agent = (start(with_password(tmp_path), config=SAMPLED % (CLOCK, depth), headers=ALICE)
+                      for depth in (0, 32))
+    assert b"stack_depth" in without.request("/v1/top?by=stack").read()
+    with background(tmp_path / "lines", 10 ** 12) as process:
+        assert heaviest(live(without, by="line", pid=process.pid)["rows"], "source_file").endswith("inlined.c")
+    with background(tmp_path / "it", 10 ** 6) as process:
+        assert live(agent, 300, by="stack", pid=process.pid)["rows"][0]["stack"][1:3] == ["load_rows", "main"]
+    (tmp_path / "profile").write_bytes(agent.request(f"/v1/profile?pid={process.pid}").read())
+    assert "load_rows" in shell(tmp_path, f"{tool('go')} tool pprof -top -cum profile")
+    assert ask(agent, by="data")["warnings"]
+
+
+def test_a_sampler_and_a_limit_can_be_chosen(tmp_path):
+    shell(tmp_path, BUILD_COPIER)
+    record(tmp_path, "./it 20", "-N -e cpu-clock -e page-faults/period=1/")
+    answer = report(tmp_path, "--by=symbol", "--sampler=page-faults/period=1/", "--limit=2")
+    assert (answer["sampler"], len(answer["rows"])) == ("page-faults/period=1/", 2)
+    assert len(report(tmp_path, "--sampler=cpu-clock")["samplers"]) == 1
+    assert "-g" in str(report(tmp_path, "--by=stack")["warnings"])
+    for options, status, cause in (
+            (["--sampler=cycles"], 1, "the files have cpu-clock, page-faults"),
+            (["--limit=3"], 2, "add --by"), (["--by=line", "--limit=x"], 2, "number of rows"),
+            (["--by=line", "--format=folded"], 2, "leave --by out"), (["--symfs=/none"], 2, "no folder")):
+        result = run("report", *options, tmp_path / "perf.data")
+        assert result.returncode == status and cause in result.stderr
