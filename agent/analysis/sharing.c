@@ -65,19 +65,21 @@ enum sharing sharing_of(const struct cache_lines *lines, const struct topk_row *
 {
     struct use uses[CACHE_LINE_BYTES] = {0};
     double total = gather(lines, line, uses);
-    bool is_false = false, is_true = false, is_rarely_true = false;
+    bool is_false = false, is_rarely_true = false;
+    unsigned shared = 0;
 
     for (const struct use *use = uses; use < uses + CACHE_LINE_BYTES; use++) {
         if (use->samples < 1 || use->samples < LEAST_SHARE * total)
             continue;
         if (use->is_written && has_several_threads(use))
-            is_true = true;
+            shared++;
         else
             is_false |= suffers_from_neighbour(uses, use);
         /* A flag that one thread seldom sets, and another polls. */
         is_rarely_true |= use->is_written && use->writers.thread != use->all.thread;
     }
-    if (is_false)
-        return is_true ? SHARING_MIXED : SHARING_FALSE;
-    return is_true || is_rarely_true ? SHARING_TRUE : SHARING_UNKNOWN;
+    /* Two offsets that several threads write may each have one owner at a time. */
+    if (is_false || shared > 1)
+        return shared ? SHARING_MIXED : SHARING_FALSE;
+    return shared || is_rarely_true ? SHARING_TRUE : SHARING_UNKNOWN;
 }

@@ -11,10 +11,11 @@ struct ranking_options {
 
 /* clang-format off */
 #define FLAGS_RANKING(member) \
-    FLAG_FORMAT(member.format, "text|json|prometheus|folded|pprof"), \
-    {"by", FLAG_VALUE, OPTION(member.by), RANK_BY_CHOICES, \
+    {"format", FLAG_VALUE, OPTION(member) + offsetof(struct ranking_options, format), \
+     "text|json|prometheus|folded|pprof", "how to print (text)", "text"}, \
+    {"by", FLAG_VALUE, OPTION(member) + offsetof(struct ranking_options, by), RANK_BY_CHOICES, \
      .help = "rank these by load cycles, in place of the summary"}, \
-    {"limit", FLAG_VALUE, OPTION(member.limit), "N", \
+    {"limit", FLAG_VALUE, OPTION(member) + offsetof(struct ranking_options, limit), "N", \
      .help = "rows of the ranking (30 as text, 1000 as JSON)"}
 /* clang-format on */
 

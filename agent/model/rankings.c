@@ -151,7 +151,7 @@ struct topk_key rank_table_key(enum rank_table table, const struct topk_key *who
 static void add_row(struct rankings *rankings, enum rank_table table,
                     const struct ranked_samples *samples, const struct topk_key *who)
 {
-    if (table == RANK_ACCESSES) {
+    if (table == RANK_ACCESSES && samples->sample) {
         add_access(rankings, samples, rank_table_key(table, who));
     } else if (samples->part.weight > 0) {
         struct topk_key key = rank_table_key(table, who);
@@ -194,7 +194,8 @@ bool rankings_add(struct rankings *rankings, struct name_table *names,
         else
             rankings->tables[table].floor += weight;
     }
-    return is_whole && (tables & BIT(RANK_CACHE_LINES)) && add_line(rankings, samples, &who);
+    return is_whole && samples->sample && (tables & BIT(RANK_CACHE_LINES)) &&
+           add_line(rankings, samples, &who);
 }
 
 void rankings_lose(struct rankings *rankings, double weight)

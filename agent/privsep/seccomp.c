@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <linux/perf_event.h>
 #include <malloc.h>
 #include <sched.h>
@@ -52,6 +53,7 @@ static const struct allowance for_reader[] = {
     {"poll ppoll getrusage clock_gettime time sysinfo", ANYHOW},
     {"fcntl", 1, EQUAL_TO(F_GETFD)},
     {"fcntl", 1, EQUAL_TO(F_GETFL)},
+    {"ioctl", 1, EQUAL_TO((uint32_t)FS_IOC_GETVERSION)},
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
     READS_FILES,
 #endif
@@ -60,6 +62,7 @@ static const struct allowance for_reader[] = {
 static const struct allowance for_code_parent[] = {
     /* What its children need, since they keep this filter too. */
     READS_FILES,
+    {"ioctl", 1, EQUAL_TO((uint32_t)FS_IOC_GETVERSION)},
     {"readlinkat poll ppoll getrusage clock_gettime time sysinfo fcntl capget capset prlimit64",
      ANYHOW},
     {"socketpair dup2 dup3 close_range kill wait4 rt_sigaction set_robust_list seccomp", ANYHOW},

@@ -6,6 +6,9 @@
 #define CAVEAT_NOT_HERE                                                                            \
     "the recorded build of the file is not on this machine; give its root with --symfs, or "       \
     "unpack `perf archive` in ~/.debug"
+#define CAVEAT_UNCHECKED                                                                           \
+    "the recording has no build id to check the file under --symfs against, so its names are "     \
+    "right only if it is the same build; record with --buildid-mmap"
 #define CAVEAT_BROKEN "the file is damaged, or too large to read within the limits"
 #define CAVEAT_BUSY "the name was not found in time, since finding names keeps to 1% of a core"
 #define CAVEAT_UNMAPPED "nothing tells what the process had mapped at that address"

@@ -30,7 +30,7 @@ struct code_object {
     int error;
     uint64_t checked_ns;    /* of the last lookup, or 0 */
     uint64_t valid_from_ns; /* what was mapped earlier had other contents */
-    bool was_found, is_used;
+    bool was_found, is_unchecked, is_used;
 };
 
 /* Objects of the same key are one. */

@@ -108,6 +108,7 @@ static void name_generated_code(struct inquiry *inquiry, uint64_t address, struc
 
     struct code_object *map = process->perf_map;
 
+    names->is_generated = true;
     names->caveat =
         map && !inquiry_is_fresh(inquiry, map) ? CAVEAT_BUSY : caveats[process->runtime];
     if (map && map->file)
@@ -148,6 +149,8 @@ static void name_place(struct inquiry *inquiry, const struct place *place, bool 
     names->build_id = file->build_id[0] ? file->build_id : NULL;
     take_name(names, inquiry_ask(inquiry, place->object, QUERY_FUNCTION, place->address),
               file->is_cut ? CAVEAT_BROKEN : CAVEAT_STRIPPED);
+    if (place->object->is_unchecked)
+        names->caveat = CAVEAT_UNCHECKED;
     if (with_line)
         name_line(inquiry, place, names);
 }

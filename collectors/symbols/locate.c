@@ -137,6 +137,11 @@ static void aim(const struct inquiry *inquiry, struct code_object *object)
     locator->tasks[0] = inquiry->waiter.tid > 0 ? inquiry->waiter.tid : locator->pid;
     locator->tasks[1] = living_relative(inquiry);
     locator->tasks[2] = resident ? *resident : 0;
+
+    uint64_t since_ns = process_state_at(inquiry->process, inquiry->waiter.time_ns).moment.since_ns;
+
+    locator->started_wall_ns =
+        since_ns ? (int64_t)(since_ns + (uint64_t)symbolizer->lookups.wall_less_monotonic_ns) : 0;
 }
 
 static void want_object(struct inquiry *inquiry, struct code_object *object,
@@ -188,13 +193,17 @@ static struct code_object *object_of(const struct inquiry *inquiry, struct mappi
 
     if (!mapping->object && (mapping->object = code_files_get_object(&symbolizer->files, &key))) {
         static const uint8_t none[BUILD_ID_SIZE];
-        const uint8_t *listed = map_find(&symbolizer->build_ids, file->path, strlen(file->path));
+        const struct listed_file *listed =
+            map_find(&symbolizer->listed_files, file->path, strlen(file->path));
         struct locator *locator = &mapping->object->locator;
 
         locator->kind = strcmp(file->path, "[vdso]") == 0 ? LOOKUP_VDSO : LOOKUP_FILE;
         locator->inode = file->inode;
+        locator->generation = file->generation;
         memcpy(locator->build_id,
-               listed && memcmp(file->build_id, none, BUILD_ID_SIZE) == 0 ? listed : file->build_id,
+               listed && !listed->is_ambiguous && memcmp(file->build_id, none, BUILD_ID_SIZE) == 0
+                   ? listed->build_id
+                   : file->build_id,
                BUILD_ID_SIZE);
     }
     if (mapping->object) {

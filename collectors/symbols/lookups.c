@@ -52,7 +52,8 @@ static bool is_newer_than_recording(const struct lookups *lookups, const struct 
 {
     static const uint8_t none[BUILD_ID_SIZE];
 
-    return lookups->recorded_wall_ns && header->changed_wall_ns > lookups->recorded_wall_ns &&
+    return lookups->recorded_wall_ns && !header->is_unchecked &&
+           header->changed_wall_ns > lookups->recorded_wall_ns &&
            memcmp(lookups->lookup.locator.build_id, none, BUILD_ID_SIZE) == 0;
 }
 
@@ -60,6 +61,9 @@ static void take_facts(struct lookups *lookups, const struct reply *header)
 {
     struct code_object *object = lookups->object;
 
+    /* The last that was read of a perf map serves once its process has gone. */
+    if (header->error == ESRCH && object->file && object->locator.kind == LOOKUP_PERF_MAP)
+        return;
     object->error = is_newer_than_recording(lookups, header) ? ESTALE : (int)header->error;
     object->file = object->error ? NULL : code_files_get(lookups->files, &header->facts);
     if (!object->file)
@@ -69,6 +73,7 @@ static void take_facts(struct lookups *lookups, const struct reply *header)
         object->valid_from_ns =
             (uint64_t)header->changed_wall_ns - (uint64_t)lookups->wall_less_monotonic_ns;
     object->was_found = true;
+    object->is_unchecked = header->is_unchecked;
     object->file->is_cut |= header->is_cut != 0;
 }
 
@@ -97,7 +102,7 @@ static void finish(struct lookups *lookups)
     for (size_t i = 0; object && object->file && i < lookups->lookup.query_count; i++) {
         const struct query *query = &lookups->lookup.queries[i];
 
-        if (!code_file_find(object->file, query->kind, query->address))
+        if (!code_file_find(object->file, (enum query_kind)query->kind, query->address))
             code_files_add_name(
                 lookups->files, object->file,
                 &(struct item){{query->kind, query->address, .end = query->address + 1}, "", ""});

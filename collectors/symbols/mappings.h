@@ -12,7 +12,7 @@
 /* A file as mappings name it. Many share one. */
 struct mapped_file {
     const char *path; /* or such as "[heap]"; "" if it is anonymous */
-    uint64_t inode;
+    uint64_t inode, generation;
     uint8_t build_id[BUILD_ID_SIZE];
     bool is_generated; /* it is memory in which a runtime may put the code that it makes */
     bool is_used;

@@ -77,6 +77,7 @@ struct mapped_file *processes_get_file(struct processes *processes, const struct
         return file;
     file->path = map_key(file) + offsetof(struct file_key, path);
     file->inode = mapping->id;
+    file->generation = mapping->generation;
     file->is_generated = is_generated(file->path);
     memcpy(file->build_id, mapping->build_id, BUILD_ID_SIZE);
     return file;

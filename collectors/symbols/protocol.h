@@ -30,7 +30,9 @@ enum lookup_kind {
 struct locator {
     uint64_t start, end; /* of its mapping. For a recorded kernel, `start` is that of its text */
     uint64_t inode;      /* for the kernel, any number: another one has it read anew */
-    uint32_t kind;       /* enum lookup_kind */
+    uint64_t generation; /* of the inode, or 0 */
+    int64_t started_wall_ns; /* of the process, for a perf map; 0 if it is not known */
+    uint32_t kind;           /* enum lookup_kind */
     int32_t pid;
     int32_t tasks[LOCATOR_TASKS]; /* a thread that has it, then two that may share its root; or 0 */
     uint8_t build_id[BUILD_ID_SIZE];
@@ -89,6 +91,7 @@ struct reply {
     uint32_t is_cut;         /* it is past a limit, so a part was left out */
     uint32_t is_last;        /* of the replies to one lookup */
     uint32_t is_spent;       /* the reader holds much memory, and should be replaced */
+    uint64_t is_unchecked;   /* nothing but the user's word says that it is the recorded file */
     uint64_t cpu_ns;         /* that the reader has used in its life */
 };
 

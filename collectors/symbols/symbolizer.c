@@ -52,13 +52,32 @@ void symbolizer_begin(struct symbolizer *symbolizer, int64_t now_ns, int64_t wal
 
 static void take_build_id(struct symbolizer *symbolizer, const struct sideband *sideband)
 {
-    uint8_t *id = strcmp(sideband->text, KERNEL_MAPPING) == 0
-                      ? symbolizer->kernel_locator.build_id
-                      : map_insert(&symbolizer->build_ids, sideband->text, strlen(sideband->text),
-                                   BUILD_ID_SIZE);
+    const char *path = sideband->text;
+    bool is_repeated = map_find(&symbolizer->listed_files, path, strlen(path)) != NULL;
+    struct listed_file *listed =
+        map_insert(&symbolizer->listed_files, path, strlen(path), sizeof(*listed));
 
-    if (id)
-        memcpy(id, sideband->build_id, BUILD_ID_SIZE);
+    if (strcmp(path, KERNEL_MAPPING) == 0)
+        memcpy(symbolizer->kernel_locator.build_id, sideband->build_id, BUILD_ID_SIZE);
+    if (!listed)
+        return;
+    listed->is_ambiguous |=
+        is_repeated && memcmp(listed->build_id, sideband->build_id, BUILD_ID_SIZE) != 0;
+    memcpy(listed->build_id, sideband->build_id, BUILD_ID_SIZE);
+}
+
+static void note_listed_file(struct symbolizer *symbolizer, const struct sideband *mapping)
+{
+    struct listed_file *listed =
+        map_find(&symbolizer->listed_files, mapping->text, strlen(mapping->text));
+
+    if (!listed || !mapping->id)
+        return;
+    listed->is_ambiguous |=
+        (listed->inode && listed->inode != mapping->id) ||
+        (listed->generation && mapping->generation && listed->generation != mapping->generation);
+    listed->inode = mapping->id;
+    listed->generation = mapping->generation ? mapping->generation : listed->generation;
 }
 
 void symbolizer_take_sideband(struct symbolizer *symbolizer, const struct sideband *sideband)
@@ -75,6 +94,9 @@ void symbolizer_take_sideband(struct symbolizer *symbolizer, const struct sideba
         if (memcmp(sideband->build_id, none, BUILD_ID_SIZE) != 0)
             memcpy(symbolizer->kernel_locator.build_id, sideband->build_id, BUILD_ID_SIZE);
     }
+
+    if (sideband->kind == SIDEBAND_CODE)
+        note_listed_file(symbolizer, sideband);
 
     struct process *process = processes_take_sideband(&symbolizer->processes, sideband);
 
@@ -125,8 +147,10 @@ bool symbolizer_describe(struct symbolizer *symbolizer, const struct sample *sam
         code->offset,
         code->source,
         .code_caveat = code->caveat,
-        .line_caveat = code->caveat && !code->source ? code->caveat : code->line_caveat,
-        .stack_caveat = sample->call_chain ? code->caveat : CAVEAT_NO_STACK};
+        .line_caveat =
+            code->caveat && (!code->source || code->has_name) ? code->caveat : code->line_caveat,
+        .stack_caveat = sample->call_chain ? code->caveat : CAVEAT_NO_STACK,
+        .lacks_perf_map = code->is_generated && !code->has_name};
     if ((naming & BIT(NAMES_CALLERS)) && sample->call_chain)
         names->callers = name_callers(&inquiry);
     if (naming & BIT(NAMES_DATA))
@@ -139,6 +163,13 @@ enum lookup_progress symbolizer_look_up(struct symbolizer *symbolizer, int64_t p
 {
     return lookups_run(&symbolizer->lookups, monotonic_now_ns() + (uint64_t)patience_ns,
                        is_last_chance);
+}
+
+void symbolizer_forget_perf_maps(struct symbolizer *symbolizer)
+{
+    symbolizer->lookups.round++;
+    map_foreach (struct process, process, &symbolizer->processes.by_pid)
+        process->perf_map = NULL;
 }
 
 static void mark_object(struct code_object *object)
@@ -205,7 +236,8 @@ void symbolizer_end(struct symbolizer *symbolizer, uint64_t oldest_waiting_ns)
     lookups_rest(&symbolizer->lookups);
     if (symbolizer->files.bytes > limit)
         code_files_shrink(&symbolizer->files, limit / 4 * 3);
-    if (symbolizer->plan.procfs && symbolizer->now_ns - symbolizer->tidied_ns >= TIDY_EVERY_NS) {
+    if (symbolizer->plan.has_budget &&
+        symbolizer->now_ns - symbolizer->tidied_ns >= TIDY_EVERY_NS) {
         forget_unused(symbolizer, oldest_waiting_ns);
         symbolizer->tidied_ns = symbolizer->now_ns;
     }
@@ -219,6 +251,6 @@ void symbolizer_free(struct symbolizer *symbolizer)
     code_files_free(&symbolizer->files);
     processes_free(&symbolizer->processes);
     map_free(&symbolizer->residents);
-    map_free(&symbolizer->build_ids);
+    map_free(&symbolizer->listed_files);
     free(symbolizer);
 }

@@ -32,6 +32,7 @@ struct sample_names {
     const char *source, *callers; /* frames, as in agent/model/frames.h */
     const char *data, *mapping;
     const char *code_caveat, *line_caveat, *data_caveat, *stack_caveat;
+    bool lacks_perf_map; /* its code is generated, and has no name so far */
 };
 
 struct symbolizer;
@@ -53,6 +54,8 @@ bool symbolizer_describe(struct symbolizer *symbolizer, const struct sample *sam
 /* As lookups_run(), for at most that long. */
 enum lookup_progress symbolizer_look_up(struct symbolizer *symbolizer, int64_t patience_ns,
                                         bool is_last_chance);
+/* Has them read anew, since a JVM may write its own only as it ends. */
+void symbolizer_forget_perf_maps(struct symbolizer *symbolizer);
 /* Call it after each batch, with the time of the oldest sample that still waits, or 0. */
 void symbolizer_end(struct symbolizer *symbolizer, uint64_t oldest_waiting_ns);
 /* Takes NULL. */

@@ -13,8 +13,15 @@ struct code_names {
     const char *symbol, *object, *build_id, *source;
     const char *caveat, *line_caveat;
     uint64_t offset;
-    bool has_name, is_mapped;
+    bool has_name, is_mapped, is_generated;
     char address_name[ADDRESS_NAME_SIZE];
+};
+
+/* What a recording lists for a path. In two containers, or at two times, that can be two files. */
+struct listed_file {
+    uint8_t build_id[BUILD_ID_SIZE];
+    uint64_t inode, generation; /* of its last mapping */
+    bool is_ambiguous;
 };
 
 struct symbolizer {
@@ -35,7 +42,7 @@ struct symbolizer {
     } threads[THREAD_CACHE_SIZE];
 
     /* Of a recording. */
-    struct map build_ids; /* by path */
+    struct map listed_files; /* by path */
     struct locator kernel_locator;
 
     /* For the texts of the last sample. */

@@ -51,7 +51,8 @@ void want_take_queries(struct want *want, struct lookup *lookup)
             break;
         memcpy(query, map_key(entry), sizeof(*query));
         map_remove(&want->queries, entry);
-        lookup->query_count += !file || !code_file_find(file, query->kind, query->address);
+        lookup->query_count +=
+            !file || !code_file_find(file, (enum query_kind)query->kind, query->address);
     }
 }
 

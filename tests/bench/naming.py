@@ -36,7 +36,8 @@ def bench_names():
     print("Finding names: 200 containers of 20 images, and cpu-clock at 1 kHz")
     with tempfile.TemporaryDirectory() as folder, contextlib.closing(Cgroups()) as cgroups:
         start_containers(cgroups, pathlib.Path(folder))
-        with running_agent(config="window: 1s\n" + SAMPLED % ("cpu-clock/period=1000000/", 0)) as agent:
+        with running_agent(config="window: 1s\n" + SAMPLED % ("cpu-clock/period=1000000/",
+                                                              0)) as agent:
             first_kb = watch_readers(agent, 15)
             first, main = helpers_seconds(agent), cpu_seconds(agent.process.pid)
             later_kb = watch_readers(agent, SECONDS)
@@ -44,6 +45,7 @@ def bench_names():
             row("and in the next minute", f"{(helpers_seconds(agent) - first) / SECONDS:.2%}",
                 "of one core (budget 1%)")
             row("the main process in that minute",
-                f"{(cpu_seconds(agent.process.pid) - main) / SECONDS:.2%}", "of one core, for all its work")
+                f"{(cpu_seconds(agent.process.pid) - main) / SECONDS:.2%}",
+                "of one core, for all its work")
             row("the reader's peak memory", f"{max(first_kb, later_kb)} kB", "(budget 131072 kB)")
             row("the main process's memory", f"{status_sum(agent.process.pid, 'VmRSS')} kB")

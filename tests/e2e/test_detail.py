@@ -186,8 +186,8 @@ def test_processes_that_have_exited_are_counted_and_the_kernel_has_symbols(agent
 
 
 def test_detail_needs_both_the_setting_and_a_password(start, agent, tmp_path):
-    routes = ["/v1/profile", *(f"/v1/top?by={by}" for by in ("process", "symbol", "line", "data",
-                                                          "cacheline"))]
+    kinds = "process", "symbol", "line", "data", "cacheline"
+    routes = ["/v1/profile", *(f"/v1/top?by={by}" for by in kinds)]
     without_password = start(config=CONFIG)
     without_detail = start(with_password(tmp_path), headers=ALICE)
     for route in routes:

@@ -1,6 +1,5 @@
 """One part stalls, dies or is crowded: the rest goes on, and the agent says so."""
 
-import contextlib
 import ctypes
 import fcntl
 import contextlib

@@ -66,14 +66,16 @@ def test_functions_lines_and_inlined_frames_are_those_of_addr2line(tmp_path, nam
                    for ours, (theirs, _) in zip(row["inlined"], frames))
 
 
-@pytest.mark.parametrize("build", ["", "-buildmode=pie", "-buildmode=pie -ldflags=-linkmode=external"])
+@pytest.mark.parametrize("build",
+                         ["", "-buildmode=pie", "-buildmode=pie -ldflags=-linkmode=external"])
 def test_stripped_go_keeps_its_functions_and_lines(tmp_path, build):
     shell(tmp_path, f"{tool('go')} build {build} -o whole $P/shop.go && strip -o it whole")
     record(tmp_path, "./it", "-N -e cpu-clock -c 100000")
     rows = own_rows(tmp_path)
     shell(tmp_path, "mv whole it")
     assert heaviest(rows) == "main.total"
-    assert [(plain(row["symbol"]), f"{row['source_file']}:{row['source_line']}") for row in rows] == \
+    assert [(plain(row["symbol"]), f"{row['source_file']}:{row['source_line']}")
+            for row in rows] == \
         [(plain(frames[-1][0]), frames[0][1]) for frames in by_addr2line(tmp_path, rows)]
 
 
@@ -98,7 +100,8 @@ def test_pprof_lists_the_source_and_loses_nothing(tmp_path):
     row = own_rows(tmp_path)[0]
     assert "PeriodType: cpu-clock count\nPeriod: 100000" in raw and row["build_id"] in raw
     assert f"{row['code_offset']:#x} M=" in raw and "[other]" not in raw
-    assert re.search(r"\d +\d+: +sink = value;", shell(tmp_path, "go tool pprof -list=mix$ profile"))
+    assert re.search(r"\d +\d+: +sink = value;",
+                     shell(tmp_path, "go tool pprof -list=mix$ profile"))
 
 
 EVERYWHERE = {"table", "[heap]", "[anonymous]"}
@@ -114,11 +117,26 @@ def test_data_is_named_as_exactly_as_is_known(start, tmp_path, compiler, debug):
     counts = samples_by(report(tmp_path, "--by=data")["rows"], "data")
     assert {name for name, count in counts.items() if count >= 300} == expected
 
-    agent = start(with_password(tmp_path), config=SAMPLED % ("page-faults/period=13/", 0), headers=ALICE)
+    agent = start(with_password(tmp_path), config=SAMPLED % ("page-faults/period=13/", 0),
+                  headers=ALICE)
     with background(tmp_path / "it", 10 ** 6, tmp_path / "pool") as process:
         rows = live(agent, 700, by="data", pid=process.pid)["rows"]
     assert {row["data"] for row in rows[:len(expected)]} == expected
     assert {row["mapping"] for row in rows if row["data"] in DATA[debug]} == {str(tmp_path / "it")}
+
+
+def test_an_offset_counts_from_the_last_name_and_wrappers_and_empty_members_have_none(tmp_path):
+    (tmp_path / "it.cc").write_text("""#include <atomic>
+        #define ALONE __attribute__((aligned(4096)))
+        struct empty {};
+        struct { long head; char pad[8184]; union { char raw[32]; long w[4]; }; } g ALONE;
+        struct { char flag; [[no_unique_address]] empty allocator; } f ALONE;
+        struct { long id; std::atomic<long> hits; } s ALONE;
+        int main() { g.w[1] = 1; f.flag = 1; s.hits = 1; }""")
+    shell(tmp_path, f"{tool('g++')} -g -std=c++20 -o it it.cc")
+    record(tmp_path, "./it", "-N -d -e page-faults -c 1")
+    assert samples_by(report(tmp_path, "--by=data")["rows"], "data").keys() >= \
+        {"g+0x2008", "f.flag", "s.hits"}
 
 
 BUILD_COPIER = "cc -O1 -g -fno-omit-frame-pointer -o it $P/copier.c"
@@ -134,20 +152,23 @@ def callers_of_memcpy(stacks):
 
 
 def stacks_of_folded(text):
-    return [(line.rpartition(" ")[0].split(";")[::-1], int(line.split()[-1])) for line in text.splitlines()]
+    return [(line.rpartition(" ")[0].split(";")[::-1], int(line.split()[-1]))
+            for line in text.splitlines()]
 
 
 def test_the_callers_of_memcpy_are_those_of_perf(tmp_path):
     shell(tmp_path, BUILD_COPIER)
     record(tmp_path, "./it 150", "-N -g -e cpu-clock -c 500000")
-    text = shell(tmp_path, "perf report -f -q -i perf.data --stdio --no-children --no-inline -s dso "
+    text = shell(tmp_path,
+                 "perf report -f -q -i perf.data --stdio --no-children --no-inline -s dso "
                            "-d libc.so.6 -g folded,0,callee,function,count")
     theirs = callers_of_memcpy((["memcpy", *stack.split(";")[1:]], int(count))
                                for count, stack in re.findall(r"(?m)^(\d+) (\S+)$", text))
     ours = callers_of_memcpy((row["stack"], row["samples"])
                              for row in report(tmp_path, "--by=stack")["rows"])
     assert ours["load_rows"] > 1.5 * ours["write_log"] > 0 and ours == theirs
-    folded = callers_of_memcpy(stacks_of_folded(run("report", "--format=folded", tmp_path / "perf.data").stdout))
+    folded = callers_of_memcpy(stacks_of_folded(run("report", "--format=folded",
+                                                    tmp_path / "perf.data").stdout))
     assert folded == {name: count * 500000 for name, count in ours.items()}
 
 
@@ -168,9 +189,11 @@ def test_the_agent_has_lines_and_has_stacks_only_when_asked_to(start, tmp_path):
                       for depth in (0, 32))
     assert b"stack_depth" in without.request("/v1/top?by=stack").read()
     with background(tmp_path / "lines", 10 ** 12) as process:
-        assert heaviest(live(without, by="line", pid=process.pid)["rows"], "source_file").endswith("inlined.c")
+        assert heaviest(live(without, by="line", pid=process.pid)["rows"],
+                        "source_file").endswith("inlined.c")
     with background(tmp_path / "it", 10 ** 6) as process:
-        assert live(agent, 300, by="stack", pid=process.pid)["rows"][0]["stack"][1:3] == ["load_rows", "main"]
+        assert live(agent, 300, by="stack", pid=process.pid)["rows"][0]["stack"][1:3] == \
+            ["load_rows", "main"]
     (tmp_path / "profile").write_bytes(agent.request(f"/v1/profile?pid={process.pid}").read())
     assert "load_rows" in shell(tmp_path, f"{tool('go')} tool pprof -top -cum profile")
     assert ask(agent, by="data")["warnings"]
@@ -186,6 +209,7 @@ def test_a_sampler_and_a_limit_can_be_chosen(tmp_path):
     for options, status, cause in (
             (["--sampler=cycles"], 1, "the files have cpu-clock, page-faults"),
             (["--limit=3"], 2, "add --by"), (["--by=line", "--limit=x"], 2, "number of rows"),
-            (["--by=line", "--format=folded"], 2, "leave --by out"), (["--symfs=/none"], 2, "no folder")):
+            (["--by=line", "--format=folded"], 2, "leave --by out"),
+            (["--symfs=/none"], 2, "no folder")):
         result = run("report", *options, tmp_path / "perf.data")
         assert result.returncode == status and cause in result.stderr

@@ -1,5 +1,6 @@
 """Every source of function names, live and in recordings. A name is right, or it is an address."""
 
+import json
 import os
 import pathlib
 import re
@@ -65,7 +66,8 @@ def test_a_symbol_without_a_size_and_a_stub_take_no_neighbours_code(tmp_path):
     shell(tmp_path, "cc -O1 -shared -fPIC -o libtiny.so tiny.c && cc -O1 -o main main.c -L. -ltiny "
                     "-Wl,-rpath,$PWD && objcopy -N main main")
     record(tmp_path, "./main")
-    rows = [row for row in report(tmp_path, "--by=symbol")["rows"] if row["object"].endswith("main")]
+    rows = [row for row in report(tmp_path, "--by=symbol")["rows"]
+            if row["object"].endswith("main")]
     assert {re.sub("0x.*", "", row["symbol"]) for row in rows if row["samples"] > 3} == \
         {"tiny@plt", "main+"}
 
@@ -85,7 +87,8 @@ def test_a_program_that_is_gone_is_found_in_perfs_cache_or_under_symfs_but_no_ot
     answer = report(tmp_path, "--by=symbol")
     assert heaviest(answer["rows"]).startswith("spin+0x") and "--symfs" in str(answer["warnings"])
     assert heaviest(report(tmp_path, "--by=symbol", home=tmp_path)["rows"]) == "spinning"
-    assert heaviest(report(tmp_path, "--by=symbol", f"--symfs={tmp_path}/root")["rows"]) == "spinning"
+    assert heaviest(report(tmp_path, "--by=symbol", f"--symfs={tmp_path}/root")["rows"]) == \
+        "spinning"
 
 
 @pytest.mark.parametrize("how, options, symbol", [
@@ -103,7 +106,8 @@ def test_a_process_is_named_as_it_is(start_agent, tmp_path, how, options, symbol
 def test_processes_of_20_ms_are_named_in_a_container_too(start_agent, cgroups, tmp_path):
     shell(tmp_path, f"{BUILD_SPIN} && mkdir inside")
     agent = start_agent()
-    cgroups.start("it", "unshare", "-m", "sh", "-c", f"""cd {tmp_path} && mount -t tmpfs none inside &&
+    cgroups.start("it", "unshare", "-m", "sh", "-c",
+                  f"""cd {tmp_path} && mount -t tmpfs none inside &&
         cp spin inside && while :; do inside/spin 0.02; done""")
     rows = [row for row in live(agent, 600, cgroup=cgroups.root)["rows"]
             if row["object"] != "[kernel]"]
@@ -112,18 +116,21 @@ def test_processes_of_20_ms_are_named_in_a_container_too(start_agent, cgroups, t
 
 def test_a_program_that_is_overwritten_does_not_rename_its_last_run(start, cgroups, tmp_path):
     shell(tmp_path, f"{BUILD_SPIN} && cc -O1 -DSPINNING=spinnina -pthread -o other $P/spin.c")
-    agent = start(with_password(tmp_path), config="window: 1s\n" + SAMPLED % (CLOCK, 0), headers=ALICE)
+    agent = start(with_password(tmp_path), config="window: 1s\n" + SAMPLED % (CLOCK, 0),
+                  headers=ALICE)
     first = cgroups.start("it", tmp_path / "spin", 0.05)
     first.wait()
     time.sleep(0.02)  # a file's times are coarse
     (tmp_path / "spin").write_bytes((tmp_path / "other").read_bytes())
-    assert heaviest(live(agent, pid=cgroups.start("it", tmp_path / "spin", 60).pid)["rows"]) == "spinnina"
+    assert heaviest(live(agent, pid=cgroups.start("it", tmp_path / "spin", 60).pid)["rows"]) == \
+        "spinnina"
     assert "spinnina" not in samples_by(live(agent, 1, pid=first.pid)["rows"])
 
 
 def test_a_tenant_who_claims_anothers_build_id_renames_nothing(start_agent, cgroups, tmp_path):
     claim = f"-Wl,--build-id=0x{'ab' * 20}"
-    shell(tmp_path, f"{BUILD_SPIN} {claim} -DSPINNING=impostor && mv spin first && {BUILD_SPIN} {claim}")
+    shell(tmp_path,
+          f"{BUILD_SPIN} {claim} -DSPINNING=impostor && mv spin first && {BUILD_SPIN} {claim}")
     agent = start_agent()
     for program, symbol in (("first", "impostor"), ("spin", "spinning")):
         process = cgroups.start(program, tmp_path / program, 60)
@@ -131,7 +138,8 @@ def test_a_tenant_who_claims_anothers_build_id_renames_nothing(start_agent, cgro
 
 
 @pytest.mark.parametrize("is_inside", [True, False])
-def test_a_debug_file_counts_inside_a_container_and_no_link_leads_out(start_agent, cgroups, tmp_path,
+def test_a_debug_file_counts_inside_a_container_and_no_link_leads_out(start_agent, cgroups,
+                                                                      tmp_path,
                                                                       is_inside):
     shell(tmp_path, SPLIT.replace("-O1", "-O1 -static"))
     identity = build_id(tmp_path, "spin")
@@ -154,7 +162,8 @@ def test_bpf_programs_from_before_and_after_the_start_have_their_own_names(start
             if name not in pathlib.Path("/proc/kallsyms").read_text():
                 pytest.skip("this kernel does not list BPF programs")
             agent = agent or start_agent()
-            rows = [row for row in live(agent, 200, pid=process.pid)["rows"] if row["object"] == "[bpf]"]
+            rows = [row for row in live(agent, 200, pid=process.pid)["rows"]
+                    if row["object"] == "[bpf]"]
             assert name in {row["symbol"].split("_")[-1] for row in rows}
             assert name == "earlier" or "earlier" not in str(rows)
 
@@ -180,6 +189,36 @@ def test_generated_code_is_named_as_perf_names_it_or_the_flag_is_given(tmp_path,
     assert hint in str(report(tmp_path, "--by=symbol")["warnings"])
 
 
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_stat_reads_a_perf_map_after_its_process_has_ended(runtime):
+    tool(runtime)
+    command, flag, _ = RUNTIMES[runtime]
+    answer = json.loads(run("stat", "--by=symbol", "--format=json", "--output=-", "--",
+                            *command.format(flag, PROGRAMS, 300).split()).stdout)
+    os.remove(f"/tmp/perf-{answer['pid']}.map")
+    names = samples_by(row for row in answer["rows"] if row["object"] == "[anonymous]")
+    assert any("first" in name for name in names) and names.most_common(1)[0][0] != "[unknown]"
+
+
+def test_in_a_recording_one_path_is_not_taken_for_one_file(tmp_path):
+    shell(tmp_path, f"{BUILD_SPIN} -DSPINNING=other && mv spin other && {BUILD_SPIN}")
+    record(tmp_path, "sh -c './spin 0.1; mv other spin; ./spin 0.1'", "-N -e cpu-clock")
+    counts = samples_by(report(tmp_path, "--by=symbol")["rows"])
+    assert "spinning" not in counts and 0.3 < counts["other"] / sum(counts.values()) < 0.7
+
+
+def test_without_build_ids_a_new_file_is_not_believed_and_a_copy_only_with_a_warning(tmp_path):
+    shell(tmp_path, BUILD_SPIN)
+    if subprocess.run(["sh", "-c", "lsattr -v spin"], cwd=tmp_path, capture_output=True).returncode:
+        pytest.skip("lsattr is missing, or this file system does not count an inode's uses")
+    record(tmp_path, "./spin 0.1", "-N -B -e cpu-clock")
+    shell(tmp_path, f"mkdir -p root$PWD && cp spin root$PWD && {BUILD_SPIN} -DSPINNING=other && "
+                    "touch perf.data")
+    assert heaviest(report(tmp_path, "--by=symbol")["rows"]).startswith("spin+0x")
+    answer = report(tmp_path, "--by=symbol", f"--symfs={tmp_path}/root")
+    assert heaviest(answer["rows"]) == "spinning" and "--buildid-mmap" in str(answer["warnings"])
+
+
 GENERATOR = """
 import ctypes, mmap, os, sys
 code = mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, prot=7)
@@ -193,10 +232,12 @@ ctypes.CFUNCTYPE(None)(address)()
 
 
 @pytest.mark.parametrize("owner, symbol", [(0, "new code"), (1234, "[unknown]")])
-def test_a_perf_map_is_read_in_the_container_if_its_user_owns_it(start_agent, cgroups, owner, symbol):
+def test_a_perf_map_is_read_in_the_container_if_its_user_owns_it(start_agent, cgroups, owner,
+                                                                 symbol):
     agent = start_agent()
     cgroups.start("it", "unshare", "-mpf", "--kill-child", "sh", "-c",
-                  'mount -t tmpfs none /tmp && exec "$@"', "-", sys.executable, "-c", GENERATOR, owner)
+                  'mount -t tmpfs none /tmp && exec "$@"', "-", sys.executable, "-c", GENERATOR,
+                  owner)
     rows = wait_for(lambda: [row for row in ask(agent, by="symbol", cgroup=cgroups.root)["rows"]
                              if row["object"] == "[anonymous]" and row["samples"] > 50], 60)
     assert rows[0]["symbol"] == symbol and "code_offset" not in rows[0]

@@ -245,7 +245,8 @@ def test_a_recordings_contended_line_has_its_offsets_and_nodes(save):
     lines = [" ".join(line.split()) for line in
              run("report", "--by=cacheline", path).stdout.splitlines()]
     assert lines[2] == "25.0% 5 200 0.0% - 100.0% line 0x1000: false sharing"
-    assert sorted(lines[3:]) == [
+    assert "what the process had mapped" in lines[-1]
+    assert sorted(lines[3:-2]) == [
         "read at +8 5 samples on node 8 [unknown] in [unknown] [unknown] (0)",
         "write at +32 5 samples on node 0 [unknown] in [unknown] [unknown] (0)"]
 

@@ -59,7 +59,8 @@ def test_groups_equal_the_truth_and_the_planted_code_is_on_top(tmp_path, scenari
 
 def test_sharing_is_judged_and_named_by_field_and_line_live_and_from_a_recording(tmp_path):
     symbols = subprocess.check_output([tool("nm"), BUILD / "tests/sharer"], text=True)
-    stats, total = (int(re.search(rf"(\w+) b {name}", symbols)[1], 16) for name in ("stats", "total"))
+    stats, total = (int(re.search(rf"(\w+) b {name}", symbols)[1], 16)
+                    for name in ("stats", "total"))
     places = {"hits": stats, "misses": stats + 8, "head": 0x10000000, "tail": 0x10000008,
               "total": total}
     # Each is an increment: a load that finds the line modified elsewhere, and stores too.
@@ -77,8 +78,10 @@ def test_sharing_is_judged_and_named_by_field_and_line_live_and_from_a_recording
             (access["access"], access["data"], access["source_line"]) for access in row["accesses"]
             if access["symbol"] == "main"})) for row in guest.json(name)["rows"]}
         assert found == {
-            ("false", ("write", "stats.hits", line["hits"]), ("write", "stats.misses", line["misses"])),
-            ("false", ("write", "[anonymous]", line["head"]), ("write", "[anonymous]", line["tail"])),
+            ("false", ("write", "stats.hits", line["hits"]),
+             ("write", "stats.misses", line["misses"])),
+            ("false", ("write", "[anonymous]", line["head"]),
+             ("write", "[anonymous]", line["tail"])),
             ("true", ("write", "total", line["total"]))}
     assert re.search(rf"write at \+8 .* stats.misses  sharer.c:{line['misses']}  main in sharer",
                      guest.text("recorded.txt"))

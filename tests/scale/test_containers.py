@@ -8,7 +8,8 @@ from tests.support.pki import ALICE, with_password
 
 @needs_root
 def test_200_containers_of_20_images_are_all_named(start, cgroups, tmp_path):
-    agent = start(with_password(tmp_path), config="window: 1s\n" + SAMPLED % (CLOCK, 0), headers=ALICE)
+    agent = start(with_password(tmp_path), config="window: 1s\n" + SAMPLED % (CLOCK, 0),
+                  headers=ALICE)
     functions = start_containers(cgroups, tmp_path)
 
     def rows_of(group):
@@ -16,6 +17,8 @@ def test_200_containers_of_20_images_are_all_named(start, cgroups, tmp_path):
                 if row["object"] == "/server"]
 
     for group, function in functions.items():
-        rows = wait_for(lambda: [row for row in rows_of(group) if row["symbol"].startswith("serve")], 90)
-        assert {(row["symbol"], row["source_file"].split("/")[-1]) for row in rows} == {(function, "spin.c")}
+        rows = wait_for(lambda: [row for row in rows_of(group)
+                                 if row["symbol"].startswith("serve")], 90)
+        assert {(row["symbol"], row["source_file"].split("/")[-1]) for row in rows} == \
+            {(function, "spin.c")}
     assert agent.metrics().state("symbols") == ("running", "ok")

@@ -149,7 +149,8 @@ class Agent:
         found, waiting = [], [self.process.pid]
         for pid in waiting:
             with contextlib.suppress(OSError):
-                waiting += map(int, pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+                waiting += map(int,
+                               pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
                 if name in (None, pathlib.Path(f"/proc/{pid}/comm").read_text().strip()):
                     found.append(pid)
         return [pid for pid in found if pid != self.process.pid]

@@ -51,8 +51,12 @@ struct attributor *attributor_new(const struct attributor_plan *plan, struct ins
     attributor->queue.has_stacks = plan->tables & RANK_STACK_TABLES;
     if (attributor->queue.has_detail)
         attributor->detail =
-            (struct detail_ranker){new_symbolizer(plan), plan->minutes, plan->host, plan->tables,
-                                   .is_hurried = !plan->is_for_command};
+            (struct detail_ranker){new_symbolizer(plan),
+                                   plan->minutes,
+                                   plan->host,
+                                   plan->tables,
+                                   .is_hurried = !plan->is_for_command,
+                                   .awaits_perf_maps = plan->is_for_command && plan->roots};
     if (plan->minutes)
         attributor->wanted_capacity = plan->roots && !plan->is_for_command
                                           ? FIRST_QUEUE_CAPACITY
@@ -297,6 +301,12 @@ void attributor_work(struct attributor *attributor, struct instant now)
         attributor->wanted_capacity *= 2;
     sample_queue_clear(queue);
     free(batch.samplers);
+}
+
+void attributor_finish(struct attributor *attributor)
+{
+    if (attributor->detail.symbolizer)
+        detail_ranker_finish(&attributor->detail);
 }
 
 void attributor_free(struct attributor *attributor)

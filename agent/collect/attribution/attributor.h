@@ -32,5 +32,7 @@ bool attributor_reconfigure(struct attributor *attributor, const struct cgroups_
 void attributor_take_sideband(struct attributor *attributor, const struct sideband *sideband);
 /* Deals with all that has come since the last call. */
 void attributor_work(struct attributor *attributor, struct instant now);
+/* For a command that has followed live processes: after its last work, ranks all that is left. */
+void attributor_finish(struct attributor *attributor);
 /* Takes NULL. */
 void attributor_free(struct attributor *attributor);

@@ -6,6 +6,7 @@
 #include "collectors/base/array.h"
 
 #define MAX_WAITING 32768
+#define MAX_DEFERRED 1000000
 #define PATIENCE_NS (400 * NS_PER_MS)
 #define LAST_PATIENCE_NS (3 * NS_PER_SECOND)
 #define UNHURRIED_PATIENCE_NS (3600 * NS_PER_SECOND)
@@ -33,6 +34,19 @@ static struct ranked_samples ranked_of(const struct detail_ranker *ranker,
         .sample = &one->sample};
 }
 
+/* False if there is no room. */
+static bool hold(struct detail_sample **list, size_t *count, const struct detail_sample *one)
+{
+    struct detail_sample *held = ARRAY_APPEND(*list, *count);
+
+    if (!held)
+        return false;
+    *held = *one;
+    held->group = one->group ? group_name_ref(one->group) : NULL;
+    held->sample.call_chain = call_chain_copy(one->sample.call_chain);
+    return true;
+}
+
 /* False if it is worth waiting for more names. */
 static bool rank_named(struct detail_ranker *ranker, const struct detail_sample *one,
                        struct ranked_samples *ranked, bool can_wait)
@@ -44,6 +58,9 @@ static bool rank_named(struct detail_ranker *ranker, const struct detail_sample 
                              &names) &&
         can_wait)
         return false;
+    if (names.lacks_perf_map && ranker->awaits_perf_maps && ranker->deferred_count < MAX_DEFERRED &&
+        hold(&ranker->deferred, &ranker->deferred_count, one))
+        return true;
     ranked->names[KEY_SYMBOL] = names.symbol;
     ranked->names[KEY_OBJECT] = names.object;
     ranked->names[KEY_BUILD_ID] = names.build_id;
@@ -110,19 +127,6 @@ void detail_ranker_begin(struct detail_ranker *ranker, struct rank_time time)
         look_up(ranker, LAST_PATIENCE_NS, true);
 }
 
-/* False if there is no room. */
-static bool hold(struct detail_ranker *ranker, const struct detail_sample *one)
-{
-    struct detail_sample *held = ARRAY_APPEND(ranker->waiting, ranker->waiting_count);
-
-    if (!held)
-        return false;
-    *held = *one;
-    held->group = one->group ? group_name_ref(one->group) : NULL;
-    held->sample.call_chain = call_chain_copy(one->sample.call_chain);
-    return true;
-}
-
 static bool note_sampler(struct detail_ranker *ranker, size_t index,
                          const struct sampler_info *info)
 {
@@ -154,7 +158,8 @@ void detail_ranker_add(struct detail_ranker *ranker, struct detail_sample *sampl
 
     /* A store weighs nothing, and most of them share nothing. */
     if (ranked.is_named_later && (sample->part.weight > 0 || is_on_contended_line) &&
-        !rank_named(ranker, sample, &ranked, true) && !hold(ranker, sample))
+        !rank_named(ranker, sample, &ranked, true) &&
+        !hold(&ranker->waiting, &ranker->waiting_count, sample))
         rank_named(ranker, sample, &ranked, false);
 }
 
@@ -172,8 +177,24 @@ void detail_ranker_end(struct detail_ranker *ranker)
     symbolizer_end(ranker->symbolizer, oldest_ns);
 }
 
+void detail_ranker_finish(struct detail_ranker *ranker)
+{
+    rank_waiting(ranker, false);
+    ranker->awaits_perf_maps = false;
+    ranker->waiting = ranker->deferred;
+    ranker->waiting_count = ranker->deferred_count;
+    ranker->deferred = NULL;
+    ranker->deferred_count = 0;
+    symbolizer_forget_perf_maps(ranker->symbolizer);
+    rank_waiting(ranker, true);
+    detail_ranker_end(ranker);
+}
+
 void detail_ranker_free(struct detail_ranker *ranker)
 {
+    while (ranker->deferred_count)
+        release(&ranker->deferred[--ranker->deferred_count]);
+    free(ranker->deferred);
     while (ranker->waiting_count)
         release(&ranker->waiting[--ranker->waiting_count]);
     free(ranker->waiting);

@@ -16,18 +16,21 @@ struct detail_sample {
     size_t sampler;           /* an index that stays the same */
 };
 
-/* Set the first five in a zeroed one. */
+/* Set the first six in a zeroed one. */
 struct detail_ranker {
     struct symbolizer *symbolizer; /* which it frees */
     struct minutes *minutes;
     const struct host_info *host;
-    unsigned tables; /* bits of enum rank_table */
-    bool is_hurried; /* other work waits for this thread */
+    unsigned tables;       /* bits of enum rank_table */
+    bool is_hurried;       /* other work waits for this thread */
+    bool awaits_perf_maps; /* until detail_ranker_finish() */
 
     struct sampler_info *samplers;
     size_t sampler_count;
     struct detail_sample *waiting; /* each has a reference to its group, and a copy of its chain */
     size_t waiting_count;
+    struct detail_sample *deferred; /* the same, for those that await perf maps */
+    size_t deferred_count;
 };
 
 /* Call it before a batch of that time, once the symbolizer has had its records. */
@@ -36,4 +39,6 @@ void detail_ranker_add(struct detail_ranker *ranker, struct detail_sample *sampl
                        const struct sampler_info *info);
 /* Looks names up for those that wait. */
 void detail_ranker_end(struct detail_ranker *ranker);
+/* Once the processes have ended, ranks all that is left. */
+void detail_ranker_finish(struct detail_ranker *ranker);
 void detail_ranker_free(struct detail_ranker *ranker);

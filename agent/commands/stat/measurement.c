@@ -146,6 +146,8 @@ static void stop(struct measurement *measurement)
 {
     sampler_detach(&measurement->sampler, clock_now().monotonic_ns);
     measurement_rank(measurement);
+    if (measurement->attributor)
+        attributor_finish(measurement->attributor);
     attributor_free(measurement->attributor);
     measurement->attributor = NULL;
     collection_stop(measurement->collection);

@@ -53,6 +53,23 @@ static bool number_of(Dwarf_Die *entry, unsigned name, Dwarf_Word *number)
     return dwarf_formudata(dwarf_attr(entry, name, &attribute), number) == 0;
 }
 
+/* Such a base class or member has a size of 1, and lies where another does. */
+static bool is_empty(Dwarf_Die *type, int depth)
+{
+    Dwarf_Die member, inner;
+    Dwarf_Word size;
+
+    if ((dwarf_tag(type) != DW_TAG_structure_type && dwarf_tag(type) != DW_TAG_class_type) ||
+        depth == MAX_NESTING)
+        return false;
+    for (int end = dwarf_child(type, &member); !end; end = dwarf_siblingof(&member, &member))
+        if (dwarf_hasattr(&member, DW_AT_data_bit_offset) ||
+            (dwarf_hasattr(&member, DW_AT_data_member_location) &&
+             !(type_of(&member, &inner, &size) && is_empty(&inner, depth + 1))))
+            return false;
+    return true;
+}
+
 /* Bit fields share their bytes, so they are left out. */
 static bool enter_member(Dwarf_Die *type, uint64_t address, struct span *part,
                          struct answer_text *text)
@@ -62,11 +79,11 @@ static bool enter_member(Dwarf_Die *type, uint64_t address, struct span *part,
     struct span place = {0};
     const char *name = NULL;
 
-    /* An empty base class has a size of 1, and lies where a later member does. */
+    /* A member may lie in the padding at the end of a base class, so the later wins. */
     for (int end = dwarf_child(type, &member); !end; end = dwarf_siblingof(&member, &member)) {
         if (number_of(&member, DW_AT_data_member_location, &offset) &&
             !dwarf_hasattr(&member, DW_AT_bit_size) && type_of(&member, &inner, &size) &&
-            address - part->start - offset < size && size >= place.end - place.start) {
+            address - part->start - offset < size && !is_empty(&inner, 0)) {
             place = (struct span){part->start + offset, part->start + offset + size};
             name = dwarf_diename(&member);
             found = inner;
@@ -123,7 +140,7 @@ static bool enter_element(Dwarf_Die *type, uint64_t address, struct span *part,
 }
 
 enum data_depth dwarf_data_find(const struct range_table *variables, Dwarf *dwarf, uint64_t address,
-                                struct span *part, struct answer_text *text)
+                                struct span *part, uint64_t *named_start, struct answer_text *text)
 {
     const struct range *variable = range_table_find(variables, part->start, &SPAN_ALL);
     Dwarf_Die entry, type;
@@ -139,14 +156,17 @@ enum data_depth dwarf_data_find(const struct range_table *variables, Dwarf *dwar
     for (int depth = 0; depth < MAX_NESTING; depth++) {
         int tag = dwarf_tag(&type);
         bool is_struct = tag == DW_TAG_structure_type || tag == DW_TAG_class_type;
+        size_t length = text->length;
+        bool has_entered =
+            is_struct ? enter_member(&type, address, part, text)
+                      : tag == DW_TAG_array_type && enter_element(&type, address, part, text);
 
-        if (is_struct && !enter_member(&type, address, part, text))
+        if (text->length != length)
+            *named_start = part->start;
+        if (!has_entered && is_struct)
             return DATA_UNNAMED;
-        if (tag == DW_TAG_union_type ||
-            (tag == DW_TAG_array_type && !enter_element(&type, address, part, text)))
-            return DATA_OPAQUE;
-        if (!is_struct && tag != DW_TAG_array_type)
-            return DATA_SCALAR;
+        if (!has_entered)
+            return tag == DW_TAG_union_type || tag == DW_TAG_array_type ? DATA_OPAQUE : DATA_SCALAR;
     }
     return DATA_OPAQUE;
 }

@@ -15,6 +15,8 @@ enum data_depth {
     DATA_UNNAMED, /* this byte has none, though others do: padding, or a bit field */
 };
 
-/* Appends such as "[3].misses" to the name of the variable at `part`, and narrows that to match. */
+/* Appends such as "[3].misses" to the name of the variable at `part`, and narrows that to match. A
+ * base class or an anonymous union adds no name, so `named_start` is where the last named part
+ * starts. */
 enum data_depth dwarf_data_find(const struct range_table *variables, Dwarf *dwarf, uint64_t address,
-                                struct span *part, struct answer_text *text);
+                                struct span *part, uint64_t *named_start, struct answer_text *text);

@@ -1,9 +1,11 @@
 #include "collectors/symbols/reader/find_program.h"
 
 #include <errno.h>
+#include <linux/fs.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/ioctl.h>
 
 #include "collectors/symbols/reader/debug_files.h"
 #include "collectors/symbols/reader/maps.h"
@@ -14,7 +16,7 @@ struct search {
     const char *path;
     struct elf_file *file;
     int32_t root; /* the task in whose root it was found */
-    bool is_mapped;
+    bool is_mapped, is_unchecked;
     int err;
 };
 
@@ -24,15 +26,28 @@ static bool is_inode(const struct locator *locator, uint64_t inode)
     return (uint32_t)inode == (uint32_t)locator->inode;
 }
 
+/* A file that is built anew often gets its old inode back. Some file systems count that. */
+static bool is_generation(const struct locator *locator, int fd)
+{
+    unsigned long generation = 0;
+
+    return fd < 0 || !locator->generation || ioctl(fd, FS_IOC_GETVERSION, &generation) ||
+           (uint32_t)generation == (uint32_t)locator->generation;
+}
+
 /* A file of that name may be another build, whose symbols would be plausible and wrong. */
 static bool take_if_right(struct search *search, int fd)
 {
     const struct locator *locator = search->locator;
+    bool has_generation = is_generation(locator, fd), has_id = build_id_size(locator->build_id) > 0;
     int err = elf_file_open(search->file, fd);
 
-    if (!err && (build_id_size(locator->build_id)
-                     ? memcmp(locator->build_id, search->file->build_id, BUILD_ID_SIZE) == 0
-                     : is_inode(locator, search->file->stamp.inode)))
+    if (!err && (has_id ? memcmp(locator->build_id, search->file->build_id, BUILD_ID_SIZE) == 0
+                        : has_generation && is_inode(locator, search->file->stamp.inode)))
+        return true;
+    /* A copy has another inode. */
+    search->is_unchecked = !err && !has_id && *search->access->symfs;
+    if (search->is_unchecked)
         return true;
     elf_file_close(search->file);
     if (err == -ENOEXEC)
@@ -131,16 +146,17 @@ static bool find_file(struct search *search)
 }
 
 int find_program(struct program *program, const struct code_access *access,
-                 const struct lookup *lookup, int64_t *changed_wall_ns)
+                 const struct lookup *lookup, struct reply *header)
 {
     struct search search = {access, &lookup->locator, lookup->path, &program->file, .err = -ENOENT};
 
     if (!find_file(&search))
         return search.err;
     /* An inode can be used again, and its times of change set back. But not while it is mapped. */
-    *changed_wall_ns = (int64_t)program->file.stamp.changed_ns;
-    if (search.is_mapped && program->file.modified_ns < *changed_wall_ns)
-        *changed_wall_ns = program->file.modified_ns;
+    header->changed_wall_ns = (int64_t)program->file.stamp.changed_ns;
+    if (search.is_mapped && program->file.modified_ns < header->changed_wall_ns)
+        header->changed_wall_ns = program->file.modified_ns;
+    header->is_unchecked = search.is_unchecked;
     program->memory_bytes = access->memory_bytes;
     debug_files_open(program, access, search.root, lookup->path);
     return 0;

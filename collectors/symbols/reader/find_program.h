@@ -4,9 +4,6 @@
 #include "collectors/symbols/reader/file_request.h"
 #include "collectors/symbols/reader/program.h"
 
-/*
- * Opens them in a zeroed program, for LOOKUP_FILE or LOOKUP_VDSO. `changed_wall_ns` is as in struct
- * reply. Returns 0 or a negative errno.
- */
+/* Opens them in a zeroed program, and tells the reply how. Returns 0 or a negative errno. */
 int find_program(struct program *program, const struct code_access *access,
-                 const struct lookup *lookup, int64_t *changed_wall_ns);
+                 const struct lookup *lookup, struct reply *header);

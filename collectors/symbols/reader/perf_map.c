@@ -50,24 +50,38 @@ static int64_t start_of(const struct code_access *access, int32_t pid)
     return start;
 }
 
+/* Returns when the process started, in seconds, or INT64_MAX if its map cannot be found. */
+static int64_t aim(struct code_request *request, const struct code_access *access,
+                   const struct locator *locator)
+{
+    uint64_t inner_pid = innermost_pid(access, locator->tasks[0]);
+
+    request->task = locator->tasks[0];
+    if (inner_pid) {
+        request->start = inner_pid;
+        return start_of(access, locator->pid);
+    }
+    /* It has ended. Outside a container, a relative sees its map under the id that we know. */
+    request->task = locator->tasks[1] ? locator->tasks[1] : getpid();
+    return locator->started_wall_ns &&
+                   innermost_pid(access, request->task) == (uint64_t)request->task
+               ? locator->started_wall_ns / NS_PER_SECOND
+               : INT64_MAX;
+}
+
 int perf_map_open(const struct code_access *access, const struct locator *locator,
                   struct file_stamp *stamp)
 {
     struct code_request request = {CODE_PERF_MAP, .start = (uint64_t)locator->pid};
+    int64_t start = access->is_live ? aim(&request, access, locator) : INT64_MIN;
+    int fd = start < INT64_MAX ? code_open_path(access, &request, "%s", access->symfs) : -ESRCH;
     struct stat file;
-
-    if (access->is_live) {
-        request.task = locator->tasks[0];
-        request.start = innermost_pid(access, request.task);
-    }
-
-    int fd = request.start ? code_open_path(access, &request, "%s", access->symfs) : -ESRCH;
 
     if (fd < 0)
         return fd;
-    /* A container's /tmp can keep the map of an earlier process that had the same id. */
-    if (fstat(fd, &file) || (access->is_live && file.st_ctim.tv_sec + CLOCK_SLACK_SECONDS <
-                                                    start_of(access, locator->pid))) {
+    /* /tmp can keep the map of an earlier process that had the same id. */
+    if (fstat(fd, &file) ||
+        file.st_ctim.tv_sec < start - (access->is_live ? CLOCK_SLACK_SECONDS : 0)) {
         close(fd);
         return -ENOENT;
     }

@@ -162,20 +162,23 @@ static void find_data(struct program *program, uint64_t address, bool skips_dwar
         return;
 
     struct span part = {object->start, object->end};
+    uint64_t named_start = object->start;
 
     answer_text_add_symbol(text, object->value);
 
-    enum data_depth depth =
-        !skips_dwarf && has_variables(program)
-            ? dwarf_data_find(&program->variables, program->dwarf, address, &part, text)
-            : DATA_OPAQUE;
+    enum data_depth depth = !skips_dwarf && has_variables(program)
+                                ? dwarf_data_find(&program->variables, program->dwarf, address,
+                                                  &part, &named_start, text)
+                                : DATA_OPAQUE;
     uint64_t size = part.end - part.start;
-    bool has_offset = depth == DATA_UNNAMED || (depth == DATA_OPAQUE && size > sizeof(uint64_t) &&
-                                                size <= MAX_BYTES_WITH_OFFSETS);
+    bool has_offset =
+        depth == DATA_UNNAMED ||
+        (depth == DATA_OPAQUE && (size > sizeof(uint64_t) || named_start != part.start) &&
+         size <= MAX_BYTES_WITH_OFFSETS);
 
     span_narrow(span, part.start, part.end);
     if (has_offset) {
-        answer_text_printf(text, "+0x%" PRIx64, address - part.start);
+        answer_text_printf(text, "+0x%" PRIx64, address - named_start);
         span_narrow(span, address, address + 1);
     }
 }

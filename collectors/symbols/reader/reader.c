@@ -97,7 +97,7 @@ static int identify(struct source *source, const struct code_access *access,
         *fd = perf_map_open(access, locator, &facts->stamps[0]);
         err = *fd < 0 ? *fd : 0;
     } else {
-        err = find_program(&source->program, access, lookup, &header->changed_wall_ns);
+        err = find_program(&source->program, access, lookup, header);
         if (!err)
             program_describe(&source->program, facts);
     }
