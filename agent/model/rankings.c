@@ -151,7 +151,7 @@ struct topk_key rank_table_key(enum rank_table table, const struct topk_key *who
 static void add_row(struct rankings *rankings, enum rank_table table,
                     const struct ranked_samples *samples, const struct topk_key *who)
 {
-    if (table == RANK_ACCESSES && samples->sample) {
+    if (table == RANK_ACCESSES) {
         add_access(rankings, samples, rank_table_key(table, who));
     } else if (samples->part.weight > 0) {
         struct topk_key key = rank_table_key(table, who);
@@ -163,17 +163,36 @@ static void add_row(struct rankings *rankings, enum rank_table table,
     }
 }
 
+static void add_to_group(struct rankings *rankings, struct name_table *names,
+                         const struct ranked_samples *samples)
+{
+    struct topk_key key = {0};
+
+    rankings->total += samples->part.weight;
+    if (!name_table_add(names, samples->names[KEY_GROUP], &key.names[KEY_GROUP]) ||
+        (samples->names[KEY_TITLE] &&
+         !name_table_add(names, samples->names[KEY_TITLE], &key.names[KEY_TITLE])))
+        rankings->tables[RANK_GROUPS].floor += samples->part.weight;
+    else if (samples->part.weight > 0)
+        topk_add(&rankings->tables[RANK_GROUPS], &key, &samples->part, samples->part.weight);
+}
+
 bool rankings_add(struct rankings *rankings, struct name_table *names,
                   const struct ranked_samples *samples, unsigned tables)
 {
+    if (!samples->sample) {
+        add_to_group(rankings, names, samples);
+        return false;
+    }
+
     const double weight = samples->part.weight;
-    struct topk_key who = {.pid = samples->sample ? samples->sample->pid : 0};
+    struct topk_key who = {.pid = samples->sample->pid};
     bool is_whole = true;
 
-    tables &= samples->sample ? RANK_ALL_TABLES : BIT(RANK_GROUPS);
+    tables &= RANK_ALL_TABLES;
     if (tables & BIT(RANK_GROUPS))
         rankings->total += weight;
-    if (samples->sample && !(tables & RANK_NAMED_TABLES))
+    if (!(tables & RANK_NAMED_TABLES))
         rankings->unnamed += samples->is_named_later ? weight : 0;
     else if (!(tables & BIT(RANK_GROUPS)))
         rankings->unnamed -= weight;
@@ -194,8 +213,7 @@ bool rankings_add(struct rankings *rankings, struct name_table *names,
         else
             rankings->tables[table].floor += weight;
     }
-    return is_whole && samples->sample && (tables & BIT(RANK_CACHE_LINES)) &&
-           add_line(rankings, samples, &who);
+    return is_whole && (tables & BIT(RANK_CACHE_LINES)) && add_line(rankings, samples, &who);
 }
 
 void rankings_lose(struct rankings *rankings, double weight)

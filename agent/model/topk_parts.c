@@ -50,7 +50,7 @@ bool topk_parts_add(struct topk_parts *parts, const struct topk_part *part)
         return true;
     }
     /* Most rows have a part or two, so a small table may fill up. */
-    if (!slot || parts->count >= parts->capacity - parts->capacity / 8) {
+    if (!slot || parts->count >= parts->capacity - parts->capacity / 4) {
         if (!grow(parts))
             return false;
         slot = slot_of(parts, key_of(part));

@@ -57,7 +57,12 @@ bool perf_decode_sample(const struct perf_decoder *decoder, const uint8_t *recor
     const struct sample_layout *layout = &decoder->layout;
     struct sample_fields fields;
 
-    *sample = (struct sample){.period = decoder->period, .cpu = cpu};
+    /* In two parts, which GCC clears with a few stores. For the whole it takes the slow `rep stos`.
+     */
+    memset(sample, 0, offsetof(struct sample, pid));
+    sample->period = decoder->period;
+    memset(&sample->pid, 0, sizeof(*sample) - offsetof(struct sample, pid));
+    sample->cpu = cpu;
     if (size < layout->head_size)
         return false;
     if (layout->sample_type & PERF_SAMPLE_TIME)

@@ -19,6 +19,7 @@ struct code_file {
     bool skips_dwarf; /* it has killed the reader */
     bool is_cut;
     uint64_t used_ns;
+    uint64_t reader_ns; /* when the reader that last read it was started, or 0 */
 };
 
 /* A mapped file as one tenant had it at one time. Which code file that is, only the reader knows.

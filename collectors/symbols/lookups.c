@@ -12,6 +12,7 @@
 #define MAX_DEBT_NS (10 * NS_PER_SECOND)
 /* A want of fewer samples leaves a part of that for the others. */
 #define MANY_SAMPLES 20
+#define SMALL_DEBT_NS (NS_PER_SECOND / 2)
 /* The opener's part of a lookup, and ours. */
 #define OVERHEAD_NS (NS_PER_MS / 10)
 #define FAILURE_COST_NS (NS_PER_SECOND / 2)
@@ -26,11 +27,23 @@ bool lookups_are_scarce(const struct lookups *lookups)
     return lookups->debt_ns > MAX_DEBT_NS / 2;
 }
 
+/* Rare addresses keep coming for good, and each new reader has to read their file again. */
+static bool needs_reading_again(const struct lookups *lookups, const struct want *want)
+{
+    const struct code_file *file = want->queries.count ? want->object->file : NULL;
+
+    return file && file->reader_ns &&
+           (!lookups->reader.is_open || file->reader_ns != lookups->reader.opened_ns);
+}
+
 static bool can_afford(const struct lookups *lookups, const struct want *want, bool is_last_chance)
 {
     if (want->samples >= MANY_SAMPLES)
         return lookups->debt_ns < MAX_DEBT_NS;
-    return is_last_chance ? lookups->debt_ns < MAX_DEBT_NS / 4 * 3 : !lookups_are_scarce(lookups);
+    if (is_last_chance)
+        return lookups->debt_ns < MAX_DEBT_NS / 4 * 3;
+    return needs_reading_again(lookups, want) ? lookups->debt_ns < SMALL_DEBT_NS
+                                              : !lookups_are_scarce(lookups);
 }
 
 static void spend(struct lookups *lookups, uint64_t cpu_ns)
@@ -75,6 +88,8 @@ static void take_facts(struct lookups *lookups, const struct reply *header)
     object->was_found = true;
     object->is_unchecked = header->is_unchecked;
     object->file->is_cut |= header->is_cut != 0;
+    if (lookups->lookup.query_count)
+        object->file->reader_ns = lookups->reader.opened_ns;
 }
 
 static void take_reply(struct lookups *lookups, const struct reply *header)

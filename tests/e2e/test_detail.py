@@ -13,7 +13,7 @@ import pytest
 
 from tests.support.agent import ROOT, background, needs_root, run, sysctl, tool, wait_for
 from tests.support.cgroups import WORKLOAD
-from tests.support.names import ask
+from tests.support.names import ask, live
 from tests.support.pki import ALICE, ALICE_IN_URL, with_password
 
 pytestmark = needs_root
@@ -174,9 +174,10 @@ def test_a_thread_that_was_sampled_before_it_became_a_vcpu_is_a_guest(agent, cgr
 
 def test_processes_that_have_exited_are_counted_and_the_kernel_has_symbols(agent, cgroups):
     cgroups.start("short", "sh", "-c", "for i in $(seq 300); do /bin/true; done").wait()
-    rows = top(agent, by="symbol", cgroup=cgroups.root, limit=1000)["rows"]
-    assert sum(row["samples"] for row in rows) == \
-        agent.metrics().sum("ibs_cgroup_samples_total", cgroup=f"{cgroups.root}/short")
+    wait_until_ranked(agent)
+    count = agent.metrics().sum("ibs_cgroup_samples_total", cgroup=f"{cgroups.root}/short")
+    rows = live(agent, count, cgroup=cgroups.root)["rows"]
+    assert sum(row["samples"] for row in rows) == count
     with open("/proc/kallsyms") as file:
         known = {line.split()[2] for line in file}
     kernel = shares([row for row in rows if row["object"] == "[kernel]"])

@@ -1,8 +1,8 @@
 """One part stalls, dies or is crowded: the rest goes on, and the agent says so."""
 
+import contextlib
 import ctypes
 import fcntl
-import contextlib
 import os
 import pathlib
 import signal

@@ -42,7 +42,8 @@ def by_addr2line(folder, rows):
 
 def plain(name):
     """Without the marks of a compiler's clone or a Rust crate."""
-    return re.sub(r" \[clone .*|\.(isra|part|constprop|cold|abi0)\b.*|\[[0-9a-f]{8,}\]|::h\w{16}", "", name)
+    return re.sub(
+        r" \[clone .*|\.(isra|part|constprop|cold|abi0)\b.*|\[[0-9a-f]{8,}\]|::h\w{16}", "", name)
 
 
 def own_rows(folder):
@@ -159,9 +160,8 @@ def stacks_of_folded(text):
 def test_the_callers_of_memcpy_are_those_of_perf(tmp_path):
     shell(tmp_path, BUILD_COPIER)
     record(tmp_path, "./it 150", "-N -g -e cpu-clock -c 500000")
-    text = shell(tmp_path,
-                 "perf report -f -q -i perf.data --stdio --no-children --no-inline -s dso "
-                           "-d libc.so.6 -g folded,0,callee,function,count")
+    text = shell(tmp_path, "perf report -f -q -i perf.data --stdio --no-children --no-inline "
+                           "-s dso -d libc.so.6 -g folded,0,callee,function,count")
     theirs = callers_of_memcpy((["memcpy", *stack.split(";")[1:]], int(count))
                                for count, stack in re.findall(r"(?m)^(\d+) (\S+)$", text))
     ours = callers_of_memcpy((row["stack"], row["samples"])

@@ -33,7 +33,8 @@ def build_id(folder, name):
 
 @pytest.mark.parametrize("build", [
     f"{SPLIT} && objcopy --add-gnu-debuglink=spin.debug spin",
-    f"{SPLIT} && objcopy --add-gnu-debuglink=spin.debug spin && mkdir -p .debug && mv *.debug .debug",
+    f"{SPLIT} && objcopy --add-gnu-debuglink=spin.debug spin && "
+    "mkdir -p .debug && mv *.debug .debug",
     f"{SPLIT} && objcopy -R .note.gnu.build-id --add-gnu-debuglink=spin.debug spin",
     f"{SPLIT} && objcopy -S -K spinning spin.debug mini && xz mini && "
     "objcopy --add-section .gnu_debugdata=mini.xz spin",
@@ -225,7 +226,8 @@ code = mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, prot=7)
 code.write(b"\\xeb\\xfe")
 address = ctypes.addressof(ctypes.c_char.from_buffer(code))
 path = f"/tmp/perf-{os.getpid()}.map"
-open(path, "w").write(f"{address:x} 40 replaced\\r\\n0x{address:x} 0x2 new code\\r\\n{address:x} 2 cut")
+open(path, "w").write(f"{address:x} 40 replaced\\r\\n"
+                      f"0x{address:x} 0x2 new code\\r\\n{address:x} 2 cut")
 os.chown(path, int(sys.argv[1]), -1)
 ctypes.CFUNCTYPE(None)(address)()
 """

@@ -11,6 +11,7 @@
 
 #define FIRST_QUEUE_CAPACITY ((size_t)16 * 1024)
 #define LARGEST_QUEUE_CAPACITY ((size_t)256 * 1024)
+#define RECENT_GROUP_BITS 11
 #define RETIRE_EVERY_NS NS_PER_SECOND
 
 struct attributor {
@@ -188,11 +189,28 @@ struct met_group {
     char title_room[GROUP_TITLE_SIZE];
 };
 
-/* NULL if there is no memory. */
-static const struct met_group *group_of(struct aggregator *aggregator, struct map *met, uint64_t id)
-{
-    struct met_group *group = map_insert(met, &id, sizeof(id), sizeof(*group));
+struct met_groups {
+    struct map by_id;
+    struct {
+        uint64_t id;
+        struct met_group *group;
+    } recent[BIT(RECENT_GROUP_BITS)]; /* each sample passes through here */
+};
 
+/* NULL if there is no memory. */
+static const struct met_group *group_of(struct aggregator *aggregator, struct met_groups *met,
+                                        uint64_t id)
+{
+    __typeof__(met->recent[0]) *recent =
+        &met->recent[id * HASH_MULTIPLIER >> (64 - RECENT_GROUP_BITS)];
+
+    if (recent->group && recent->id == id)
+        return recent->group;
+
+    struct met_group *group = map_insert(&met->by_id, &id, sizeof(id), sizeof(*group));
+
+    recent->id = id;
+    recent->group = group;
     if (group && !group->name) {
         group->name = aggregator_group_of(aggregator, id);
         group->title = group_name_title(group->name, group->title_room);
@@ -217,7 +235,7 @@ static struct topk_part part_of(const struct queued_samples *queued,
 }
 
 static void rank_entry(struct attributor *attributor, const struct attribution_batch *batch,
-                       size_t index, struct map *met, struct rank_time time,
+                       size_t index, struct met_groups *met, struct rank_time time,
                        struct ranked_samples *ranked)
 {
     const struct attributor_plan *plan = &attributor->plan;
@@ -245,7 +263,7 @@ static void rank_samples(struct attributor *attributor, const struct attribution
                          struct rank_time time)
 {
     struct ranked_samples ranked = {0};
-    struct map met = {0};
+    struct met_groups met = {0};
 
     if (attributor->detail.symbolizer)
         detail_ranker_begin(&attributor->detail, time);
@@ -253,9 +271,9 @@ static void rank_samples(struct attributor *attributor, const struct attribution
         rank_entry(attributor, batch, i, &met, time, &ranked);
     if (attributor->detail.symbolizer)
         detail_ranker_end(&attributor->detail);
-    map_foreach (struct met_group, group, &met)
+    map_foreach (struct met_group, group, &met.by_id)
         group_name_unref(group->name);
-    map_free(&met);
+    map_free(&met.by_id);
 
     for (size_t i = 0; i < batch->sampler_count; i++)
         if (batch->samplers[i].unqueued > 0)
