@@ -160,7 +160,7 @@ def test_records_that_find_no_room_are_counted(start):
     agent = start(config=DETAIL)
     rename = """
 import time
-for number in range(20000):
+for number in range(50000):
     with open("/proc/self/comm", "w") as file:
         file.write("renamed")
     time.sleep(0 if number % 20 else 0.001)
@@ -169,4 +169,4 @@ for number in range(20000):
     with frozen(agent, "attribute"):
         subprocess.run([sys.executable, "-c", rename], check=True)
         agent.wait_for_windows(2)
-    assert 5000 < agent.metrics().sum("ibs_sideband_records_dropped_total") < 20000
+    assert 5000 < agent.metrics().sum("ibs_sideband_records_dropped_total") < 50000

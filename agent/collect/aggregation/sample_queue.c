@@ -3,10 +3,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define CGROUP_RECORD_BYTES ((size_t)1024 * 1024)
+/* A build starts a thousand processes a second, each with a dozen records. */
+#define PROCESS_RECORD_BYTES ((size_t)3 * 1024 * 1024)
+
+/* A storm of processes leaves room for cgroups, whose records nothing else makes up for. */
+static size_t sideband_room(const struct sample_queue *queue, enum sideband_kind kind)
+{
+    return (kind == SIDEBAND_CGROUP ? CGROUP_RECORD_BYTES : 0) +
+           (queue->has_detail ? PROCESS_RECORD_BYTES : 0);
+}
+
 bool sample_queue_reserve(struct sample_queue *queue, size_t capacity)
 {
     if (!queue->sideband)
-        queue->sideband = malloc(SAMPLE_QUEUE_SIDEBAND_BYTES);
+        queue->sideband = malloc(sideband_room(queue, SIDEBAND_CGROUP));
     if (!queue->recent)
         queue->recent = calloc(BIT(SAMPLE_QUEUE_RECENT_BITS), sizeof(*queue->recent));
     if (!queue->sideband || !queue->recent || capacity <= queue->capacity)
@@ -51,12 +62,11 @@ void sample_queue_free(struct sample_queue *queue)
 bool sample_queue_add_sideband(struct sample_queue *queue, const struct sideband *sideband)
 {
     size_t text_size = strlen(sideband->text) + 1;
-    /* A storm of processes leaves room for cgroups, whose records nothing else makes up for. */
-    size_t room = SAMPLE_QUEUE_SIDEBAND_BYTES / 4 * (sideband->kind == SIDEBAND_CGROUP ? 4 : 3);
 
     if (!queue->sideband || (sideband->kind != SIDEBAND_CGROUP && !queue->has_detail))
         return true;
-    if (queue->sideband_bytes + sizeof(*sideband) + text_size > room)
+    if (queue->sideband_bytes + sizeof(*sideband) + text_size >
+        sideband_room(queue, sideband->kind))
         return false;
     memcpy(mempcpy(queue->sideband + queue->sideband_bytes, sideband, sizeof(*sideband)),
            sideband->text, text_size);

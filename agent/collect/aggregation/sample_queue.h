@@ -7,8 +7,6 @@
 #include "collectors/api/sample.h"
 #include "collectors/api/sideband.h"
 
-/* A build starts a thousand processes a second, each with a dozen records. */
-#define SAMPLE_QUEUE_SIDEBAND_BYTES ((size_t)4 * 1024 * 1024)
 #define SAMPLE_QUEUE_CHAIN_WORDS 32 /* for each sample, on average */
 
 #define SAMPLE_QUEUE_RECENT_BITS 10
