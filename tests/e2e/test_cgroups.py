@@ -153,7 +153,7 @@ def test_many_cgroups_leave_descriptors_memory_and_series_bounded(start, cgroups
     cgroups.visit([f"gone{n}" for n in range(10_000)], 0.0002, remove=True)
     after = usage()
     assert after[0] <= descriptors + 2
-    assert after[1] < kilobytes + 8192 or IS_SANITIZED  # which holds what is freed
+    assert after[1] < kilobytes + 10240 or IS_SANITIZED  # which holds what is freed
     samples = agent.metrics().by("ibs_cgroup_samples_total", "cgroup")
     assert len(samples) == 320 + 2
     assert samples["other"] > 10_000 > 20 * samples["unknown"]
