@@ -65,8 +65,10 @@ static size_t confine(enum reader_use use)
     lower_limit(RLIMIT_CORE, 0);
     if (use == READS_FOR_AGENT)
         lower_limit(RLIMIT_CPU, AGENT_CPU_SECONDS);
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-    lower_limit(RLIMIT_DATA, bytes); /* a sanitizer's own would count */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    bytes += COMMAND_MEMORY_BYTES; /* a sanitizer's own counts too */
+#else
+    lower_limit(RLIMIT_DATA, bytes);
 #endif
     seccomp_confine_reader();
     return bytes;

@@ -36,7 +36,7 @@ def by_addr2line(folder, rows):
     """For each row, its frames as (function, "file:line"), the innermost first."""
     addresses = " ".join(hex(address_of(folder, row["code_offset"])) for row in rows)
     for block in re.split(r"(?m)^0x\w+\n", shell(folder, f"addr2line -aifCe it {addresses}"))[1:]:
-        lines = [re.sub(r" \(discriminator \d+\)", "", line) for line in block.splitlines()]
+        lines = [re.sub(r" \(discriminator \d+\)|^\./", "", line) for line in block.splitlines()]
         yield list(zip(lines[::2], lines[1::2]))
 
 

@@ -58,8 +58,9 @@ def ask(agent, **query):
 
 
 def live(agent, samples=100, **query):
-    """The answer, once it holds that many samples."""
+    """The answer, once it holds that many samples, and few others wait for their names."""
     def enough():
         answer = ask(agent, **{"by": "symbol", "limit": 1000, **query})
-        return sum(row["samples"] for row in answer["rows"]) >= samples and answer
+        return sum(row["samples"] for row in answer["rows"]) >= samples and \
+            "still being found" not in str(answer["warnings"]) and answer
     return wait_for(enough, 90)

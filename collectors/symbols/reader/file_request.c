@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define READ_BYTES ((size_t)256 * 1024)
+#define FIRST_BYTES ((size_t)16 * 1024)
 
 int code_open(const struct code_access *access, enum code_file file, int32_t task)
 {
@@ -29,14 +29,16 @@ int code_open_path(const struct code_access *access, struct code_request *reques
 char *code_read_text(int fd, size_t limit, int *err)
 {
     char *text = NULL;
-    size_t size = 0;
+    size_t size = 0, capacity = 0;
 
     *err = fd < 0 ? fd : 0;
     for (ssize_t got = 1; !*err && got;) {
-        char *larger = realloc(text, size + READ_BYTES + 1);
+        size_t wanted = size < capacity ? capacity : capacity + capacity / 2 + FIRST_BYTES;
+        char *larger = wanted > capacity ? realloc(text, wanted + 1) : text;
 
         text = larger ? larger : text;
-        got = larger ? read(fd, text + size, READ_BYTES) : -1;
+        capacity = wanted;
+        got = larger ? read(fd, text + size, capacity - size) : -1;
         if (got < 0)
             *err = -errno;
         else if ((size += (size_t)got) > limit)

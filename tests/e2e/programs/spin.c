@@ -58,7 +58,8 @@ int main(int count, char **arguments)
         if (mmap(NULL, 4096, PROT_EXEC | (i % 2 * PROT_READ), MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) ==
             MAP_FAILED)
             return EXIT_FAILURE;
-    for (time_t end = time(NULL) + (time_t)seconds; strcmp(how, "clock") == 0 && time(NULL) < end;)
+    for (time_t end = strcmp(how, "clock") == 0 ? time(NULL) + (time_t)seconds : 0;
+         time(NULL) < end;)
         continue;
     for (int i = 0; strcmp(how, "seldom") == 0 && i < seconds; i++, sleep(1))
         SPINNING();
