@@ -42,6 +42,9 @@ static const struct allowance for_all[] = {
     {"clone ptrace prctl wait4 open getdents getdents64 write getppid sched_yield readlink "
      "sigaltstack",
      ANYHOW},
+    /* TSan starts a thread of its own after each fork. */
+    {"rseq set_robust_list nanosleep clock_nanosleep clock_gettime gettimeofday sched_getaffinity",
+     ANYHOW},
 #endif
 };
 
