@@ -146,6 +146,7 @@ static int serve(struct agent *agent)
     struct supervisor *supervisor = agent->supervisor;
     int64_t chores_due_ns = 0;
 
+    agent->counters.main_thread_seen_ns = clock_now().monotonic_ns;
     systemd_notify("READY=1");
     for (;;) {
         struct pollfd waits[2 + SUPERVISOR_WAITS] = {
