@@ -191,11 +191,11 @@ def test_generated_code_is_named_as_perf_names_it_or_the_flag_is_given(tmp_path,
 
 
 @pytest.mark.parametrize("runtime", RUNTIMES)
-def test_stat_reads_a_perf_map_after_its_process_has_ended(runtime):
+def test_stat_reads_a_perf_map_after_its_process_has_ended(tmp_path, runtime):
     tool(runtime)
     command, flag, _ = RUNTIMES[runtime]
     answer = json.loads(run("stat", "--by=symbol", "--format=json", "--output=-", "--",
-                            *command.format(flag, PROGRAMS, 300).split()).stdout)
+                            *command.format(flag, PROGRAMS, 300).split(), cwd=tmp_path).stdout)
     os.remove(f"/tmp/perf-{answer['pid']}.map")
     names = samples_by(row for row in answer["rows"] if row["object"] == "[anonymous]")
     assert any("first" in name for name in names) and names.most_common(1)[0][0] != "[unknown]"
