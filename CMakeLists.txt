@@ -18,12 +18,12 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf libdw liblzma)
+pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf libdw liblzma libzstd)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
 pkg_check_modules(AGENT REQUIRED IMPORTED_TARGET gnutls jansson libcap libmicrohttpd libnghttp2
   libseccomp libxcrypt libisal)
-pkg_check_modules(LOADED REQUIRED libcurl libzstd ncursesw) # only headers: loaded on first use
+pkg_check_modules(LOADED REQUIRED libcurl ncursesw) # only headers: loaded on first use
 find_path(PFM_INCLUDE perfmon/pfmlib_perf_event.h REQUIRED) # the same
 find_library(IBERTY iberty REQUIRED)
 find_program(PROTOC protoc REQUIRED)

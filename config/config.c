@@ -88,6 +88,7 @@ bool config_resolve_path(char **path, const char *named_in)
 bool config_resolve_paths(struct config *config, const char *file)
 {
     bool resolved = config_resolve_path(&config->control_socket, file) &&
+                    config_resolve_path(&config->storage.path, file) &&
                     config_resolve_path(&config->cgroups.pod_logs, file);
 
     for (size_t i = 0; resolved && i < config->push.count + config->otlp.count; i++) {

@@ -59,25 +59,42 @@ struct cgroups_config {
     char *pod_logs; /* NULL for none */
 };
 
+enum detail_reach {
+    DETAIL_OFF,
+    DETAIL_LOCAL, /* only root and the agent's group get it */
+    DETAIL_SERVED /* so do clients that authenticate */
+};
+
 struct detail_config {
-    bool enabled;
+    unsigned enabled; /* enum detail_reach */
     bool addresses;
     uint64_t stack_depth;
     uint64_t retention_ns;
     uint64_t max_bytes;
 };
 
+struct storage_config {
+    char *path; /* NULL for none */
+    uint64_t retention_ns;
+    uint64_t max_bytes;
+};
+
+#define CONFIG_STORAGE_PATH "/var/lib/ibs_exporter"
 #define CONFIG_CONTROL_SOCKET "/run/ibs_exporter/control"
+/* The socket for questions has the control socket's path, and then this. */
+#define CONFIG_QUERY_SUFFIX ".http"
 
 struct config {
     bool is_blank; /* the file held nothing, not even `{}` */
     uint64_t window_ns;
     uint64_t history_ns;
     uint64_t history_bytes;
+    struct storage_config storage;
     struct pairs labels;
     struct cpu_choice cpus;
     struct string_list web_listen;
     struct string_list allowed_hosts;
+    struct string_list open_routes;
     struct string_list grpc_listen;
     char *control_socket; /* NULL for none */
     struct string_list metrics_exclude;

@@ -9,6 +9,12 @@ history:
   duration: 10m
   max_size: 4MiB
 
+# The history, from which `ibs_exporter report --at 03:12` answers. A path of "" is none.
+storage:
+  path: /var/lib/ibs_exporter
+  retention: 30d
+  max_size: 1GiB
+
 # Constant labels on everything exported, such as {rack: r12}.
 labels: {}
 
@@ -20,13 +26,15 @@ web:
   listen: ["127.0.0.1:19742"]
   # The names under which a proxy on this host forwards requests to a loopback address.
   allowed_hosts: []
+  # Routes that need no password, such as [/metrics].
+  open_routes: []
 
 grpc:
   # The stream over gRPC, such as ["127.0.0.1:19743"].
   listen: []
 
 control:
-  # For `ibs_exporter pause` and `resume`. "" is none.
+  # For `ibs_exporter pause`, `resume` and `report`. "" is none.
   socket: /run/ibs_exporter/control
 
 metrics:
@@ -74,12 +82,13 @@ attribution:
     limit: 320
     linger: 5m
     pod_logs: /var/log/pods
-  # Processes, symbols and cache lines, for /v1/top and /v1/profile. They need --web.config.file.
+  # Names of processes, code and data.
   detail:
-    enabled: false
+    # local is for root and the agent's group. true adds clients that authenticate. false keeps none.
+    enabled: local
     addresses: false
     stack_depth: 0
-    retention: 24h
+    retention: 7d
     max_size: 32MiB
 
 # Collectors to push the stream to, for hosts with no open port. For example:

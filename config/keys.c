@@ -34,6 +34,22 @@ static bool check_program(const struct key *key, const struct tree_node *item,
            type_mismatch(key, item, "a program's name, without its folder", error);
 }
 
+static bool check_open_route(const struct key *key, const struct tree_node *item,
+                             struct config_error *error)
+{
+    static const char *const routes[] = {"/",        "/metrics",    "/-/healthy",
+                                         "/-/ready", "/v1/status",  "/v1/stream",
+                                         "/v1/top",  "/v1/summary", "/v1/history"};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(routes); i++)
+        if (strcmp(item->text, routes[i]) == 0)
+            return true;
+    return type_mismatch(key, item,
+                         "/, /metrics, /v1/status, /v1/stream, /v1/top, /v1/summary or /v1/history",
+                         error);
+}
+
+#define DAYS(count) ((count) * (24 * 3600 * NS_PER_SECOND))
 #define FIELD(member) offsetof(struct config, member)
 
 /* clang-format off */
@@ -47,6 +63,15 @@ static const struct key keys[] = {
     {"history.max_size", &type_quantity, FIELD(history_bytes), "4MiB",
      "The most memory that held windows may take. The oldest give way first.",
      .quantity = &quantity_size, .max = 1 << 30},
+    {"storage.path", &type_string, FIELD(storage.path), CONFIG_STORAGE_PATH,
+     .help = "The folder of the [history](history.md). `\"\"` or `off` is none.",
+     .may_be_off = true, .needs_restart = true},
+    {"storage.retention", &type_quantity, FIELD(storage.retention_ns), "30d",
+     "How much recorded time the history keeps. Single minutes stay for 48 hours.",
+     .quantity = &quantity_duration, .min = 3600 * NS_PER_SECOND, .max = DAYS(400)},
+    {"storage.max_size", &type_quantity, FIELD(storage.max_bytes), "1GiB",
+     "The most disk space for the history. The oldest minutes go first, and then the oldest hours.",
+     .quantity = &quantity_size, .min = 1 << 20, .max = UINT64_C(1) << 40},
     {"labels", &type_pairs, FIELD(labels), .max = MAX_CONSTANT_LABELS, .check_pair = check_label,
      .help = "Constant labels on everything exported, such as `{rack: r12}`. At most 32, and none "
      "that a metric or Prometheus itself uses."},
@@ -60,12 +85,15 @@ static const struct key keys[] = {
      "Names that a request to a loopback listener may give as its `Host`, beside `localhost`, "
      "addresses and this host's name. Probes and authenticated requests are not checked.",
      .check = check_host_name},
+    {"web.open_routes", &type_strings, FIELD(open_routes), NULL,
+     "Routes that [need no password](security.md#open-routes), such as `[/metrics]`. They never give detail.",
+     .check = check_open_route},
     {"grpc.listen", &type_strings, FIELD(grpc_listen), NULL,
      "Addresses for gRPC, written as for `web.listen`.",
      .check = check_address, .needs_restart = true},
     {"control.socket", &type_string, FIELD(control_socket), CONFIG_CONTROL_SOCKET,
-     .help = "The socket for `pause` and `resume`, which only the agent's user and group may use. "
-     "Failing to make it is a warning. `\"\"` or `off` is none.", .may_be_off = true, .needs_restart = true},
+     .help = "The socket for `pause` and `resume`. Beside it, with `.http` added, is the one for "
+     "`report`. Only the agent's user and group may use them. Failing to make one is a warning. `\"\"` or `off` is none.", .may_be_off = true, .needs_restart = true},
     {"metrics.exclude", &type_strings, FIELD(metrics_exclude), NULL,
      .help = "Shell patterns over the names of families to leave out, such as `ibs_branch*`."},
     {"collectors.ibs.backend", &type_choice, FIELD(collectors.backend), "auto",
@@ -131,20 +159,21 @@ static const struct key keys[] = {
     {"attribution.cgroups.pod_logs", &type_string, FIELD(cgroups.pod_logs), "/var/log/pods",
      .help = "The kubelet's folder of logs, whose entries name the pods. `\"\"` or `off` is none.",
      .may_be_off = true},
-    {"attribution.detail.enabled", &type_bool, FIELD(detail.enabled), "false",
-     .help = "Keep [rankings](attribution.md#detail) of processes, symbols and cache lines. Only an "
-     "authenticated client gets them.", .needs_restart = true},
+    {"attribution.detail.enabled", &type_choice, FIELD(detail.enabled), "local",
+     "Keep [names](attribution.md#detail) of processes, code and data. With `local` only root and the "
+     "agent's group get them, and with `true` so do clients that authenticate.",
+     .choices = (const char *const[]){"false", "local", "true", NULL}, .needs_restart = true},
     {"attribution.detail.addresses", &type_bool, FIELD(detail.addresses), "false",
-     .help = "Show the addresses of contended cache lines."},
+     .help = "Keep and show the addresses of contended cache lines."},
     {"attribution.detail.stack_depth", &type_quantity, FIELD(detail.stack_depth), "0",
      "Frames of each sample's [call stack](names.md#call-stacks), by frame pointers. Each costs "
      "time in the sampling interrupt.",
      .quantity = &quantity_count, .max = 127, .needs_restart = true},
-    {"attribution.detail.retention", &type_quantity, FIELD(detail.retention_ns), "24h",
-     "How long each minute's rankings are kept, those of cgroups too.",
-     .quantity = &quantity_duration, .min = 60 * NS_PER_SECOND, .max = NS_PER_SECOND * 3600 * 24 * 31},
+    {"attribution.detail.retention", &type_quantity, FIELD(detail.retention_ns), "7d",
+     "For how much recorded time detail is kept, and minutes that are only in memory.",
+     .quantity = &quantity_duration, .min = 60 * NS_PER_SECOND, .max = DAYS(400)},
     {"attribution.detail.max_size", &type_quantity, FIELD(detail.max_bytes), "32MiB",
-     "The most memory for past minutes. The oldest lose their small rows first. Without detail, "
+     "The most memory for minutes that cannot be stored. The oldest go first. Without detail, "
      "an eighth of it is used.",
      .quantity = &quantity_size, .min = 64 << 10, .max = 1 << 30},
     {"push", &type_entries, FIELD(push), NULL,

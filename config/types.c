@@ -83,6 +83,14 @@ static int emit_quantity(const struct key *key, const void *field, yaml_document
 const struct key_type type_quantity = {parse_quantity, emit_quantity, NULL,
                                        .size = sizeof(uint64_t)};
 
+static bool stands_for(const struct tree_node *node, const char *choice)
+{
+    if (strcmp(choice, "off") == 0 || strcmp(choice, "false") == 0)
+        return type_means(node, false);
+    return is_word(node, choice) ||
+           ((strcmp(choice, "auto") == 0 || strcmp(choice, "true") == 0) && type_means(node, true));
+}
+
 static bool parse_choice(const struct key *key, const struct tree_node *node, void *field,
                          struct config_error *error)
 {
@@ -92,8 +100,7 @@ static bool parse_choice(const struct key *key, const struct tree_node *node, vo
         const char *choice = key->choices[i];
         size_t length = strlen(expected);
 
-        if (is_word(node, choice) || (strcmp(choice, "off") == 0 && type_means(node, false)) ||
-            (strcmp(choice, "auto") == 0 && type_means(node, true))) {
+        if (stands_for(node, choice)) {
             *(unsigned *)field = i;
             return true;
         }

@@ -19,13 +19,13 @@ struct unit {
 
 /* The first unit that divides a value is the one that it is printed in. */
 static const struct unit time_units[] = {
+    {"d", 86400 * NS_PER_SECOND},
     {"h", 3600 * NS_PER_SECOND},
     {"m", 60 * NS_PER_SECOND},
     {"s", NS_PER_SECOND},
     {"ms", NS_PER_MS},
     {"us", 1000},
     {"ns", 1},
-    {"d", 86400 * NS_PER_SECOND},
     {"min", 60 * NS_PER_SECOND},
     {"sec", NS_PER_SECOND},
     {NULL, 0},
@@ -127,7 +127,8 @@ static const char *format_count(uint64_t value, char text[UNITS_TEXT_SIZE])
 
 static const char *format_duration(uint64_t value, char text[UNITS_TEXT_SIZE])
 {
-    return format_in(time_units, value, text);
+    /* A single day reads better as 24h. */
+    return format_in(time_units + (value <= time_units->size), value, text);
 }
 
 static const char *format_size(uint64_t value, char text[UNITS_TEXT_SIZE])

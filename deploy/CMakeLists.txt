@@ -38,7 +38,7 @@ install(FILES systemd/modules-load.conf DESTINATION lib/modules-load.d RENAME ib
 install(FILES package/completion.bash RENAME ibs_exporter
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(DIRECTORY ../proto/ibs DESTINATION ${share}/proto)
-install(FILES ../config/ibs_exporter.yaml ../config/web.yaml systemd/detail.conf
+install(FILES ../config/ibs_exporter.yaml ../config/web.yaml systemd/no-detail.conf
   prometheus/rules.yaml grafana/dashboard.json ../demo/modelled.perf.data DESTINATION ${share})
 install(DIRECTORY ../docs/ DESTINATION ${doc})
 install_compressed(package/ibs_exporter.1 ${CMAKE_INSTALL_MANDIR}/man1)
@@ -65,7 +65,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-  "libcurl4, libncursesw6, libsystemd0, libzstd1, systemd | systemd-sysusers")
+  "libcurl4, libncursesw6, libsystemd0,  systemd | systemd-sysusers")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libpfm4)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_BINARY_DIR}/conffiles ${scripts}/postinst
@@ -74,7 +74,7 @@ set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_BINARY_DIR}/conffiles ${s
 set(CPACK_RPM_FILE_NAME RPM-DEFAULT)
 set(CPACK_RPM_PACKAGE_DESCRIPTION ${CPACK_PACKAGE_DESCRIPTION})
 set(CPACK_RPM_PACKAGE_RELOCATABLE OFF)
-set(CPACK_RPM_PACKAGE_REQUIRES "libcurl, libzstd, ncurses-libs")
+set(CPACK_RPM_PACKAGE_REQUIRES "libcurl, ncurses-libs")
 set(CPACK_RPM_PACKAGE_REQUIRES_POST systemd)
 set(CPACK_RPM_POST_INSTALL_SCRIPT_FILE ${scripts}/rpm-post)
 set(CPACK_RPM_PRE_UNINSTALL_SCRIPT_FILE ${scripts}/rpm-preun)

@@ -1,6 +1,6 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-add_library(test_support STATIC unit/support.c unit/memory_reader.c)
+add_library(test_support STATIC unit/support.c unit/memory_reader.c unit/modelled_minutes.c)
 target_link_libraries(test_support PUBLIC agent)
 
 # Further arguments go to add_test().
@@ -20,6 +20,13 @@ foreach(source ${unit_tests})
 endforeach()
 add_unit_test(e2e/skips_and_fails.c CONFIGURATIONS harness) # only test_harness.py runs it
 target_link_options(counters_test PRIVATE LINKER:--wrap=read,--wrap=close)
+
+add_executable(make_history e2e/make_history.c)
+target_link_libraries(make_history PRIVATE test_support)
+foreach(target make_history history_test)
+  target_sources(${target} PRIVATE unit/no_sync.c)
+  target_link_options(${target} PRIVATE LINKER:--wrap=fsync,--wrap=fdatasync)
+endforeach()
 
 add_library(many_cpus MODULE e2e/many_cpus.c)
 target_compile_options(many_cpus PRIVATE -fno-sanitize=all)
@@ -43,8 +50,11 @@ if(NOT CMAKE_CROSSCOMPILING AND NOT IBS_SANITIZE MATCHES fuzzer)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS faults/calls.h)
   list(TRANSFORM calls REPLACE "FAULTY\\(([^,]+).*" "LINKER:--wrap=\\1")
   add_executable(faulty_agent faults/faulty.c ../agent/main.c)
-  target_link_libraries(faulty_agent PRIVATE agent)
-  target_link_options(faulty_agent PRIVATE ${calls})
+  add_executable(faulty_writer faults/faulty.c faults/rewrite_history.c)
+  foreach(target faulty_agent faulty_writer)
+    target_link_libraries(${target} PRIVATE agent)
+    target_link_options(${target} PRIVATE ${calls})
+  endforeach()
 endif()
 
 add_executable(large_host bench/large_host.c)

@@ -36,11 +36,15 @@ static bool find_touched(struct cache_lines *lines, const struct summary *summar
 bool cache_lines_of(struct cache_lines *lines, const struct summary *summary,
                     const struct selection *selection)
 {
-    struct selection everyone =
-        rank_query_needs(&(struct rank_query){.by = BY_CACHELINE, .selection = *selection});
+    struct selection everyone = selection_of_everyone(selection);
 
     *lines = (struct cache_lines){.picks_tenants = selection_picks_tenants(selection)};
-    return ranking_of(&lines->lines, summary, selection, RANK_CACHE_LINES) &&
+
+    /* A line belongs to nobody, so its share is not one of the selected tenants. */
+    struct selection nodes = everyone;
+
+    nodes.cpu_node = selection->cpu_node;
+    return ranking_of(&lines->lines, summary, &nodes, RANK_CACHE_LINES) &&
            ranking_of(&lines->accesses, summary, &everyone, RANK_ACCESSES) &&
            (!lines->picks_tenants || find_touched(lines, summary, selection));
 }

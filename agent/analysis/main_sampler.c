@@ -5,7 +5,14 @@ static bool has_samples(const struct sampler_summary *sampler)
     for (uint16_t node = 0; node < sampler->nodes->node_count; node++)
         if (node_counts_row(sampler->nodes, node)[CELL_SAMPLES])
             return true;
-    return false;
+    return sampler->time.samples > 0;
+}
+
+/* After a selection, its total is still that of the whole host. */
+static bool has_rows(const struct sampler_summary *sampler)
+{
+    return sampler->rankings.tables[RANK_GROUPS].count ||
+           sampler->rankings.tables[RANK_PROCESSES].count;
 }
 
 /* `a` comes after `b`. Between equals, the newer is what a reload has put in the other's place. */
@@ -13,6 +20,8 @@ static bool is_better(const struct sampler_summary *a, const struct sampler_summ
 {
     if (sampler_merit(&a->info) != sampler_merit(&b->info))
         return sampler_merit(&a->info) > sampler_merit(&b->info);
+    if (has_rows(a) != has_rows(b))
+        return has_rows(a);
     if ((a->rankings.total > 0) != (b->rankings.total > 0))
         return a->rankings.total > 0;
     if (has_samples(a) != has_samples(b))

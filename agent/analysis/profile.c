@@ -11,14 +11,15 @@ static const enum rank_table *levels_for(const struct selection *selection)
     static const enum rank_table of_one[LEVELS] = {RANK_PROCESS_PROFILE, RANK_PROCESS_SOURCE_LINES,
                                                    RANK_PROCESS_SYMBOLS};
 
-    return selection->pid ? of_one : of_all;
+    return selection_picks_processes(selection) ? of_one : of_all;
 }
 
 unsigned profile_tables(const struct selection *selection)
 {
     const enum rank_table *levels = levels_for(selection);
 
-    return BIT(levels[0]) | BIT(levels[1]) | BIT(levels[2]);
+    return BIT(levels[0]) | BIT(levels[1]) | BIT(levels[2]) | BIT(RANK_GROUPS) |
+           BIT(rank_table_of_tenants(selection));
 }
 
 /* What has been given already of a coarser row. NULL if there is no memory. */

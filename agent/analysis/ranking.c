@@ -1,6 +1,6 @@
 #include "agent/analysis/ranking.h"
 
-#include <string.h>
+#include <math.h>
 
 #include "agent/analysis/main_sampler.h"
 #include "agent/analysis/sampler_figures.h"
@@ -9,15 +9,6 @@ const char *const rank_by_names[BY_COUNT] = {
     [BY_CGROUP] = "cgroup",      [BY_PROCESS] = "process", [BY_SYMBOL] = "symbol",
     [BY_LINE] = "line",          [BY_DATA] = "data",       [BY_STACK] = "stack",
     [BY_CACHELINE] = "cacheline"};
-
-enum rank_by rank_by_find(const char *name)
-{
-    unsigned by = 0;
-
-    while (by < BY_COUNT && strcmp(name, rank_by_names[by]) != 0)
-        by++;
-    return by;
-}
 
 enum rank_table rank_query_table(const struct rank_query *query)
 {
@@ -30,18 +21,46 @@ enum rank_table rank_query_table(const struct rank_query *query)
         [BY_STACK] = {RANK_STACKS, RANK_PROCESS_STACKS},
         [BY_CACHELINE] = {RANK_CACHE_LINES, RANK_CACHE_LINES}};
 
-    return tables[query->by][query->selection.pid != 0];
+    return tables[query->by][selection_picks_processes(&query->selection)];
+}
+
+enum rank_table rank_table_of_tenants(const struct selection *selection)
+{
+    return selection_picks_processes(selection) ? RANK_PROCESSES : RANK_GROUPS;
 }
 
 struct selection rank_query_needs(const struct rank_query *query)
 {
     struct selection needs = query->selection;
 
-    needs.tables = BIT(rank_query_table(query));
-    if (query->by == BY_CACHELINE)
-        needs = (struct selection){needs.start_wall_ns, needs.end_wall_ns, needs.sampler,
-                                   .cpu_node = ANY_NODE, needs.tables | BIT(RANK_ACCESSES)};
-    return needs;
+    needs.tables =
+        BIT(RANK_GROUPS) | BIT(rank_query_table(query)) | BIT(rank_table_of_tenants(&needs));
+    if (query->by != BY_CACHELINE)
+        return needs;
+    needs.tables |= BIT(RANK_ACCESSES);
+    return selection_of_everyone(&needs);
+}
+
+static double weight_of(const struct topk *table)
+{
+    double weight = 0;
+
+    for (size_t i = 0; i < table->count; i++)
+        weight += table->rows[i].weight;
+    return weight;
+}
+
+/* The table of processes may have dropped rows that another has kept. Lines belong to nobody. */
+static double selected_weight(const struct rankings *rankings, const struct selection *selection)
+{
+    double weight = 0;
+
+    if (!selection_picks_tenants(selection) && selection->cpu_node == ANY_NODE)
+        return rankings->total;
+    for (size_t i = 0; i < RANK_TABLE_COUNT; i++)
+        if (i != RANK_CACHE_LINES && i != RANK_ACCESSES)
+            weight = fmax(weight, weight_of(&rankings->tables[i]));
+    return weight;
 }
 
 bool ranking_of_tables(struct ranking *ranking, const struct summary *summary,
@@ -53,11 +72,11 @@ bool ranking_of_tables(struct ranking *ranking, const struct summary *summary,
                                                : main_sampler(summary);
     struct selection wanted = *selection;
 
-    *ranking = (struct ranking){.start_wall_ns = selection->start_wall_ns,
-                                .end_wall_ns = selection->end_wall_ns,
+    *ranking = (struct ranking){.start_wall_ns = summary->start_wall_ns,
+                                .end_wall_ns = summary->end_wall_ns,
                                 .rows = &no_rows};
     wanted.sampler = chosen ? chosen->info.name : NULL;
-    wanted.tables = tables;
+    wanted.tables = tables | BIT(rank_table_of_tenants(selection));
     if (chosen && summary_merge_selected(&ranking->selected, summary, &wanted))
         return false;
     if (!ranking->selected.sampler_count)
@@ -73,6 +92,7 @@ bool ranking_of_tables(struct ranking *ranking, const struct summary *summary,
     ranking->start_wall_ns = sampler->start_wall_ns;
     ranking->end_wall_ns = sampler->end_wall_ns;
     ranking->total = sampler->rankings.total;
+    ranking->selected_total = selected_weight(&sampler->rankings, selection);
     return true;
 }
 

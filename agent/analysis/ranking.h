@@ -17,27 +17,29 @@ enum rank_by {
 #define RANK_BY_CHOICES "cgroup|process|symbol|line|data|stack|cacheline"
 
 extern const char *const rank_by_names[BY_COUNT];
-/* BY_COUNT if there is no such name. */
-enum rank_by rank_by_find(const char *name);
 
 struct rank_query {
     enum rank_by by;
     struct selection selection; /* without a sampler, the main one */
     size_t limit;
     bool shows_addresses;
+    int64_t asked_start_ns, asked_end_ns; /* for an answer that holds nothing; may be 0 */
 };
 
 enum rank_table rank_query_table(const struct rank_query *query);
+/* The table that says what the selection weighs. */
+enum rank_table rank_table_of_tenants(const struct selection *selection);
 /* All that must be gathered to answer it. A cache line is shown with everyone's accesses. */
 struct selection rank_query_needs(const struct rank_query *query);
 
 struct ranking {
     const struct sampler_summary *sampler; /* NULL if nothing was sampled */
     bool is_in_cycles, tells_hitm;
-    int64_t start_wall_ns, end_wall_ns; /* what it covers or, without a sampler, what was asked */
+    int64_t start_wall_ns, end_wall_ns; /* what it covers; both 0 if that is not known */
     double total;                       /* of all that was sampled, whatever is selected */
-    const struct topk *rows;            /* the heaviest first */
-    struct summary selected;            /* which those point into */
+    double selected_total;
+    const struct topk *rows; /* the heaviest first */
+    struct summary selected; /* which those point into */
 };
 
 /* False if there is no memory. Free it either way. It does not depend on the summary. */

@@ -1,12 +1,11 @@
 #include "agent/base/clock.h"
 
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-
-#include "collectors/base/macros.h"
 
 static int64_t read_ns(clockid_t clock)
 {
@@ -46,6 +45,32 @@ const char *clock_format(int64_t wall_ns, char text[CLOCK_TEXT_SIZE])
     return text;
 }
 
+struct span_text clock_span(int64_t start_wall_ns, int64_t end_wall_ns)
+{
+    time_t start = start_wall_ns / NS_PER_SECOND,
+           end = end_wall_ns / NS_PER_SECOND + (end_wall_ns % NS_PER_SECOND > NS_PER_SECOND / 2);
+    struct span_text span;
+    struct tm from, to;
+
+    tzset();
+    localtime_r(&start, &from);
+    localtime_r(&end, &to);
+
+    bool has_seconds = from.tm_sec || to.tm_sec, is_one_zone = from.tm_gmtoff == to.tm_gmtoff;
+    bool is_one_day = from.tm_yday == to.tm_yday && from.tm_year == to.tm_year;
+    char format[32];
+
+    snprintf(format, sizeof(format), "%%F %s%s to ", has_seconds ? "%T" : "%R",
+             is_one_zone ? "" : " %Z");
+
+    size_t length = strftime(span.text, sizeof(span.text), format, &from);
+
+    snprintf(format, sizeof(format), "%s%s %%Z", is_one_day ? "" : "%F ",
+             has_seconds ? "%T" : "%R");
+    strftime(span.text + length, sizeof(span.text) - length, format, &to);
+    return span;
+}
+
 static bool parse_date(const char *text, double *seconds)
 {
     struct tm date = {0}, zone = {0};
@@ -72,6 +97,8 @@ bool clock_parse(const char *text, int64_t *wall_ns)
 
     if ((*rest && !parse_date(text, &seconds)) || !(seconds >= 0 && seconds < 9e9))
         return false;
-    *wall_ns = (int64_t)(seconds * NS_PER_SECOND);
+    /* In two parts, or a whole minute could be rounded into the one before. */
+    *wall_ns =
+        (int64_t)seconds * NS_PER_SECOND + (int64_t)((seconds - floor(seconds)) * NS_PER_SECOND);
     return true;
 }

@@ -1,16 +1,13 @@
 #include "agent/base/deframer.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
-
-#include "collectors/base/bytes.h"
 
 /* As far as the bytes so far tell. */
 static size_t frame_size(const struct buffer *partial)
 {
     if (partial->size < FRAME_HEADER_SIZE)
         return FRAME_HEADER_SIZE;
-    return FRAME_HEADER_SIZE + (size_t)ntohl(load_u32((const uint8_t *)partial->bytes + 1));
+    return frame_length((const uint8_t *)partial->bytes);
 }
 
 int deframer_feed(struct deframer *deframer, const uint8_t *bytes, size_t size, frame_taker *take,

@@ -39,6 +39,20 @@ struct figure figure_seconds(double nanoseconds)
     return figure;
 }
 
+struct figure figure_duration(double nanoseconds)
+{
+    double seconds = nanoseconds / 1e9;
+    struct figure figure;
+
+    if (seconds < 120)
+        snprintf(figure.text, sizeof(figure.text), seconds < 10 ? "%.1f s" : "%.0f s", seconds);
+    else if (seconds < 7200)
+        snprintf(figure.text, sizeof(figure.text), "%.0f min", seconds / 60);
+    else
+        snprintf(figure.text, sizeof(figure.text), "%.1f h", seconds / 3600);
+    return figure;
+}
+
 struct figure figure_short(double count)
 {
     static const char prefixes[] = "kMGTPE";

@@ -10,5 +10,7 @@ struct figure figure_percent(double share);       /* 12.3%, or <0.1% */
 struct figure figure_short(double count);         /* 1.23M */
 struct figure figure_seconds(double nanoseconds); /* 1.23, or 3,600 */
 
+struct figure figure_duration(double nanoseconds); /* 45 s, 12 min or 3.5 h */
+
 /* What follows the last slash, or else the whole path. */
 const char *figure_last_part(const char *path);

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "collectors/base/bytes.h"
+
 static struct frame *frame_new(uint8_t flags, size_t payload_size)
 {
     struct frame *frame = malloc(sizeof(*frame) + FRAME_HEADER_SIZE + payload_size);
@@ -34,6 +36,11 @@ struct frame *frame_of_bytes(uint8_t flags, const void *payload, size_t size)
     if (frame)
         memcpy(frame->bytes + FRAME_HEADER_SIZE, payload, size);
     return frame;
+}
+
+size_t frame_length(const uint8_t header[FRAME_HEADER_SIZE])
+{
+    return FRAME_HEADER_SIZE + (size_t)ntohl(load_u32(header + 1));
 }
 
 struct frame *frame_ref(struct frame *frame)

@@ -18,5 +18,8 @@ struct frame {
 struct frame *frame_of_message(const ProtobufCMessage *message);
 struct frame *frame_of_bytes(uint8_t flags, const void *payload, size_t size);
 
+/* What a header claims, itself included. */
+size_t frame_length(const uint8_t header[FRAME_HEADER_SIZE]);
+
 struct frame *frame_ref(struct frame *frame);
 void frame_unref(struct frame *frame);

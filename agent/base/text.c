@@ -1,5 +1,6 @@
 #include "agent/base/text.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <locale.h>
 #include <stdarg.h>
@@ -38,6 +39,9 @@ void text_copy_printable(char *to, size_t size, const char *text)
 {
     const char *end = to + size;
 
+    /* Nearly all of every name, and a history has hundreds in each minute. */
+    while (*text >= ' ' && *text <= '~' && to + 1 < end)
+        *to++ = *text++;
     *to = '\0';
     for (char printable[MB_LEN_MAX + 1]; *text; to = stpcpy(to, printable)) {
         take_character(&text, printable);
@@ -61,4 +65,12 @@ void text_print_line(FILE *out, const char *format, ...)
     fprintf(out, "%s\n", buffer_text(&line));
     buffer_free(&line);
     free(text);
+}
+
+void text_add_parameter(struct buffer *url, const char *name, const char *value)
+{
+    if (value)
+        buffer_printf(url, "&%s=", name);
+    for (; value && *value; value++)
+        buffer_printf(url, isalnum((unsigned char)*value) ? "%c" : "%%%02x", (unsigned char)*value);
 }

@@ -14,5 +14,8 @@ void text_add_printable(struct buffer *buffer, const char *text);
 /* The same into an array, cut after the last character that fits. */
 void text_copy_printable(char *to, size_t size, const char *text);
 
+/* Appends "&NAME=VALUE" to a URL, percent-encoded. A NULL value appends nothing. */
+void text_add_parameter(struct buffer *url, const char *name, const char *value);
+
 /* Prints one line, made printable, so that nothing in it can drive a terminal. */
 __attribute__((format(printf, 2, 3))) void text_print_line(FILE *out, const char *format, ...);

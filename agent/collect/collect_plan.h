@@ -1,6 +1,7 @@
 /* What collection works with, whether it is live or a replay. All of it outlives collection. */
 #pragma once
 
+#include "agent/collect/storage/storage.h"
 #include "agent/privsep/symbol_readers.h"
 #include "agent/store/minutes.h"
 #include "agent/store/publisher.h"
@@ -13,5 +14,6 @@ struct collect_plan {
     const struct roots *roots; /* NULL for a replay */
     struct symbol_readers *readers;
     struct publisher *publisher;
-    struct minutes *minutes; /* NULL without cgroups and detail */
+    struct minutes *minutes;
+    struct storage *storage;
 };

@@ -46,7 +46,8 @@ struct collector_set *collector_set_new(const struct config *config,
     if (set)
         set->context = (struct collector_context){platform,
                                                   owner,
-                                                  {config->cgroups.enabled, config->detail.enabled,
+                                                  {config->cgroups.enabled,
+                                                   config->detail.enabled != DETAIL_OFF,
                                                    (uint32_t)config->detail.stack_depth}};
     for (size_t i = 0; is_whole && i < collector_count; i++)
         is_whole = (set->states[i] = calloc(1, collectors[i]->state_size + 1)) != NULL;

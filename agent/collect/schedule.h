@@ -2,12 +2,7 @@
 #pragma once
 
 #include "agent/base/clock.h"
-
-struct window_time {
-    int64_t start_wall_ns;
-    int64_t duration_ns;
-    int64_t end_ns; /* monotonic */
-};
+#include "agent/model/window_time.h"
 
 struct schedule {
     int64_t length_ns;

@@ -44,6 +44,8 @@ const struct command agent_command = {
          .help = "where to serve gRPC; repeatable (nowhere)"},
         FLAG_WEB_CONFIG_FILE(daemon.web_config_file),
         FLAG_CONTROL_SOCKET(daemon.config.control_socket),
+        {"storage.path", FLAG_VALUE, OPTION(daemon.config.storage_path), "DIR",
+         .help = "where to keep the history, or off (" CONFIG_STORAGE_PATH "; in a replay, off)"},
         FLAG_HOST_NAME(daemon.config.host_name),
         {"replay", FLAG_VALUE, OPTION(daemon.replay), "FILE",
          .help = "serve a perf.data file, and measure nothing"},

@@ -41,7 +41,7 @@ struct flag {
      .help = "TLS and passwords, for HTTP and gRPC"}
 #define FLAG_CONTROL_SOCKET(member) \
     {"control.socket", FLAG_VALUE, OPTION(member), "PATH", \
-     .help = "for pause and resume (" CONFIG_CONTROL_SOCKET ")"}
+     .help = "the agent's (" CONFIG_CONTROL_SOCKET ")"}
 #define FLAG_HOST_NAME(member) \
     {"host.name", FLAG_VALUE, OPTION(member), "NAME", \
      .help = "for overrides, streams and OTLP (this host's name)"}

@@ -3,7 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "agent/analysis/profile.h"
+#include "agent/base/clock.h"
+#include "agent/render/provenance.h"
 #include "agent/render/ranking_folded.h"
 #include "agent/render/ranking_json.h"
 #include "agent/render/ranking_pprof.h"
@@ -13,13 +14,25 @@
 #define SHOWN_AS_TEXT 30
 #define SHOWN_AS_JSON 1000
 
+/* The text of a summary is all about nodes, so for some tenants their ranking takes its place. */
+static const char *by_of(const struct ranking_options *options)
+{
+    const struct question_texts *selection = &options->selection;
+
+    if (options->by || strcmp(options->format, "text") != 0)
+        return options->by;
+    if (selection->pid || selection->process)
+        return rank_by_names[BY_PROCESS];
+    return selection->group || selection->cgroup ? rank_by_names[BY_CGROUP] : NULL;
+}
+
 static enum ranking_format format_of(const struct ranking_options *options)
 {
     if (strcmp(options->format, "folded") == 0)
         return RANKING_FOLDED;
     if (strcmp(options->format, "pprof") == 0)
         return RANKING_PPROF;
-    if (!options->by)
+    if (!by_of(options))
         return RANKING_NONE;
     return strcmp(options->format, "json") == 0 ? RANKING_JSON : RANKING_TEXT;
 }
@@ -27,7 +40,7 @@ static enum ranking_format format_of(const struct ranking_options *options)
 int ranking_request_parse(struct ranking_request *request, const struct ranking_options *options)
 {
     enum ranking_format format = format_of(options);
-    enum rank_by by = options->by ? rank_by_find(options->by) : BY_STACK;
+    unsigned by = by_of(options) ? subject_find(by_of(options)) : BY_STACK;
     uint64_t limit = format == RANKING_TEXT   ? SHOWN_AS_TEXT
                      : format == RANKING_JSON ? SHOWN_AS_JSON
                                               : UINT32_MAX;
@@ -44,29 +57,33 @@ int ranking_request_parse(struct ranking_request *request, const struct ranking_
         return command_fail(EXIT_USAGE, "--limit: expected a number of rows, not \"%s\"",
                             options->limit);
 
-    *request = (struct ranking_request){format, {by, SELECT_ALL, limit, true}, BIT(RANK_GROUPS)};
-    request->query.selection.sampler = options->sampler;
-    if (format == RANKING_PPROF)
-        request->tables |= profile_tables(&request->query.selection);
-    else if (format != RANKING_NONE)
-        request->tables |= rank_query_needs(&request->query).tables;
-    return EXIT_SUCCESS;
+    unsigned subject = format == RANKING_NONE    ? SUBJECT_SUMMARY
+                       : format == RANKING_PPROF ? SUBJECT_PROFILE
+                                                 : by;
+    struct buffer problem = {0};
+    int status = question_parse(&request->question, subject, &options->selection,
+                                clock_now().wall_ns, &problem)
+                     ? EXIT_SUCCESS
+                     : command_fail(EXIT_USAGE, "--%s", buffer_text(&problem));
+
+    buffer_free(&problem);
+    request->format = format;
+    request->question.query.limit = limit;
+    request->question.query.shows_addresses = true;
+    request->tables = BIT(RANK_GROUPS) | question_needs(&request->question).tables;
+    return status;
 }
 
 json_t *ranking_request_json(const struct ranking_request *request, const struct summary *summary)
 {
-    json_t *top = ranking_json(summary, &request->query);
-
-    json_object_del(top, "start");
-    json_object_del(top, "end");
-    return top;
+    return ranking_json(summary, &request->question.query);
 }
 
 void ranking_request_write(const struct ranking_request *request, const struct summary *summary,
                            struct buffer *out)
 {
     if (request->format == RANKING_PPROF) {
-        ranking_write_pprof(summary, &request->query.selection, out);
+        ranking_write_pprof(summary, &request->question.query.selection, out);
         return;
     }
 
@@ -76,7 +93,7 @@ void ranking_request_write(const struct ranking_request *request, const struct s
     out->failed |= !top;
     if (request->format == RANKING_FOLDED) {
         ranking_write_folded(top, out);
-        ranking_write_warnings(top, "ibs_exporter: warning: ", &warnings);
+        provenance_write_warnings(top, "ibs_exporter: warning: ", &warnings);
         fputs(buffer_text(&warnings), stderr);
     } else {
         ranking_write_text(top, out);

@@ -69,6 +69,11 @@ bool config_file_parse(struct config *config, const struct buffer *bytes, const 
         buffer_printf(problem, "--control.socket: %s", error.message);
         return false;
     }
+    if (flags->storage_path &&
+        !config_set_value(config, "storage.path", flags->storage_path, &error)) {
+        buffer_printf(problem, "--storage.path: %s", error.message);
+        return false;
+    }
     return true;
 }
 

@@ -11,7 +11,7 @@ struct config_flags {
     const char *host_name, *cpu; /* what overrides match */
     struct roots roots;
     struct string_list web_listen, grpc_listen;
-    const char *control_socket;
+    const char *control_socket, *storage_path;
 };
 
 /*

@@ -30,6 +30,8 @@ struct agent {
     struct current_config current_config;
     struct agent_counters counters;
     struct output_context context;
+    struct storage_state storage_state;
+    struct storage *storage;
     struct supervisor *supervisor; /* one of these two collects */
     struct replay *replay;
     struct outputs outputs;
@@ -81,10 +83,12 @@ static bool start_collecting(struct agent *agent)
                                       options->replay ? NULL : &agent->setup.platform.roots,
                                       &agent->setup.readers,
                                       context->publisher,
-                                      context->minutes};
+                                      context->minutes,
+                                      agent->storage};
 
-    if (plan.config->detail.enabled && !auth_authenticates(context->auth, NULL))
-        log_at(LOG_WARN, "attribution.detail is on, but only authenticated clients may see it",
+    if (plan.config->detail.enabled == DETAIL_SERVED && !auth_authenticates(context->auth, NULL))
+        log_at(LOG_WARN,
+               "attribution.detail.enabled is true, but no client can authenticate to see it",
                "fix", "require a password or a client certificate with --web.config.file");
     if (options->replay) {
         agent->replay =
@@ -108,6 +112,13 @@ static int start(struct agent *agent)
 
     if (status != EXIT_SUCCESS)
         return status;
+
+    int err = storage_start(&agent->storage,
+                            &(struct storage_plan){&agent->storage_state, &agent->setup.writer,
+                                                   agent->context.minutes, &agent->current_config});
+
+    if (err)
+        return fail("cannot start the storage", err);
     if (!start_collecting(agent))
         return EXIT_FAILURE;
     agent->reloader.publisher = agent->context.publisher;
@@ -135,6 +146,8 @@ static bool take_signal(struct agent *agent)
 static void do_chores(struct agent *agent)
 {
     auth_refresh(agent->context.auth);
+    if (agent->replay)
+        replay_post_status(agent->replay);
     if (file_watch_has_news(&agent->reloader.file))
         agent->counters.reload_failed = !reload(&agent->reloader);
     if (!agent_problem(&agent->context))
@@ -183,16 +196,21 @@ static int run(struct agent *agent)
     if (!first)
         return fail("cannot start", -ENOMEM);
     current_config_publish(&agent->current_config, first);
+    agent->storage_state.path = agent->setup.writer.socket >= 0 ? first->config.storage.path : NULL;
     *context = (struct output_context){
         .run = &agent->run,
         .first_config = &first->config,
         .current_config = &agent->current_config,
         .publisher = publisher_new((int64_t)first->config.history_ns, first->config.history_bytes),
-        .minutes = attribution_new_minutes(&first->config),
+        .minutes = attribution_new_minutes(&first->config, &agent->run.host),
+        .storage = &agent->storage_state,
+        .control_socket = agent->options->replay && !agent->options->config.control_socket
+                              ? NULL
+                              : first->config.control_socket,
         .counters = &agent->counters,
     };
 
-    int err = context->publisher ? describe_run(agent) : -ENOMEM;
+    int err = context->publisher && context->minutes ? describe_run(agent) : -ENOMEM;
     int status = err ? fail("cannot start", err) : start(agent);
 
     if (status == EXIT_SUCCESS)
@@ -203,6 +221,7 @@ static int run(struct agent *agent)
     replay_stop(agent->replay);
     if (context->publisher)
         publisher_end(context->publisher);
+    storage_stop(agent->storage);
     outputs_stop(&agent->outputs);
     minutes_free(context->minutes);
     publisher_free(context->publisher);

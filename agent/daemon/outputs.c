@@ -8,16 +8,14 @@
 
 #include "agent/base/log.h"
 #include "agent/serve/grpc_output.h"
+#include "agent/serve/http/local_output.h"
 #include "agent/serve/http/output.h"
 #include "agent/serve/otlp/output.h"
 #include "agent/serve/push.h"
 
 /* Those that only read files come first, so that a bad configuration binds no socket. */
 static const struct output *const table[] = {
-    &push_output,
-    &otlp_output,
-    &http_output,
-    &grpc_output,
+    &push_output, &otlp_output, &local_output, &http_output, &grpc_output,
 };
 
 static_assert(ARRAY_LENGTH(table) <= OUTPUT_LIMIT, "raise OUTPUT_LIMIT");
@@ -44,7 +42,8 @@ static int prepare(struct outputs *outputs, const char *web_config_file, struct 
             buffer_add_text(problem, "out of memory or descriptors");
             return EXIT_FAILURE;
         }
-        status = table[i]->prepare(outputs->states[i], context, problem);
+        if (table[i]->prepare)
+            status = table[i]->prepare(outputs->states[i], context, problem);
     }
     return status;
 }

@@ -6,16 +6,19 @@
 #include <unistd.h>
 
 #include "agent/base/log.h"
+#include "agent/collect/storage/writer_process.h"
 #include "agent/daemon/config_file.h"
 #include "agent/privsep/privileges.h"
 #include "agent/privsep/seccomp.h"
 
-/* Whether code is to be named shows only in the configuration, which is parsed afterwards. */
+/* Which helpers are wanted shows only in the configuration, which is parsed afterwards. */
 static int shed_privileges(struct setup *setup, const struct config_flags *flags,
                            enum setup_kind kind)
 {
     int err = kind == SETUP_REPLAY ? privileges_drop_all() : 0;
 
+    if (!err && kind != SETUP_COMMAND)
+        err = writer_process_start(&setup->writer);
     if (!err && kind != SETUP_COMMAND)
         err =
             symbol_readers_start(&setup->readers, &flags->roots,
@@ -38,8 +41,10 @@ int setup_begin(struct setup *setup, const struct config_flags *flags, enum setu
     struct buffer bytes = {0}, problem = {0};
     int status = EXIT_SUCCESS;
 
-    *setup = (struct setup){
-        .platform.roots = flags->roots, .opener.socket = -1, .readers = SYMBOL_READERS_STOPPED};
+    *setup = (struct setup){.platform.roots = flags->roots,
+                            .opener.socket = -1,
+                            .writer.socket = -1,
+                            .readers = SYMBOL_READERS_STOPPED};
     bool was_read = config_file_read(&bytes, flags->file, &problem);
     int err = was_read ? shed_privileges(setup, flags, kind) : 0;
 
@@ -55,6 +60,8 @@ int setup_begin(struct setup *setup, const struct config_flags *flags, enum setu
         status = EXIT_USAGE;
     }
     setup->platform.raw_registers = setup->config.collectors.raw_registers;
+    if (!setup->config.storage.path || (kind == SETUP_REPLAY && !flags->storage_path))
+        opener_stop(&setup->writer);
     if (!setup->config.detail.enabled)
         symbol_readers_stop(&setup->readers);
     if (!setup->config.detail.enabled || !setup->config.detail.stack_depth)
@@ -67,7 +74,7 @@ int setup_begin(struct setup *setup, const struct config_flags *flags, enum setu
 void setup_end(struct setup *setup)
 {
     config_free(&setup->config);
-
+    opener_stop(&setup->writer);
     symbol_readers_stop(&setup->readers);
     opener_stop(&setup->opener);
 }

@@ -15,6 +15,7 @@ struct setup {
     struct platform platform;
     struct opener opener;
     struct symbol_readers readers; /* only with detail */
+    struct opener writer;          /* of the history; only with a folder for it */
     struct config config;
     struct config_host host;
 };

@@ -61,11 +61,6 @@ void name_table_seal(struct name_table *table)
     table->recent = NULL;
 }
 
-size_t name_table_bytes(const struct name_table *table)
-{
-    return table->text_bytes + table->count * sizeof(*table->offsets);
-}
-
 void name_table_free(struct name_table *table)
 {
     free(table->texts);

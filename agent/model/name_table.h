@@ -24,5 +24,5 @@ bool name_table_add(struct name_table *table, const char *text, uint32_t *number
 const char *name_table_text(const struct name_table *table, uint32_t number);
 /* Frees what only adding needs. */
 void name_table_seal(struct name_table *table);
-size_t name_table_bytes(const struct name_table *table);
+
 void name_table_free(struct name_table *table);

@@ -10,6 +10,8 @@ void rankings_init(struct rankings *rankings, size_t row_limit)
     *rankings = (struct rankings){0};
     for (size_t i = 0; i < RANK_TABLE_COUNT; i++)
         rankings->tables[i].limit = row_limit;
+    rankings->tables[RANK_GROUPS].limit *= 4;
+    rankings->tables[RANK_SYMBOLS].limit *= 2;
 }
 
 /* Where the CPU cannot tell a modified line, one from another core's cache is the best sign. */
@@ -28,7 +30,7 @@ static struct topk_key line_of(const struct sample *sample, const struct topk_ke
                             .line = sample->op == OP_NONE ? 0 : address / CACHE_LINE_BYTES};
 
     if (line.line && !sample->physical_address)
-        line.line = LINE_IS_VIRTUAL | (line.line ^ (uint64_t)sample->pid << LINE_PID_SHIFT);
+        line.line = LINE_IS_OPAQUE | (line.line ^ (uint64_t)sample->pid << LINE_PID_SHIFT);
     return line;
 }
 
@@ -242,19 +244,62 @@ bool renaming_apply(struct renaming *renaming, struct topk_key *key)
     return true;
 }
 
-static bool is_selected(const struct topk_key *key, const struct name_table *names,
-                        const struct selection *selection)
+enum verdict {
+    UNJUDGED,
+    LEFT_OUT,
+    SELECTED
+};
+
+/* Patterns are slow, so each name is judged once. */
+struct tenant_filter {
+    const struct selection *selection;
+    const struct name_table *names;
+    struct verdicts {
+        uint8_t as_group, as_process; /* enum verdict */
+        uint32_t title;               /* with which the group was judged */
+    } * verdicts;                     /* by the name's number; NULL if all pass */
+};
+
+/* A title may come late, so a group is judged again whenever a row has another. */
+static void judge_groups(const struct tenant_filter *filter, const struct topk *table)
 {
-    const char *group = name_table_text(names, key->names[KEY_GROUP]);
+    for (size_t i = 0; filter->verdicts && i < table->count; i++) {
+        const uint32_t *names = table->rows[i].key.names;
+        struct verdicts *group = &filter->verdicts[names[KEY_GROUP]];
+
+        if (!names[KEY_GROUP] || group->as_group == SELECTED ||
+            (group->as_group == LEFT_OUT && group->title == names[KEY_TITLE]))
+            continue;
+        group->title = names[KEY_TITLE];
+        group->as_group =
+            selection_has_group(filter->selection, name_table_text(filter->names, names[KEY_GROUP]),
+                                name_table_text(filter->names, names[KEY_TITLE]))
+                ? SELECTED
+                : LEFT_OUT;
+    }
+}
+
+static bool is_selected(const struct tenant_filter *filter, const struct topk_key *key)
+{
+    const struct selection *selection = filter->selection;
+    uint32_t process = key->names[KEY_PROCESS];
 
     /* A line belongs to nobody. */
-    return !group || ((!selection->pid || key->pid == selection->pid) &&
-                      selection_has_group(selection, group));
+    if (!filter->verdicts || !key->names[KEY_GROUP])
+        return true;
+    if (filter->verdicts[process].as_process == UNJUDGED)
+        filter->verdicts[process].as_process =
+            selection_has_process(selection, name_table_text(filter->names, process)) ? SELECTED
+                                                                                      : LEFT_OUT;
+    return filter->verdicts[key->names[KEY_GROUP]].as_group == SELECTED &&
+           filter->verdicts[process].as_process == SELECTED &&
+           (!selection->pid || key->pid == selection->pid);
 }
 
 static bool merge_table(struct topk *sum, const struct topk *part, struct renaming *renaming,
-                        const struct selection *selection)
+                        const struct tenant_filter *filter)
 {
+    judge_groups(filter, part);
     /* First, so that a row which has to go meanwhile allows for what the part may have missed. */
     sum->floor += part->floor;
     for (size_t i = 0; i < part->count; i++) {
@@ -262,14 +307,14 @@ static bool merge_table(struct topk *sum, const struct topk *part, struct renami
         struct topk_key key = from->key;
         struct topk_row *to = NULL;
 
-        if (!is_selected(&key, renaming->from, selection))
+        if (!is_selected(filter, &key))
             continue;
         if (!renaming_apply(renaming, &key))
             return false;
         for (size_t j = 0; j < from->parts.capacity; j++) {
             const struct topk_part *one = &from->parts.slots[j];
 
-            if (one->is_used && selection_has_node(selection, one->cpu_node))
+            if (one->is_used && selection_has_node(filter->selection, one->cpu_node))
                 to = topk_add(sum, &key, one, key.op ? one->ops : one->weight);
         }
         if (to) {
@@ -285,13 +330,17 @@ static bool merge_table(struct topk *sum, const struct topk *part, struct renami
 bool rankings_merge(struct rankings *sum, const struct rankings *part, struct renaming *renaming,
                     const struct selection *selection)
 {
+    struct tenant_filter filter = {selection, renaming->from, NULL};
+    bool is_whole = !selection_picks_tenants(selection) ||
+                    (filter.verdicts = calloc(filter.names->count + 1, sizeof(*filter.verdicts)));
+
     sum->total += part->total;
     sum->unnamed += part->unnamed;
-    for (size_t i = 0; i < RANK_TABLE_COUNT; i++)
-        if ((selection->tables & BIT(i)) &&
-            !merge_table(&sum->tables[i], &part->tables[i], renaming, selection))
-            return false;
-    return true;
+    for (size_t i = 0; is_whole && i < RANK_TABLE_COUNT; i++)
+        if (selection->tables & BIT(i))
+            is_whole = merge_table(&sum->tables[i], &part->tables[i], renaming, &filter);
+    free(filter.verdicts);
+    return is_whole;
 }
 
 void rankings_clear(struct rankings *rankings)

@@ -10,8 +10,11 @@
 #include "collectors/api/sample.h"
 
 #define CACHE_LINE_BYTES 64
-/* In a key's `line`: it has no physical address, and the rest is a process and a virtual one. */
-#define LINE_IS_VIRTUAL (UINT64_C(1) << 63)
+/* In a key's `line`: it tells lines apart, but is no physical address. */
+#define LINE_IS_OPAQUE (UINT64_C(1) << 63)
+/* Otherwise these bits are the line's physical number, and those above them stand for the run. */
+#define LINE_NUMBER_MASK ((UINT64_C(1) << 46) - 1)
+#define RANK_MAX_GROUPS 4096
 
 /*
  * All but the first are the detail. Process ids would split a table's rows among hundreds of
@@ -37,6 +40,7 @@ enum rank_table {
 
 /* Sets of tables, as bits. */
 #define RANK_ALL_TABLES (BIT(RANK_TABLE_COUNT) - 1)
+#define RANK_DETAIL_TABLES (RANK_ALL_TABLES & ~BIT(RANK_GROUPS))
 #define RANK_STACK_TABLES                                                                          \
     (BIT(RANK_STACKS) | BIT(RANK_PROCESS_STACKS) | BIT(RANK_PROFILE) | BIT(RANK_PROCESS_PROFILE))
 /* Those that need the names of code or data. */
@@ -74,7 +78,7 @@ bool rank_table_takes(enum rank_table table, const struct topk_key *key);
 /* What of a whole key the table tells apart. */
 struct topk_key rank_table_key(enum rank_table table, const struct topk_key *whole);
 
-/* A `row_limit` of 0 is none. */
+/* A `row_limit` of 0 is none. A full table loses half, so those of groups and symbols get more. */
 void rankings_init(struct rankings *rankings, size_t row_limit);
 
 /* Adds them to the tables whose bits are set. Without the memory, they are lost. True if the sample

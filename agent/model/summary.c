@@ -21,25 +21,51 @@ bool summary_fits(size_t sampler_count, uint16_t node_count)
     return sampler_count * (TABLES_PER_SAMPLER * table_bytes + ID_TABLE_BYTES) <= MAX_TABLE_BYTES;
 }
 
-static void widen_span(int64_t *start, int64_t *end, int64_t part_start, int64_t part_end)
-{
-    bool is_unknown = !*start && !*end;
-
-    if (!part_start && !part_end)
-        return;
-    *start = is_unknown || part_start < *start ? part_start : *start;
-    *end = is_unknown || part_end > *end ? part_end : *end;
-}
-
 void summary_add_span(struct summary *summary, int64_t start_wall_ns, int64_t end_wall_ns)
 {
-    widen_span(&summary->start_wall_ns, &summary->end_wall_ns, start_wall_ns, end_wall_ns);
+    span_widen(&summary->start_wall_ns, &summary->end_wall_ns, start_wall_ns, end_wall_ns);
 }
 
 void sampler_summary_add_span(struct sampler_summary *sampler, int64_t start_wall_ns,
                               int64_t end_wall_ns)
 {
-    widen_span(&sampler->start_wall_ns, &sampler->end_wall_ns, start_wall_ns, end_wall_ns);
+    span_widen(&sampler->start_wall_ns, &sampler->end_wall_ns, start_wall_ns, end_wall_ns);
+}
+
+static void clip_span(int64_t *start, int64_t *end, int64_t least, int64_t most)
+{
+    if (!*start && !*end)
+        return;
+    *start = *start < least ? least : *start < most ? *start : most - 1;
+    *end = *end > most ? most : *end > *start ? *end : *start + 1;
+}
+
+void summary_clip(struct summary *summary, int64_t start_wall_ns, int64_t end_wall_ns)
+{
+    clip_span(&summary->start_wall_ns, &summary->end_wall_ns, start_wall_ns, end_wall_ns);
+    for (size_t i = 0; i < summary->sampler_count; i++)
+        clip_span(&summary->samplers[i].start_wall_ns, &summary->samplers[i].end_wall_ns,
+                  start_wall_ns, end_wall_ns);
+}
+
+void sampler_summary_add_window(struct sampler_summary *sampler, const struct node_counts *counts,
+                                const struct sampler_cpus *cpus, int64_t duration_ns)
+{
+    struct window_coverage window = {(uint64_t)duration_ns, *cpus,
+                                     .measures_run_time =
+                                         sampler->info.measures & BIT(MEASURES_RUN_TIME)};
+
+    for (uint16_t node = 0; node < counts->node_count; node++) {
+        const count_t *row = node_counts_row(counts, node);
+
+        window.running_ns += count_narrow(row[CELL_RUNNING_NS]);
+        window.samples += count_narrow(row[CELL_SAMPLES]);
+        window.lost += count_narrow(row[CELL_LOST_SAMPLES]);
+    }
+
+    struct sampled_time time = sampled_time_of(&window);
+
+    sampled_time_add(&sampler->time, &time);
 }
 
 static uint16_t node_count_of(const struct summary *summary)
@@ -210,6 +236,7 @@ void summary_free(struct summary *summary)
     free(summary->groups);
     map_free(&summary->group_indexes);
     readings_free(&summary->readings);
+    notes_free(&summary->notes);
     name_table_free(&summary->names);
     topology_unref(summary->topology);
     *summary = (struct summary){0};

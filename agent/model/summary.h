@@ -7,9 +7,11 @@
 
 #include "agent/model/group_counts.h"
 #include "agent/model/node_counts.h"
+#include "agent/model/notes.h"
 #include "agent/model/rankings.h"
 #include "agent/model/readings.h"
 #include "agent/model/run_info.h"
+#include "agent/model/sampled_time.h"
 
 /* Further groups count as `other`. */
 #define SUMMARY_GROUP_LIMIT 16384
@@ -17,8 +19,9 @@
 struct sampler_summary {
     struct sampler_info info;           /* all that any part of it could measure */
     int64_t start_wall_ns, end_wall_ns; /* of the time in which it ran; both 0 if none is known */
-    struct node_counts *nodes;          /* by the indexes of the summary's topology */
-    struct group_counts *groups;        /* by the indexes of the summary's groups; may be fewer */
+    struct sampled_time time;
+    struct node_counts *nodes;   /* by the indexes of the summary's topology */
+    struct group_counts *groups; /* by the indexes of the summary's groups; may be fewer */
     size_t group_count;
     struct rankings rankings;
 };
@@ -36,6 +39,7 @@ struct summary {
     size_t group_count;
     struct map group_indexes; /* by label; filled in when first needed */
     struct readings readings;
+    struct notes notes;
 
     struct name_table names; /* of the rankings */
     size_t row_limit;        /* of each of their tables, or 0 for none; set it first */
@@ -56,8 +60,8 @@ bool summary_fits(size_t sampler_count, uint16_t node_count);
 int summary_merge(struct summary *sum, const struct summary *part);
 /*
  * The same for what is selected of the part. Counts that cannot be told apart as the selection asks
- * are left out: those of nodes if it picks tenants, and those of groups if it picks a node or a
- * pid.
+ * are left out: those of nodes if it picks tenants, and those of groups if it picks a node or
+ * processes.
  */
 int summary_merge_selected(struct summary *sum, const struct summary *part,
                            const struct selection *selection);
@@ -74,6 +78,9 @@ int summary_add_sampler(struct summary *summary, const struct sampler_info *info
 int summary_add_nodes(struct summary *summary, struct sampler_summary *sampler,
                       const struct node_counts *counts, const struct topology *topology,
                       uint32_t measures, int32_t cpu_node);
+/* Notes a window in which it was to run, and whose counts by node those are. */
+void sampler_summary_add_window(struct sampler_summary *sampler, const struct node_counts *counts,
+                                const struct sampler_cpus *cpus, int64_t duration_ns);
 /* Finds or adds the group of that label. */
 int summary_add_group(struct summary *summary, struct group_name *name, size_t *index);
 /* The same, faster, for one that is known to be new. It becomes the last. */
@@ -85,13 +92,12 @@ int sampler_summary_add_group(struct sampler_summary *sampler, size_t index,
 
 /* Drops the names that no row has any more. */
 void summary_compact_names(struct summary *summary);
-/*
- * Sorts each table of the rankings and keeps that many rows. Nothing can be added afterwards.
- * Returns the length of the longest.
- */
-size_t summary_seal(struct summary *summary, size_t kept_rows);
-/* The memory that its rankings take. */
-size_t summary_ranking_bytes(const struct summary *summary);
+/* Sorts the rows of each table, and their parts. Nothing can be added afterwards. */
+void summary_sort(struct summary *summary);
+/* The same, but it keeps only as many rows of each table as a history does. */
+void summary_seal(struct summary *summary);
+/* Cuts its spans to those times, or leaves them a nanosecond at the nearer end. */
+void summary_clip(struct summary *summary, int64_t start_wall_ns, int64_t end_wall_ns);
 
 void summary_free(struct summary *summary);
 

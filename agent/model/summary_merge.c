@@ -30,8 +30,11 @@ int summary_add_nodes(struct summary *summary, struct sampler_summary *sampler,
 
 static bool has_group(const struct selection *selection, const struct group_name *name)
 {
-    return !selection->pid && selection->cpu_node == ANY_NODE &&
-           selection_has_group(selection, name->label);
+    char title[GROUP_TITLE_SIZE];
+
+    return !selection_picks_processes(selection) && selection->cpu_node == ANY_NODE &&
+           selection_has_group(selection, name->label,
+                               selection->group ? group_name_title(name, title) : NULL);
 }
 
 static int merge_sampler(struct summary *sum, const struct summary *part,
@@ -44,6 +47,7 @@ static int merge_sampler(struct summary *sum, const struct summary *part,
     if (err)
         return err;
     sampler_summary_add_span(to, from->start_wall_ns, from->end_wall_ns);
+    sampled_time_add(&to->time, &from->time);
     if (!selection_picks_tenants(selection))
         err = summary_add_nodes(sum, to, from->nodes, part->topology, from->info.measures,
                                 selection->cpu_node);
@@ -123,7 +127,11 @@ static int merge_readings(struct summary *sum, const struct summary *part,
 int summary_merge_selected(struct summary *sum, const struct summary *part,
                            const struct selection *selection)
 {
-    if (!selection_has_time(selection, part->start_wall_ns, part->end_wall_ns))
+    if (!notes_merge(&sum->notes, &part->notes))
+        return -ENOMEM;
+    if (!selection_has_time(selection, part->start_wall_ns, part->end_wall_ns) ||
+        (part->host.is_known && !part->host.is_several &&
+         !selection_has_host(selection, part->host.name)))
         return 0;
 
     int err = summary_add_topology(sum, part->topology);

@@ -34,27 +34,37 @@ void summary_compact_names(struct summary *summary)
     free(renaming.numbers);
 }
 
-size_t summary_seal(struct summary *summary, size_t kept_rows)
+void summary_sort(struct summary *summary)
 {
-    size_t longest = 0;
-
-    for (size_t i = 0; i < table_count(summary); i++) {
-        struct topk *table = table_at(summary, i);
-
-        topk_seal(table, kept_rows);
-        longest = table->count > longest ? table->count : longest;
-    }
-    summary_compact_names(summary);
-    name_table_seal(&summary->names);
-    return longest;
+    for (size_t i = 0; i < table_count(summary); i++)
+        topk_seal(table_at(summary, i), SIZE_MAX);
 }
 
-size_t summary_ranking_bytes(const struct summary *summary)
-{
-    size_t bytes = sizeof(*summary) + summary->sampler_count * sizeof(*summary->samplers) +
-                   name_table_bytes(&summary->names);
+/*
+ * These keep a day of 250 busy pods on eight nodes within 300 MB. A row of a process or of the heap
+ * is spread over many pairs of nodes, and costs four times as much as one of code.
+ */
+static const uint16_t kept_rows[RANK_TABLE_COUNT] = {
+    [RANK_GROUPS] = RANK_MAX_GROUPS,
+    [RANK_PROCESSES] = 336,
+    [RANK_SYMBOLS] = 2048,
+    [RANK_PROCESS_SYMBOLS] = 512,
+    [RANK_CACHE_LINES] = 128,
+    [RANK_ACCESSES] = 256,
+    [RANK_SOURCE_LINES] = 768,
+    [RANK_PROCESS_SOURCE_LINES] = 256,
+    [RANK_DATA] = 336,
+    [RANK_PROCESS_DATA] = 128,
+    [RANK_STACKS] = 512,
+    [RANK_PROCESS_STACKS] = 512,
+    [RANK_PROFILE] = 512,
+    [RANK_PROCESS_PROFILE] = 512,
+};
 
+void summary_seal(struct summary *summary)
+{
     for (size_t i = 0; i < table_count(summary); i++)
-        bytes += topk_bytes(table_at(summary, i));
-    return bytes;
+        topk_seal(table_at(summary, i), kept_rows[i % RANK_TABLE_COUNT]);
+    summary_compact_names(summary);
+    name_table_seal(&summary->names);
 }

@@ -70,12 +70,52 @@ double topk_error(const struct topk *topk, const struct topk_row *row)
     return fmax(0, topk->floor - row->credit);
 }
 
+/*
+ * Half of the places go to the first rows of each group, in equal numbers, or up to three quarters
+ * if each gets only one. So a light group keeps its heaviest code. This moves those to the front,
+ * and keeps the order of the rest.
+ */
+static void favour_each_group(struct topk *topk, size_t kept)
+{
+    uint32_t last_group = 0;
+    size_t group_count = 0, favoured = 0, passed = 0;
+
+    for (size_t i = 0; i < topk->count; i++)
+        if (topk->rows[i].key.names[KEY_GROUP] > last_group)
+            last_group = topk->rows[i].key.names[KEY_GROUP];
+
+    size_t *counts = calloc((size_t)last_group + 1, sizeof(*counts));
+    struct topk_row *rest = calloc(topk->count, sizeof(*rest));
+
+    for (size_t i = 0; counts && i < topk->count; i++)
+        group_count += counts[topk->rows[i].key.names[KEY_GROUP]]++ == 0;
+    if (rest && group_count > 1) {
+        size_t quota = group_count < kept / 2 ? kept / 2 / group_count : 1;
+
+        memset(counts, 0, ((size_t)last_group + 1) * sizeof(*counts));
+        for (size_t i = 0; i < topk->count; i++)
+            if (favoured < kept - kept / 4 && counts[topk->rows[i].key.names[KEY_GROUP]]++ < quota)
+                topk->rows[favoured++] = topk->rows[i];
+            else
+                rest[passed++] = topk->rows[i];
+        memcpy(topk->rows + favoured, rest, passed * sizeof(*rest));
+    }
+    free(counts);
+    free(rest);
+}
+
+static void sort(struct topk *topk, int (*order)(const void *, const void *))
+{
+    if (topk->count)
+        qsort(topk->rows, topk->count, sizeof(*topk->rows), order);
+}
+
 static void keep(struct topk *topk, size_t kept, int (*order)(const void *, const void *))
 {
     double rise = 0;
 
-    if (topk->count)
-        qsort(topk->rows, topk->count, sizeof(*topk->rows), order);
+    sort(topk, order);
+    favour_each_group(topk, kept);
     while (topk->count > kept) {
         struct topk_row *row = &topk->rows[--topk->count];
 
@@ -139,7 +179,9 @@ struct topk_row *topk_add(struct topk *topk, const struct topk_key *key,
 
 void topk_seal(struct topk *topk, size_t kept)
 {
-    keep(topk, kept, by_weight);
+    if (topk->count > kept)
+        keep(topk, kept, by_weight);
+    sort(topk, by_weight);
     for (size_t i = 0; topk->slots && i < topk->count; i++)
         topk_parts_seal(&topk->rows[i].parts);
     free(topk->slots);
@@ -154,14 +196,12 @@ void topk_seal(struct topk *topk, size_t kept)
     }
 }
 
-size_t topk_bytes(const struct topk *topk)
+void topk_reindex(struct topk *topk)
 {
-    const size_t allocator_overhead = 16;
-    size_t bytes = topk->capacity * (sizeof(struct topk_row) + allocator_overhead);
-
-    for (size_t i = 0; i < topk->count; i++)
-        bytes += topk->rows[i].parts.capacity * sizeof(struct topk_part);
-    return bytes;
+    if (topk->slots) {
+        memset(topk->slots, 0, 2 * topk->capacity * sizeof(*topk->slots));
+        fill_slots(topk);
+    }
 }
 
 void topk_renumber(struct topk *topk, const uint32_t *numbers)
@@ -169,10 +209,7 @@ void topk_renumber(struct topk *topk, const uint32_t *numbers)
     for (size_t i = 0; i < topk->count; i++)
         for (size_t name = 0; name < KEY_NAME_COUNT; name++)
             topk->rows[i].key.names[name] = numbers[topk->rows[i].key.names[name]];
-    if (topk->slots) {
-        memset(topk->slots, 0, 2 * topk->capacity * sizeof(*topk->slots));
-        fill_slots(topk);
-    }
+    topk_reindex(topk);
 }
 
 void topk_free(struct topk *topk)

@@ -1,6 +1,7 @@
 /*
- * A bounded table of the heaviest keys. When it is full, the lighter half goes. A row's true weight
- * is at least `weight`, and at most topk_error() more. A key without a row weighs at most `floor`.
+ * A bounded table of the heaviest keys. When it is full, the lighter half goes, apart from each
+ * group's heaviest rows. A row's true weight is at least `weight`, and at most topk_error() more. A
+ * key without a row weighs at most `floor`.
  */
 #pragma once
 
@@ -59,10 +60,12 @@ struct topk_row *topk_add(struct topk *topk, const struct topk_key *key,
 void topk_row_note_offset(struct topk_row *row, uint64_t code_offset);
 double topk_error(const struct topk *topk, const struct topk_row *row);
 
+/* Call it after changing keys, none of which may have become another's. */
+void topk_reindex(struct topk *topk);
 /* Gives each name the number `numbers[old]`. */
 void topk_renumber(struct topk *topk, const uint32_t *numbers);
 
 /* Sorts the rows, the heaviest first, and keeps that many. Nothing can be found or added later. */
 void topk_seal(struct topk *topk, size_t kept);
-size_t topk_bytes(const struct topk *topk);
+
 void topk_free(struct topk *topk);

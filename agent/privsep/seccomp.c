@@ -75,6 +75,12 @@ static const struct allowance for_code_parent[] = {
     {"prctl", 0, EQUAL_TO(PR_SET_NO_NEW_PRIVS)},
 };
 
+static const struct allowance for_writer[] = {
+    {"openat writev fsync fdatasync ftruncate ftruncate64 fchmod flock mkdir mkdirat unlinkat "
+     "getdents64 fcntl",
+     ANYHOW},
+};
+
 static const struct allowance for_agent[] = {
     READS_FILES,
     {"write writev readv fcntl dup stat lstat statfs getdents64 readlink readlinkat getcwd "
@@ -167,4 +173,9 @@ int seccomp_confine_reader(void)
 int seccomp_confine_code_parent(void)
 {
     return load(for_code_parent, ARRAY_LENGTH(for_code_parent));
+}
+
+int seccomp_confine_writer(void)
+{
+    return load(for_writer, ARRAY_LENGTH(for_writer));
 }

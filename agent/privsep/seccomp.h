@@ -14,3 +14,5 @@ int seccomp_confine_code_opener(void);
 int seccomp_confine_reader(void);
 /* It can also fork, and confine and kill what it forks. */
 int seccomp_confine_code_parent(void);
+/* It can write and remove files, but open no socket and start nothing. */
+int seccomp_confine_writer(void);

@@ -10,7 +10,7 @@
 
 struct weighed {
     double weight;
-    const char *label;
+    const struct group_name *name;
 };
 
 static int by_weight(const void *left, const void *right)
@@ -31,7 +31,7 @@ void groups_write_text(const struct summary *summary, const struct sampler_summa
     out->failed |= !rows;
     for (size_t i = 0; rows && i < count; i++) {
         rows[i] = (struct weighed){group_counts_weight(&sampler->groups[i], &sampler->info),
-                                   summary->groups[i]->label};
+                                   summary->groups[i]};
         total += rows[i].weight;
     }
     if (rows && total > 0) {
@@ -40,7 +40,12 @@ void groups_write_text(const struct summary *summary, const struct sampler_summa
                       sampler_measures(&sampler->info, MEASURES_LATENCY) ? "load cycles"
                                                                          : "events");
     }
-    for (size_t i = 0; rows && i < count && i < SHOWN_GROUPS && rows[i].weight > 0; i++)
-        TABLE_ROW(out, &table, figure_percent(rows[i].weight / total).text, rows[i].label);
+    for (size_t i = 0; rows && i < count && i < SHOWN_GROUPS && rows[i].weight > 0; i++) {
+        char room[GROUP_TITLE_SIZE];
+        const char *title = group_name_title(rows[i].name, room);
+
+        TABLE_ROW(out, &table, figure_percent(rows[i].weight / total).text,
+                  title ? title : rows[i].name->label);
+    }
     free(rows);
 }

@@ -9,7 +9,7 @@
 
 #define COLUMNS_PER_BLOCK 4 /* so that it fits in 80 columns */
 
-static const struct table table = {COLUMNS({"", -13}, {"", 15}), .start = "  "};
+static const struct table table = {COLUMNS({"", -15}, {"", 14}), .start = "  "};
 
 struct matrix {
     const struct sampler_summary *sampler;
@@ -22,7 +22,7 @@ static struct figure node_name(const struct matrix *matrix, const char *side, ui
     char id[ID_WORD_SIZE];
     struct figure name;
 
-    snprintf(name.text, sizeof(name.text), "%s %s", side,
+    snprintf(name.text, sizeof(name.text), "%s%s", side,
              id_word(matrix->topology->nodes[node].id, id));
     return name;
 }
@@ -44,7 +44,7 @@ static void write_block(const struct matrix *matrix, const uint16_t *columns, si
     for (size_t i = 0; i <= count; i++)
         cells[i] = figures[i].text;
     for (size_t i = 0; i < count; i++)
-        figures[1 + i] = node_name(matrix, "mem", columns[i]);
+        figures[1 + i] = node_name(matrix, "from node ", columns[i]);
     table_add_row(matrix->out, &table, cells, 1 + count);
 
     for (uint16_t row = 0; row < matrix->topology->node_count; row++) {
@@ -52,7 +52,7 @@ static void write_block(const struct matrix *matrix, const uint16_t *columns, si
 
         if (!(row_loads > 0))
             continue;
-        figures[0] = node_name(matrix, "cpu", row);
+        figures[0] = node_name(matrix, "on node ", row);
         for (size_t i = 0; i < count; i++)
             figures[1 + i] = share_and_mean(
                 numa_figures_of(matrix->sampler, row, columns[i], FIGURES_ALL), row_loads);
@@ -95,6 +95,9 @@ void matrix_write_text(const struct sampler_summary *sampler, const struct topol
     for (size_t first = 0; first < count; first += COLUMNS_PER_BLOCK)
         write_block(&matrix, columns + first,
                     count - first < COLUMNS_PER_BLOCK ? count - first : COLUMNS_PER_BLOCK);
-    buffer_add_text(out, "\nThe same loads, by locality\n");
+    buffer_add_text(
+        out,
+        "  A row is the node that the load ran on, and a column the node whose memory served it.\n"
+        "\nThe same loads, by locality (share, mean cycles)\n");
     write_localities(&matrix, all_loads);
 }

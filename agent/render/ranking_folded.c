@@ -31,7 +31,7 @@ static bool add_row(struct map *weights, const json_t *row)
 
 void ranking_write_folded(const json_t *top, struct buffer *out)
 {
-    double rest = json_number_at(top, "total");
+    double rest = json_number_at(top, "selection_total");
     struct map weights = {0};
     const json_t *row;
     size_t i;
@@ -42,7 +42,7 @@ void ranking_write_folded(const json_t *top, struct buffer *out)
         buffer_printf(out, "%s %.0f\n", map_key(weight), *weight);
         rest -= *weight;
     }
-    if (rest > 1e-9 * json_number_at(top, "total"))
+    if (rest > 1e-9 * json_number_at(top, "selection_total"))
         buffer_printf(out, "[other] %.0f\n", rest);
     map_free(&weights);
 }

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 
 #include "agent/analysis/sharing.h"
-#include "agent/base/clock.h"
 #include "agent/base/figures.h"
 #include "agent/model/frames.h"
 #include "agent/model/labels.h"
+#include "agent/render/provenance.h"
 
 #define MAX_ACCESSES_PER_LINE 32
 /* A caveat of less is not worth a line. */
@@ -101,6 +101,10 @@ static json_t *warnings_json(const struct ranking *ranking, enum rank_by by)
         warnings = warn(
             warnings, ranking->sampler->rankings.unnamed / ranking->total, "the host's weight",
             "the names are still being found, so it is in no row yet; ask again within a minute");
+    if (by == BY_STACK && ranking->sampler && !ranking->rows->count && ranking->rows->floor <= 0 &&
+        ranking->selected_total > ranking->sampler->rankings.unnamed)
+        warnings = json_push(
+            warnings, json_string("No call stacks were kept; set attribution.detail.stack_depth."));
     free(weights);
     return warnings;
 }
@@ -154,6 +158,8 @@ static json_t *row_json(const struct topk_row *row, const struct ranking *rankin
     add_to(json, "weight", row->weight);
     add_to(json, "error", topk_error(ranking->rows, row));
     add_to(json, "share", ranking->total > 0 ? row->weight / ranking->total : 0);
+    add_to(json, "selection_share",
+           ranking->selected_total > 0 ? row->weight / ranking->selected_total : 0);
     for (size_t i = 0; i < row->parts.count; i++) {
         const struct topk_part *part = &row->parts.slots[i];
 
@@ -202,25 +208,25 @@ static json_t *line_json(const struct topk_row *row, const struct cache_lines *l
             list = json_push(list, access_json(&accesses->rows[i], &lines->accesses));
     if (query->shows_addresses && row->address)
         json = json_put(json, "address", json_sprintf("0x%" PRIx64, row->address));
-    if (query->shows_addresses && !(row->key.line & LINE_IS_VIRTUAL))
-        json = json_put(json, "physical_address",
-                        json_sprintf("0x%" PRIx64, row->key.line * CACHE_LINE_BYTES));
+    if (query->shows_addresses && !(row->key.line & LINE_IS_OPAQUE))
+        json = json_put(
+            json, "physical_address",
+            json_sprintf("0x%" PRIx64, (row->key.line & LINE_NUMBER_MASK) * CACHE_LINE_BYTES));
     json = json_put(json, "sharing", json_string(sharing_names[sharing_of(lines, row)]));
     return json_put(json, "accesses", list);
 }
 
-/* Takes over `rows`. */
-static json_t *answer_json(const struct ranking *ranking, const struct rank_query *query,
-                           json_t *rows)
+/* Takes over `rows` and `warnings`. */
+static json_t *answer_json(const struct summary *summary, const struct ranking *ranking,
+                           const struct rank_query *query, json_t *rows, json_t *warnings)
 {
-    char start[CLOCK_TEXT_SIZE], end[CLOCK_TEXT_SIZE];
+    json_t *answer = json_pack("{ss ss? ss sf sf sf so}", "by", rank_by_names[query->by], "sampler",
+                               ranking->sampler ? ranking->sampler->info.name : NULL, "weight",
+                               ranking->is_in_cycles ? "load_cycles" : "events", "total",
+                               ranking->total, "selection_total", ranking->selected_total, "floor",
+                               ranking->rows->floor, "warnings", warnings);
 
-    return json_pack("{ss ss ss ss? ss sf sf so}", "by", rank_by_names[query->by], "start",
-                     clock_format(ranking->start_wall_ns, start), "end",
-                     clock_format(ranking->end_wall_ns, end), "sampler",
-                     ranking->sampler ? ranking->sampler->info.name : NULL, "weight",
-                     ranking->is_in_cycles ? "load_cycles" : "events", "total", ranking->total,
-                     "floor", ranking->rows->floor, "rows", rows);
+    return json_put(provenance_add(answer, summary, ranking->sampler, query), "rows", rows);
 }
 
 static json_t *lines_json(const struct summary *summary, const struct rank_query *query)
@@ -233,8 +239,8 @@ static json_t *lines_json(const struct summary *summary, const struct rank_query
         if (cache_lines_is_selected(&lines, &lines.lines.rows->rows[i]))
             rows = json_push(rows, line_json(&lines.lines.rows->rows[i], &lines, query));
 
-    json_t *answer = json_put(answer_json(&lines.lines, query, rows), "warnings",
-                              rows ? warnings_json(&lines.accesses, query->by) : NULL);
+    json_t *answer = answer_json(summary, &lines.lines, query, rows,
+                                 rows ? warnings_json(&lines.accesses, query->by) : NULL);
 
     cache_lines_free(&lines);
     return answer;
@@ -259,8 +265,8 @@ json_t *ranking_json(const struct summary *summary, const struct rank_query *que
         rows = json_push(rows, row);
     }
 
-    json_t *answer = json_put(answer_json(&ranking, query, rows), "warnings",
-                              warnings_json(&ranking, query->by));
+    json_t *answer =
+        answer_json(summary, &ranking, query, rows, warnings_json(&ranking, query->by));
 
     ranking_free(&ranking);
     return answer;

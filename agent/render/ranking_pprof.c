@@ -265,11 +265,15 @@ void ranking_write_pprof(const struct summary *summary, const struct selection *
 {
     static const char *const others[KEY_NAME_COUNT] = {
         [KEY_GROUP] = "[other]", [KEY_PROCESS] = "[other]"};
+    int64_t comments[NOTES_MAX_WARNINGS];
     struct ranking ranking;
     struct writer writer = {.profile = PPROF__PROFILE__INIT, .ranking = &ranking};
 
     out->failed |= !ranking_of_tables(&ranking, summary, selection, profile_tables(selection));
     write_header(&writer);
+    writer.profile.comments = comments;
+    for (size_t i = 0; i < summary->notes.warning_count; i++)
+        comments[writer.profile.n_comments++] = add_string(&writer, summary->notes.warnings[i]);
     out->failed |= !profile_walk(&ranking, selection, add_row, &writer);
     /* So that each share is one of the whole. */
     if (!selection_picks_tenants(selection) && selection->cpu_node == ANY_NODE &&

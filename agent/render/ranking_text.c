@@ -3,6 +3,7 @@
 #include "agent/analysis/sampler_figures.h"
 #include "agent/base/figures.h"
 #include "agent/base/table.h"
+#include "agent/render/provenance.h"
 #include "agent/render/ranking_text.h"
 
 #define SHOWN_ACCESSES 6
@@ -25,7 +26,8 @@ void ranking_add_columns(const json_t *top, const json_t *row, struct buffer *ou
         .end = " "};
     double loads_with_hitm = loads - json_number_value(json_object_get(row, "loads_without_hitm"));
     const struct figure figures[] = {
-        figure_percent(json_number_at(row, "share")),
+        figure_percent(json_number_at(
+            row, json_object_get(row, "selection_share") ? "selection_share" : "share")),
         figure_count(json_number_at(row, "samples")),
         figure_count(ratio_of(json_number_at(row, "weight"), loads)),
         figure_percent(ratio_of(dram, loads)),
@@ -148,13 +150,24 @@ static void add_accesses(const json_t *accesses, struct buffer *out)
                       json_array_size(accesses) - shown[0] - shown[1]);
 }
 
-void ranking_write_warnings(const json_t *top, const char *prefix, struct buffer *out)
+static void add_legend(const json_t *top, struct buffer *out)
 {
-    const json_t *warning;
-    size_t i;
+    double selected =
+        ratio_of(json_number_at(top, "selection_total"), json_number_at(top, "total"));
+    bool is_in_cycles = strcmp(json_text_at(top, "weight"), "load_cycles") == 0;
+    const char *weight = is_in_cycles ? "cycles that loads waited" : "sampled events";
 
-    json_array_foreach (json_object_get(top, "warnings"), i, warning)
-        buffer_printf(out, "%s%s\n", prefix, json_string_value(warning));
+    if (selected < 1 - 1e-9)
+        buffer_printf(out, "\nshare: of the %s in the selection, which has %s of all.\n", weight,
+                      figure_percent(selected).text);
+    else
+        buffer_printf(out, "\nshare: of all %s.\n", weight);
+    if (is_in_cycles)
+        buffer_add_text(
+            out, "mean: cycles for each timed load. DRAM: of those loads, the share that memory "
+                 "served.\n"
+                 "remote: of the DRAM loads, the share that another node served.\n"
+                 "HITM: the share of loads that found the line modified in another cache.\n");
 }
 
 void ranking_write_text(const json_t *top, struct buffer *out)
@@ -163,8 +176,10 @@ void ranking_write_text(const json_t *top, struct buffer *out)
     double error = 0;
     size_t i;
 
+    provenance_write_heading(top, out);
     if (!json_array_size(rows)) {
         buffer_printf(out, "There is no %s to rank.\n", json_text_at(top, "by"));
+        provenance_write_warnings(top, "", out);
         return;
     }
     buffer_printf(out, "== %s: %s by %s ==\n", json_text_at(top, "sampler"),
@@ -183,10 +198,11 @@ void ranking_write_text(const json_t *top, struct buffer *out)
             buffer_printf(out, INDENT "called by %s\n",
                           json_string_value(json_array_get(json_object_get(row, "stack"), j)));
     }
+    add_legend(top, out);
     if (json_array_size(json_object_get(top, "warnings")))
         buffer_add_text(out, "\n");
-    ranking_write_warnings(top, "", out);
+    provenance_write_warnings(top, "", out);
     if (error > 0)
         buffer_printf(out, "\nThe table was full: a share may be up to %s higher.\n",
-                      figure_percent(error / json_number_at(top, "total")).text);
+                      figure_percent(error / json_number_at(top, "selection_total")).text);
 }

@@ -5,8 +5,6 @@
 
 void ranking_write_text(const json_t *top, struct buffer *out);
 
-/* Parts of a line. With a NULL row, the columns' headings. */
-void ranking_write_warnings(const json_t *top, const char *prefix, struct buffer *out);
 void ranking_add_columns(const json_t *top, const json_t *row, struct buffer *out);
 void ranking_add_name(const json_t *row, struct buffer *out);
 void ranking_add_access(const json_t *access, struct buffer *out);

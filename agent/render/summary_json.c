@@ -2,8 +2,10 @@
 
 #include <math.h>
 
+#include "agent/analysis/main_sampler.h"
 #include "agent/analysis/sampler_figures.h"
 #include "agent/render/metrics/walk.h"
+#include "agent/render/provenance.h"
 
 static json_t *count_json(count_t count)
 {
@@ -82,4 +84,22 @@ json_t *summary_add_json(json_t *object, const struct metrics_input *input)
         samplers = json_push(samplers, sampler_json(&input->summary->samplers[i]));
     walk_series(input, add_series, &metrics);
     return json_put(json_put(object, "samplers", samplers), "metrics", metrics);
+}
+
+json_t *summary_provenance(const struct summary *summary, const struct rank_query *query)
+{
+    const struct sampler_summary *sampler = main_sampler(summary);
+
+    return provenance_add(json_object(), summary,
+                          sampler || !summary->sampler_count ? sampler : summary->samplers, query);
+}
+
+json_t *summary_json(const struct summary *summary, const struct rank_query *query)
+{
+    json_t *answer = summary_add_json(summary_provenance(summary, query),
+                                      &(struct metrics_input){.summary = summary});
+
+    /* Their figures are by node, and would all read 0. */
+    return selection_picks_tenants(&query->selection) ? json_put(answer, "samplers", json_array())
+                                                      : answer;
 }

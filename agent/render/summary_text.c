@@ -196,6 +196,8 @@ void summary_write_samplers(const struct summary *summary, struct buffer *out)
     if (summary_has_memory_samples(summary))
         buffer_add_text(
             out,
-            "\nShares are estimates, and +/- is their 95% sampling error. Percentiles come from\n"
-            "buckets 9% wide. HITM is the share that found the line modified in another cache.\n");
+            "\nShares are estimates, and +/- is their 95% sampling error. Mean, p50 and p99 are\n"
+            "latencies, the last two from buckets 9% wide. \"Of cycles\" is the source's part of\n"
+            "all the cycles that loads waited. HITM is the share that found the line modified\n"
+            "in another cache.\n");
 }

@@ -5,7 +5,7 @@
 #include "agent/net/listen.h"
 #include "agent/serve/output_context.h"
 
-/* `state` starts as `state_size` zeros, and does not move. Only `check` may be NULL. */
+/* `state` starts as `state_size` zeros, and does not move. The first two may be NULL. */
 struct output {
     const char *name;
     size_t state_size;

@@ -1,5 +1,7 @@
 #include "agent/serve/output_context.h"
 
+#include <math.h>
+
 #include "agent/base/clock.h"
 #include "agent/base/log_queue.h"
 
@@ -33,12 +35,16 @@ struct metrics_input agent_metrics_input(const struct output_context *context,
                                          struct agent_figures *agent)
 {
     const struct agent_counters *counters = context->counters;
+    const struct storage_state *storage = context->storage;
     struct publisher_range range = publisher_range(context->publisher);
 
     *agent = (struct agent_figures){
         .windows = (double)snapshot->sequence,
         .history_seconds = (double)range.held_ns / NS_PER_SECOND,
         .history_bytes = (double)range.bytes,
+        .storage_bytes = storage->has_lock ? (double)storage->bytes : NAN,
+        .storage_oldest_seconds =
+            storage->oldest_wall_ns ? (double)storage->oldest_wall_ns / NS_PER_SECOND : NAN,
         .reload_successful = !counters->reload_failed,
         .streams = counters->streams,
         .streams_refused = (double)counters->streams_refused,

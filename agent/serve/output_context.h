@@ -5,6 +5,7 @@
 #include "agent/render/metrics/metrics.h"
 #include "agent/store/minutes.h"
 #include "agent/store/publisher.h"
+#include "agent/store/storage_state.h"
 #include "config/config_ref.h"
 
 /* What the agent counts about itself. Any thread may change these. */
@@ -24,7 +25,9 @@ struct output_context {
     const struct config *first_config; /* only for the keys that need a restart */
     struct current_config *current_config;
     struct publisher *publisher;
-    struct minutes *minutes; /* NULL without cgroups and detail */
+    struct minutes *minutes;
+    const struct storage_state *storage;
+    const char *control_socket; /* NULL for none, as in a replay unless a flag names one */
     struct agent_counters *counters;
     struct auth *auth; /* NULL without --web.config.file */
     int stop_fd;       /* it becomes readable when the outputs are to end */

@@ -1,21 +1,24 @@
 #include "agent/store/minutes.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 
+#include "agent/store/addresses.h"
 #include "collectors/base/array.h"
 
-#define SEALED_ROWS 512
-#define FEWEST_ROWS 8
 #define MAX_CAPTURES 8
 #define CAPTURE_LAPSES_NS (10 * NS_PER_SECOND)
 #define COMPACT_FROM_BYTES ((size_t)256 * 1024)
+/* A window that starts this soon after a whole minute has only had a late tick. */
+#define LATE_TICK_NS (100 * NS_PER_MS)
 
-struct minute {
-    atomic_uint references;
-    struct summary summary;
-    size_t bytes, longest_table; /* once it is sealed */
+struct sealed_minute {
+    uint64_t id;
+    int64_t end_ns; /* monotonic, so that a step of the clock expires nothing */
+    struct frame *halves[HALF_COUNT];
 };
 
 struct capture {
@@ -26,61 +29,56 @@ struct capture {
 
 struct minutes {
     pthread_mutex_t lock;
-    int64_t retention_ns;
-    size_t max_bytes, row_limit;
-    struct summary open; /* without a span while there is none */
+    const struct host_info *host;
+    size_t row_limit;
+    bool has_detail;
+    struct minutes_limits limits;
+    struct address_secret secret;
+    int news;
+
+    bool is_open;
+    struct summary open;
+    uint64_t open_id;
+    struct rank_time open_time; /* the latest */
     size_t compacted_bytes;
-    struct minute **sealed; /* the oldest first */
-    size_t count;
+    struct sealed_minute *sealed; /* the oldest first */
+    size_t count, bytes;
+
     struct capture captures[MAX_CAPTURES];
     size_t capture_count;
     uint64_t last_capture;
 };
 
-static void minute_unref(struct minute *minute)
+struct minutes *minutes_new(const struct host_info *host, size_t row_limit, bool has_detail)
 {
-    if (minute && atomic_fetch_sub(&minute->references, 1) == 1) {
-        summary_free(&minute->summary);
-        free(minute);
-    }
-}
+    struct minutes *minutes = malloc(sizeof(*minutes));
+    struct address_secret ids;
 
-/* A sealed copy with at most so many rows in each table, or NULL. */
-static struct minute *minute_new(const struct summary *summary, size_t kept_rows)
-{
-    struct minute *minute = calloc(1, sizeof(*minute));
-
-    if (!minute)
+    if (!minutes)
         return NULL;
-    minute->references = 1;
-    if (summary_merge(&minute->summary, summary)) {
-        minute_unref(minute);
+    *minutes = (struct minutes){PTHREAD_MUTEX_INITIALIZER, host, row_limit, has_detail, .news = -1};
+    if (!address_secret_make(&minutes->secret) || !address_secret_make(&ids)) {
+        free(minutes);
         return NULL;
     }
-    minute->longest_table = summary_seal(&minute->summary, kept_rows);
-    minute->bytes = summary_ranking_bytes(&minute->summary);
-    return minute;
-}
-
-struct minutes *minutes_new(int64_t retention_ns, size_t max_bytes, size_t row_limit)
-{
-    struct minutes *minutes = calloc(1, sizeof(*minutes));
-
-    if (minutes) {
-        pthread_mutex_init(&minutes->lock, NULL);
-        minutes->retention_ns = retention_ns;
-        minutes->max_bytes = max_bytes;
-        minutes->row_limit = row_limit;
-    }
+    minutes->open_id = ids.words[0] >> 1;
     return minutes;
 }
 
-void minutes_set_limits(struct minutes *minutes, int64_t retention_ns, size_t max_bytes)
+void minutes_set_limits(struct minutes *minutes, struct minutes_limits limits)
 {
     pthread_mutex_lock(&minutes->lock);
-    minutes->retention_ns = retention_ns;
-    minutes->max_bytes = max_bytes;
+    minutes->limits = limits;
     pthread_mutex_unlock(&minutes->lock);
+}
+
+static void drop_oldest(struct minutes *minutes)
+{
+    for (size_t half = 0; half < HALF_COUNT; half++) {
+        minutes->bytes -= minutes->sealed->halves[half] ? minutes->sealed->halves[half]->size : 0;
+        frame_unref(minutes->sealed->halves[half]);
+    }
+    memmove(minutes->sealed, minutes->sealed + 1, --minutes->count * sizeof(*minutes->sealed));
 }
 
 void minutes_free(struct minutes *minutes)
@@ -88,49 +86,13 @@ void minutes_free(struct minutes *minutes)
     if (!minutes)
         return;
     while (minutes->count)
-        minute_unref(minutes->sealed[--minutes->count]);
+        drop_oldest(minutes);
     free(minutes->sealed);
     summary_free(&minutes->open);
     for (size_t i = 0; i < MAX_CAPTURES; i++)
         summary_free(&minutes->captures[i].summary);
     pthread_mutex_destroy(&minutes->lock);
     free(minutes);
-}
-
-static void drop(struct minutes *minutes, size_t index)
-{
-    minute_unref(minutes->sealed[index]);
-    memmove(&minutes->sealed[index], &minutes->sealed[index + 1],
-            (--minutes->count - index) * sizeof(struct minute *));
-}
-
-/* Old minutes lose their small rows before any minute goes. */
-static void keep_to_size(struct minutes *minutes)
-{
-    size_t bytes = 0;
-
-    for (size_t i = 0; i < minutes->count; i++)
-        bytes += minutes->sealed[i]->bytes;
-
-    for (size_t i = 0; bytes > minutes->max_bytes && i < minutes->count; i++) {
-        struct minute *full = minutes->sealed[i];
-
-        while (bytes > minutes->max_bytes && full->longest_table > FEWEST_ROWS) {
-            size_t half = full->longest_table / 2;
-            struct minute *thin =
-                minute_new(&full->summary, half > FEWEST_ROWS ? half : FEWEST_ROWS);
-
-            if (!thin)
-                break;
-            bytes -= full->bytes - thin->bytes;
-            minute_unref(full);
-            full = minutes->sealed[i] = thin;
-        }
-    }
-    while (bytes > minutes->max_bytes && minutes->count) {
-        bytes -= minutes->sealed[0]->bytes;
-        drop(minutes, 0);
-    }
 }
 
 static int64_t minute_of(struct rank_time time)
@@ -143,22 +105,83 @@ bool rank_times_share_minute(struct rank_time a, struct rank_time b)
     return minute_of(a) == minute_of(b);
 }
 
-/* Without the memory to keep it, the open one is lost. */
-static void seal_if_over(struct minutes *minutes, struct rank_time time)
+static struct summary_head open_head(const struct minutes *minutes)
 {
-    if (!minutes->open.end_wall_ns || minutes->open.start_wall_ns == minute_of(time))
-        return;
+    return (struct summary_head){.id = minutes->open_id,
+                                 .has_detail = minutes->has_detail,
+                                 .has_addresses = minutes->limits.keeps_addresses};
+}
 
-    struct minute *minute = minute_new(&minutes->open, SEALED_ROWS);
-    struct minute **added = minute ? ARRAY_APPEND(minutes->sealed, minutes->count) : NULL;
+/* Makes the open minute, or a copy of it, fit to leave. False if there is no memory. */
+static bool finish(const struct minutes *minutes, struct summary *minute)
+{
+    summary_clip(minute, minute_of(minutes->open_time),
+                 minute_of(minutes->open_time) + NS_PER_MINUTE);
+    if (minutes->limits.keeps_addresses)
+        addresses_mark(minute, &minutes->secret);
+    return minutes->limits.keeps_addresses || addresses_hide(minute, &minutes->secret);
+}
 
-    if (added)
-        *added = minute;
-    else
-        minute_unref(minute);
+static struct frame *encode(const struct minutes *minutes, enum summary_half half)
+{
+    struct buffer bytes = {0};
+
+    summary_frame_add(&bytes, &minutes->open, half, open_head(minutes));
+
+    struct frame *frame =
+        bytes.failed ? NULL
+                     : frame_of_bytes(FRAME_FLAG_COMPRESSED, bytes.bytes + FRAME_HEADER_SIZE,
+                                      bytes.size - FRAME_HEADER_SIZE);
+
+    buffer_free(&bytes);
+    return frame;
+}
+
+static void discard_open(struct minutes *minutes)
+{
     summary_free(&minutes->open);
+    minutes->is_open = false;
     minutes->compacted_bytes = 0;
-    keep_to_size(minutes);
+}
+
+/* Without the memory to keep it, it is lost, as the coverage then shows. */
+static void seal(struct minutes *minutes)
+{
+    if (!minutes->is_open)
+        return;
+    summary_seal(&minutes->open);
+
+    struct frame *counts = finish(minutes, &minutes->open) ? encode(minutes, HALF_COUNTS) : NULL;
+    struct sealed_minute *added = counts ? ARRAY_APPEND(minutes->sealed, minutes->count) : NULL;
+
+    if (added) {
+        struct frame *detail = minutes->has_detail ? encode(minutes, HALF_DETAIL) : NULL;
+
+        *added = (struct sealed_minute){
+            minutes->open_id, minutes->open_time.monotonic_ns, {counts, detail}};
+        minutes->bytes += counts->size + (detail ? detail->size : 0);
+    } else {
+        frame_unref(counts);
+    }
+    discard_open(minutes);
+    while (minutes->count > 1 && minutes->bytes > minutes->limits.max_bytes)
+        drop_oldest(minutes);
+    if (minutes->news >= 0)
+        eventfd_write(minutes->news, 1);
+}
+
+static void open_minute_of(struct minutes *minutes, struct rank_time time)
+{
+    if (!rank_times_share_minute(minutes->open_time, time))
+        seal(minutes);
+    minutes->open_time = time;
+    if (minutes->is_open)
+        return;
+    minutes->is_open = true;
+    minutes->open_id++;
+    minutes->open = (struct summary){*minutes->host, .row_limit = minutes->row_limit};
+    if (time.wall_ns)
+        summary_add_span(&minutes->open, time.wall_ns, time.wall_ns + 1);
 }
 
 /* With `samples` NULL, the weight is lost. */
@@ -183,11 +206,7 @@ static bool add(struct minutes *minutes, struct rank_time time, const struct sam
                 const struct ranked_samples *samples, unsigned tables, double lost_weight)
 {
     pthread_mutex_lock(&minutes->lock);
-    seal_if_over(minutes, time);
-    if (!minutes->open.end_wall_ns) {
-        minutes->open.row_limit = minutes->row_limit;
-        summary_add_span(&minutes->open, minute_of(time), minute_of(time) + NS_PER_MINUTE);
-    }
+    open_minute_of(minutes, time);
 
     bool is_contended = add_to(&minutes->open, info, samples, tables, lost_weight);
 
@@ -214,6 +233,28 @@ void minutes_lose(struct minutes *minutes, struct rank_time time, const struct s
     add(minutes, time, info, NULL, 0, weight);
 }
 
+static void round_start(int64_t *start_wall_ns)
+{
+    if (*start_wall_ns % NS_PER_MINUTE < LATE_TICK_NS)
+        *start_wall_ns -= *start_wall_ns % NS_PER_MINUTE;
+}
+
+void minutes_add_window(struct minutes *minutes, struct rank_time time,
+                        const struct summary *window)
+{
+    struct summary *open = &minutes->open;
+
+    pthread_mutex_lock(&minutes->lock);
+    open_minute_of(minutes, time);
+    /* Half of a window would make the groups disagree with the nodes. */
+    if (summary_merge(open, window))
+        discard_open(minutes);
+    round_start(&open->start_wall_ns);
+    for (size_t i = 0; i < open->sampler_count; i++)
+        round_start(&open->samplers[i].start_wall_ns);
+    pthread_mutex_unlock(&minutes->lock);
+}
+
 static void end_capture(struct minutes *minutes, struct capture *capture)
 {
     minutes->capture_count -= capture->id != 0;
@@ -228,10 +269,11 @@ void minutes_tidy(struct minutes *minutes, struct rank_time time)
         if (time.monotonic_ns > minutes->captures[i].end_ns + CAPTURE_LAPSES_NS)
             end_capture(minutes, &minutes->captures[i]);
 
-    seal_if_over(minutes, time);
-    for (size_t i = minutes->count; i--;)
-        if (minutes->sealed[i]->summary.end_wall_ns < time.wall_ns - minutes->retention_ns)
-            drop(minutes, i);
+    if (!rank_times_share_minute(minutes->open_time, time))
+        seal(minutes);
+    while (minutes->count &&
+           minutes->sealed->end_ns < time.monotonic_ns - minutes->limits.retention_ns)
+        drop_oldest(minutes);
 
     if (minutes->open.names.text_bytes > 2 * minutes->compacted_bytes + COMPACT_FROM_BYTES) {
         summary_compact_names(&minutes->open);
@@ -240,40 +282,68 @@ void minutes_tidy(struct minutes *minutes, struct rank_time time)
     pthread_mutex_unlock(&minutes->lock);
 }
 
-bool minutes_sum(struct minutes *minutes, const struct selection *selection, struct summary *sum)
+void minutes_seal(struct minutes *minutes)
 {
-    struct summary open = {0};
-    size_t count = 0;
-
     pthread_mutex_lock(&minutes->lock);
-    struct minute **held = calloc(minutes->count + 1, sizeof(struct minute *));
-    bool is_whole = held && summary_merge_selected(&open, &minutes->open, selection) == 0;
-
-    for (; is_whole && count < minutes->count; count++) {
-        held[count] = minutes->sealed[count];
-        atomic_fetch_add(&held[count]->references, 1);
-    }
+    seal(minutes);
     pthread_mutex_unlock(&minutes->lock);
+}
 
-    for (size_t i = 0; i < count; i++) {
-        is_whole = is_whole && summary_merge_selected(sum, &held[i]->summary, selection) == 0;
-        minute_unref(held[i]);
-    }
-    is_whole = is_whole && summary_merge(sum, &open) == 0;
-    summary_free(&open);
-    free(held);
+bool minutes_sum_open(struct minutes *minutes, struct summary *sum)
+{
+    pthread_mutex_lock(&minutes->lock);
+    bool is_whole = summary_merge(sum, &minutes->open) == 0;
+
+    pthread_mutex_unlock(&minutes->lock);
     return is_whole;
 }
 
-bool minutes_oldest(struct minutes *minutes, int64_t *start_wall_ns)
+int minutes_lend(struct minutes *minutes, struct history *history, unsigned tables)
+{
+    struct selection selection = SELECT_ALL;
+    struct summary open = {0};
+
+    selection.tables = tables;
+    pthread_mutex_lock(&minutes->lock);
+    int err = summary_merge_selected(&open, &minutes->open, &selection);
+
+    if (!err && !finish(minutes, &open))
+        err = -ENOMEM;
+    if (!err && minutes->is_open)
+        history_add_open_minute(history, &open, open_head(minutes));
+    for (size_t i = 0; i < minutes->count; i++)
+        for (size_t half = 0; !err && half < HALF_COUNT && minutes->sealed[i].halves[half]; half++)
+            err = history_add_frame(history, minutes->sealed[i].halves[half]);
+    pthread_mutex_unlock(&minutes->lock);
+    summary_free(&open);
+    return err;
+}
+
+void minutes_notify(struct minutes *minutes, int fd)
 {
     pthread_mutex_lock(&minutes->lock);
-    const struct summary *oldest = minutes->count ? &minutes->sealed[0]->summary : &minutes->open;
-    bool has_any = oldest->end_wall_ns != 0;
-
-    *start_wall_ns = oldest->start_wall_ns;
+    minutes->news = fd;
     pthread_mutex_unlock(&minutes->lock);
-    return has_any;
+}
+
+uint64_t minutes_copy_oldest(struct minutes *minutes, struct buffer *frames)
+{
+    pthread_mutex_lock(&minutes->lock);
+    uint64_t id = minutes->count ? minutes->sealed->id : 0;
+
+    for (size_t half = 0; id && half < HALF_COUNT && minutes->sealed->halves[half]; half++)
+        buffer_add(frames, minutes->sealed->halves[half]->bytes,
+                   minutes->sealed->halves[half]->size);
+    pthread_mutex_unlock(&minutes->lock);
+    return id;
+}
+
+void minutes_forget(struct minutes *minutes, uint64_t id)
+{
+    pthread_mutex_lock(&minutes->lock);
+    if (minutes->count && minutes->sealed->id == id)
+        drop_oldest(minutes);
+    pthread_mutex_unlock(&minutes->lock);
 }
 
 /* With an id of 0, a free place. NULL if there is none. */

@@ -8,6 +8,7 @@
 void rankings_encode(struct arena *arena, Ibs__V1__SamplerSummary *to,
                      const struct rankings *rankings);
 
-/* Into empty rankings that have no limit. Returns 0, -ENOMEM or -EBADMSG. */
+/* The tables whose bits are set, into empty ones without a limit. Returns 0, -ENOMEM or -EBADMSG.
+ */
 int rankings_decode(struct rankings *rankings, const Ibs__V1__SamplerSummary *from,
-                    size_t name_count);
+                    size_t name_count, unsigned tables);

@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "agent/base/message.h"
+#include "agent/model/window_time.h"
 #include "agent/wire/host.h"
+#include "agent/wire/summary_frame.h"
 #include "agent/wire/window_decode.h"
 #include "collectors/base/array.h"
 
@@ -33,14 +35,33 @@ bool saved_stream_recognise(const uint8_t *start, size_t size)
                                              start[FRAME_HEADER_SIZE] == HOST_TAG);
 }
 
-static int check_version(struct saved_reader *reader, const uint8_t *frame, size_t size)
+void saved_stream_header(uint8_t header[SAVED_HEADER_SIZE], int version)
+{
+    static const char text[] = "\x80\0\0\0\x0f" SAVED_STREAM_KEY "0\r\n";
+
+    memcpy(header, text, SAVED_HEADER_SIZE);
+    header[FRAME_HEADER_SIZE + strlen(SAVED_STREAM_KEY)] += (uint8_t)version;
+}
+
+long saved_stream_version(const uint8_t *start, size_t size)
 {
     size_t at = FRAME_HEADER_SIZE + strlen(SAVED_STREAM_KEY);
     char digits[12] = "";
 
-    memcpy(digits, frame + at, size - at < sizeof(digits) ? size - at : sizeof(digits) - 1);
-    reader->version = strtol(digits, NULL, 10);
-    return reader->version == SAVED_STREAM_VERSION ? 0 : -EPROTO;
+    if (!is_version_frame(start, size))
+        return 0;
+    memcpy(digits, start + at, size - at < sizeof(digits) ? size - at : sizeof(digits) - 1);
+    return strtol(digits, NULL, 10);
+}
+
+static int check_version(struct saved_reader *reader, const uint8_t *frame, size_t size)
+{
+    reader->version = saved_stream_version(frame, size);
+    if (reader->version == SAVED_VERSION_SUMMARIES)
+        reader->deframer.limit = SUMMARY_MAX_BYTES;
+    return reader->version == SAVED_VERSION_WINDOWS || reader->version == SAVED_VERSION_SUMMARIES
+               ? 0
+               : -EPROTO;
 }
 
 /* One that no message has described is taken to be on the latest host. */
@@ -64,11 +85,12 @@ static int take_host(struct saved_reader *reader, const Ibs__V1__Host *message)
 
     if (!err)
         err = summary_merge(&reader->facts, &host);
-    if (!err)
+    if (!err && selection_has_host(reader->runs->selection, host.host.name))
         err = summary_merge(reader->sum, &host);
     if (!err) {
         reader->latest_host = host.host;
-        host_info_merge(&reader->runs->hosts, &host.host);
+        if (selection_has_host(reader->runs->selection, host.host.name))
+            host_info_merge(&reader->runs->hosts, &host.host);
         err = find_run(reader, message->run_id, &run);
     }
     summary_free(&host);
@@ -97,6 +119,21 @@ static int claim_window(struct saved_runs *runs, struct saved_run *run, uint64_t
     return 0;
 }
 
+static bool is_wanted(const struct saved_runs *runs, const struct saved_run *run,
+                      const Ibs__V1__Window *window)
+{
+    const struct selection *selection = runs->selection;
+    int64_t end_ns = window_end_ns(window);
+    int64_t wall_ns =
+        end_ns - window_lead_ns(window->duration_nano < INT64_MAX && end_ns >= NS_PER_SECOND
+                                    ? (int64_t)window->duration_nano
+                                    : 0);
+
+    return wall_ns >= selection->start_wall_ns && wall_ns <= selection->end_wall_ns &&
+           selection_has_host(selection, run->host.name) &&
+           !(runs->is_summed_up && runs->is_summed_up(runs->context, run->host.name, wall_ns));
+}
+
 static int take_window(struct saved_reader *reader, const Ibs__V1__Window *window)
 {
     struct saved_run *run;
@@ -109,7 +146,11 @@ static int take_window(struct saved_reader *reader, const Ibs__V1__Window *windo
     if (err)
         return err == -EEXIST ? 0 : err;
     summary_add_span(&reader->facts, window->start_unix_nano, window_end_ns(window));
-    return window_decode(reader->sum, window, &run->host, &reader->runs->pending);
+    span_widen(&reader->runs->oldest_wall_ns, &reader->runs->newest_wall_ns,
+               window->start_unix_nano, window_end_ns(window));
+    return is_wanted(reader->runs, run, window)
+               ? window_decode(reader->sum, window, &run->host, &reader->runs->pending)
+               : 0;
 }
 
 static int take_message(struct saved_reader *reader, const Ibs__V1__StreamMessage *message)
@@ -131,6 +172,8 @@ static int take_frame(void *context, const uint8_t *frame, size_t size)
 
     if (frame[0] == FRAME_FLAG_TRAILERS)
         err = is_version_frame(frame, size) ? check_version(reader, frame, size) : 0;
+    else if (frame[0] == FRAME_FLAG_COMPRESSED && reader->version == SAVED_VERSION_SUMMARIES)
+        err = 0;
     else if (!frame[0] && size > FRAME_HEADER_SIZE)
         err = take_message(reader,
                            message_unpack(&arena, &ibs__v1__stream_message__descriptor,
@@ -142,7 +185,8 @@ static int take_frame(void *context, const uint8_t *frame, size_t size)
 
 int saved_reader_feed(struct saved_reader *reader, const uint8_t *bytes, size_t size)
 {
-    reader->deframer.limit = STREAM_MAX_MESSAGE_BYTES;
+    if (!reader->deframer.limit)
+        reader->deframer.limit = STREAM_MAX_MESSAGE_BYTES;
 
     int err = deframer_feed(&reader->deframer, bytes, size, take_frame, reader);
 

@@ -1,6 +1,6 @@
 /*
  * The file of `watch --output`: a first frame of text that gives the version, then the stream's.
- * The bare frames of /v1/stream are read too.
+ * The bare frames of /v1/stream are read too. This reads the windows, and skips the summaries.
  */
 #pragma once
 
@@ -8,13 +8,23 @@
 #include "agent/wire/groups_decode.h"
 
 #define SAVED_STREAM_KEY "ibs-stream: "
-#define SAVED_STREAM_VERSION 1
+/* The last frame of a page of /v1/history, unless that is the last. */
+#define SAVED_NEXT_PAGE_KEY "ibs-next-page: "
+/* A file has the first version unless it holds summaries. */
+#define SAVED_VERSION_WINDOWS 1
+#define SAVED_VERSION_SUMMARIES 2
+#define SAVED_HEADER_SIZE (FRAME_HEADER_SIZE + sizeof(SAVED_STREAM_KEY "1\r\n") - 1)
 /* Unbroken stretches of one run, over all the files that are added up. */
 #define SAVED_MAX_STRETCHES 16384
 
-/* What is known over all files, so that those which overlap count no window twice. Starts zeroed.
- */
+/* What is known over all files, so that those which overlap count no window twice. */
 struct saved_runs {
+    /* Set these in a zeroed one. The second may be NULL. */
+    const struct selection *selection; /* only its times and hosts count */
+    bool (*is_summed_up)(void *context, const char *host, int64_t wall_ns);
+    void *context;
+
+    int64_t oldest_wall_ns, newest_wall_ns; /* of all windows, selected or not */
     struct map by_id;
     size_t stretch_count;
     struct host_info hosts; /* of all of them */
@@ -35,6 +45,9 @@ struct saved_reader {
 };
 
 bool saved_stream_recognise(const uint8_t *start, size_t size);
+void saved_stream_header(uint8_t header[SAVED_HEADER_SIZE], int version);
+/* From a file's first bytes. 0 if they give none. */
+long saved_stream_version(const uint8_t *start, size_t size);
 
 /*
  * Takes the next bytes. Returns as summary_merge() does; or -E2BIG past the limit, -EPROTO for

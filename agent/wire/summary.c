@@ -43,6 +43,10 @@ static void encode_sampler(struct arena *arena, Ibs__V1__SamplerSummary *to,
     to->dtlb_results = sampler->info.dtlb_results;
     to->needs_address = sampler->info.needs_address;
     to->sees_only_loads = sampler->info.sees_only_loads;
+    to->wanted_nano = sampler->time.wanted_ns;
+    to->sampled_nano = sampler->time.sampled_ns;
+    to->samples = sampler->time.samples;
+    to->lost_samples = sampler->time.lost;
     rankings_encode(arena, to, &sampler->rankings);
 }
 
@@ -56,8 +60,18 @@ static void encode_names(struct arena *arena, Ibs__V1__Summary *to, const struct
     }
 }
 
+static void encode_notes(Ibs__V1__Summary *to, const struct notes *notes)
+{
+    to->warnings = (char **)notes->warnings;
+    to->n_warnings = notes->warning_count;
+    to->oldest_unix_nano = notes->oldest_wall_ns;
+    to->newest_unix_nano = notes->newest_wall_ns;
+    to->matches_nothing = notes->matches_nothing;
+}
+
 void summary_encode(const struct summary *summary, struct buffer *out)
 {
+    Ibs__V1__StreamMessage envelope = IBS__V1__STREAM_MESSAGE__INIT;
     Ibs__V1__Summary message = IBS__V1__SUMMARY__INIT;
     Ibs__V1__Host host = IBS__V1__HOST__INIT;
     struct window_encoder counts;
@@ -76,10 +90,13 @@ void summary_encode(const struct summary *summary, struct buffer *out)
         encode_sampler(&arena, MESSAGE_APPEND(&arena, &message, samplers, ibs__v1__sampler_summary),
                        &summary->samplers[i]);
     encode_names(&arena, &message, &summary->names);
+    encode_notes(&message, &summary->notes);
+    envelope.kind_case = IBS__V1__STREAM_MESSAGE__KIND_SUMMARY;
+    envelope.summary = &message;
 
     out->failed |= arena.failed;
     if (!out->failed)
-        message_pack(out, &message.base);
+        message_pack(out, &envelope.base);
     arena_free(&arena);
 }
 
@@ -99,7 +116,7 @@ static int decode_names(struct name_table *names, const Ibs__V1__Summary *from)
 }
 
 static int decode_sampler(struct sampler_summary *sampler, const Ibs__V1__SamplerSummary *from,
-                          size_t name_count)
+                          size_t name_count, unsigned tables)
 {
     sampler->start_wall_ns = from->start_unix_nano;
     sampler->end_wall_ns = from->end_unix_nano;
@@ -109,10 +126,24 @@ static int decode_sampler(struct sampler_summary *sampler, const Ibs__V1__Sample
     sampler->info.dtlb_results = from->dtlb_results;
     sampler->info.needs_address = from->needs_address;
     sampler->info.sees_only_loads = from->sees_only_loads;
-    return rankings_decode(&sampler->rankings, from, name_count);
+    sampler->time = (struct sampled_time){from->wanted_nano, from->sampled_nano, from->samples,
+                                          from->lost_samples};
+    return rankings_decode(&sampler->rankings, from, name_count, tables);
 }
 
-static int decode(struct summary *summary, const Ibs__V1__Summary *from)
+static bool decode_notes(struct notes *notes, const Ibs__V1__Summary *from)
+{
+    bool is_whole = true;
+
+    for (size_t i = 0; is_whole && i < from->n_warnings; i++)
+        is_whole = notes_warn(notes, "%s", from->warnings[i]);
+    notes->oldest_wall_ns = from->oldest_unix_nano;
+    notes->newest_wall_ns = from->newest_unix_nano;
+    notes->matches_nothing = from->matches_nothing;
+    return is_whole;
+}
+
+static int decode(struct summary *summary, const Ibs__V1__Summary *from, unsigned tables)
 {
     struct pending_groups pending = {0};
     int err = from->host ? host_decode(summary, from->host) : 0;
@@ -125,20 +156,25 @@ static int decode(struct summary *summary, const Ibs__V1__Summary *from)
         err = from->n_samplers == summary->sampler_count ? decode_names(&summary->names, from)
                                                          : -EBADMSG;
     for (size_t i = 0; !err && i < from->n_samplers; i++)
-        err = decode_sampler(&summary->samplers[i], from->samplers[i], from->n_names);
+        err = decode_sampler(&summary->samplers[i], from->samplers[i], from->n_names, tables);
+    if (!err && !decode_notes(&summary->notes, from))
+        err = -ENOMEM;
     summary->host.is_several = from->several_hosts;
     summary->host.has_mixed_cpus = from->mixed_cpus;
     summary->end_wall_ns = from->end_unix_nano;
     return err;
 }
 
-int summary_decode(struct summary *summary, const void *bytes, size_t size)
+int summary_decode(struct summary *summary, const void *bytes, size_t size, unsigned tables)
 {
     struct arena arena = {0};
-    const Ibs__V1__Summary *message =
-        message_unpack(&arena, &ibs__v1__summary__descriptor, bytes, size);
-    int err = message && message->counts ? decode(summary, message) : -EBADMSG;
+    const Ibs__V1__StreamMessage *message =
+        message_unpack(&arena, &ibs__v1__stream_message__descriptor, bytes, size);
+    int err = arena.failed ? -ENOMEM : -EBADMSG;
 
+    if (message && message->kind_case == IBS__V1__STREAM_MESSAGE__KIND_SUMMARY &&
+        message->summary->counts)
+        err = decode(summary, message->summary, tables);
     arena_free(&arena);
     return err;
 }

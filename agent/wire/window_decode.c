@@ -159,6 +159,26 @@ int64_t window_end_ns(const Ibs__V1__Window *window)
                                                                                         : end;
 }
 
+static void add_time(struct sampler_summary *to, const Ibs__V1__Window *window,
+                     const Ibs__V1__SamplerWindow *sampler)
+{
+    struct window_coverage coverage = {
+        window->duration_nano,
+        {.wanted = sampler->wanted_cpus, .attached = sampler->attached_cpus},
+        .measures_run_time = to->info.measures & BIT(MEASURES_RUN_TIME)};
+
+    for (size_t n = 0; n < sampler->n_nodes; n++) {
+        coverage.running_ns += sampler->nodes[n]->running_nano;
+        coverage.samples += sampler->nodes[n]->samples;
+        coverage.lost += sampler->nodes[n]->lost_samples;
+    }
+
+    struct sampled_time time = sampled_time_of(&coverage);
+
+    sampled_time_add(&to->time, &time);
+    sampler_summary_add_span(to, window->start_unix_nano, window_end_ns(window));
+}
+
 static int add_sampler(struct summary *summary, const Ibs__V1__Window *window,
                        const Ibs__V1__SamplerWindow *sampler, const struct host_info *host)
 {
@@ -175,7 +195,7 @@ static int add_sampler(struct summary *summary, const Ibs__V1__Window *window,
         return err;
     /* One that a reload has dropped stays in each window, but wants no CPU. Nor does a replay's. */
     if (sampler->wanted_cpus || host->is_replay)
-        sampler_summary_add_span(to, window->start_unix_nano, window_end_ns(window));
+        add_time(to, window, sampler);
     return add_nodes(summary, to, sampler, info.measures);
 }
 

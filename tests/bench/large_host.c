@@ -110,7 +110,7 @@ int main(int count, char **arguments)
     const struct config *current = &current_config.current->config;
     const struct collect_plan plan = {&run_info, current, &current_config,
                                       .publisher = host.publisher,
-                                      attribution_new_minutes(current)};
+                                      attribution_new_minutes(current, &run_info.host)};
     const struct reader_owner *readers = collection_reader_owner(collection);
 
     if (attribution_start(&(struct attribution *){NULL}, &plan, collection))

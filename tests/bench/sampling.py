@@ -59,7 +59,7 @@ def bench_live():
 def bench_idle():
     with running_agent(config="window: 1s") as agent:
         def reading():
-            pids = agent.process.pid, agent.opener_pid()
+            pids = agent.process.pid, agent.opener_pid(), *agent.descendants("ibs_storage")
             return cpu_seconds(*pids), sum(
                 status_sum(pid, "voluntary_ctxt_switches", of="task/*/status") for pid in pids)
 

@@ -42,3 +42,13 @@ def test_the_role_changes_nothing_twice_and_restarts_only_if_it_must(host):
     rows = json.loads(host.run(f"curl -sSf http:{ALICE_IN_URL}127.0.0.1:19000/v1/top?by=symbol"))
     named = {row["object"].split("/")[-1] for row in rows["rows"] if row["symbol"] != "[unknown]"}
     assert "libc.so.6" in named  # systemd-nspawn hides the kernel's symbols
+
+    def may_read_code():
+        return "cap_sys_ptrace" in host.show("AmbientCapabilities")
+
+    assert may_read_code()
+    elsewhere = {"storage": {"path": "/srv/ibs history"}, "attribution": {"detail": {"enabled": False}}}
+    play(elsewhere)
+    assert play(elsewhere) == {"changed": 0, "failed": 0}
+    assert host.metrics().state("storage") == ("running", "ok") and not may_read_code()
+    assert host.metrics().state("samplers") == ("running", "ok")

@@ -111,6 +111,19 @@ def test_the_api_server_and_the_agent_accept_it(api, values, count):
     assert create(api, resources["DaemonSet"])[0] == 400
 
 
+@pytest.mark.parametrize("config, count", [
+    ("{}", 5), ("{attribution: {detail: {enabled: off}}}", 1),
+    ("{attribution: {detail: {enabled: false}}, "
+     "overrides: [{match: {}, set: {attribution: {detail: {enabled: local}}}}]}", 5)])
+def test_the_history_outlives_the_pod_and_detail_has_its_capabilities(config, count):
+    pod = render(f"config: {config}")["DaemonSet"]["spec"]["template"]["spec"]
+    assert len(pod["containers"][0]["securityContext"]["capabilities"]["add"]) == count
+    path = yaml.safe_load(run("check-config", "-", input=config).stdout)["storage"]["path"]
+    [mount] = [one for one in pod["containers"][0]["volumeMounts"] if one["mountPath"] == path]
+    [volume] = [one for one in pod["volumes"] if one["name"] == mount["name"]]
+    assert volume["hostPath"]["type"] == "DirectoryOrCreate" and not mount.get("readOnly")
+
+
 def test_it_carries_the_rules_and_adds_relabelings_to_its_own():
     endpoint, = render(EVERYTHING)["PodMonitor"]["spec"]["podMetricsEndpoints"]
     assert len(endpoint["relabelings"]) == 3
@@ -120,7 +133,7 @@ def test_it_carries_the_rules_and_adds_relabelings_to_its_own():
 
 @pytest.mark.parametrize("config", [
     "{labels: {a: b}, window: 2s}", "{attribution: {cgroups: {limit: 9}}}",
-    "{grpc: {listen: ':1'}}",
+    "{grpc: {listen: ':1'}}", "{storage: {path: off}}", "{storage: {retention: 9d}}",
     "{attribution: {detail: {enabled: true}}}", "{overrides: [{match: {}, set: {window: 2s}}]}",
     "{overrides: [{match: {}, set: {otlp: [{endpoint: 'http://a:1'}]}}]}"])
 def test_pods_roll_exactly_when_the_agent_would_need_a_restart(config):

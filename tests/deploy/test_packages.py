@@ -46,7 +46,7 @@ def test_the_deb_runs_under_systemd_reloads_upgrades_and_goes(host):
     assert host.metrics().sum("ibs_build_info") and host.show("SubState") == "running"
     host.run("dpkg --purge ibs-exporter")
     assert host.show("SubState") == "dead"
-    assert host.run("find /etc /usr -name '*ibs?exporter*'") == ""
+    assert host.run("find /etc /usr /var/lib -name '*ibs?exporter*'") == ""
 
 
 def test_lintian_misses_only_the_licence():

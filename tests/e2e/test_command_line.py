@@ -8,7 +8,6 @@ import subprocess
 
 import pytest
 
-from tests.support import recordings as make
 from tests.support.agent import BINARY, BUILD, ROOT, needs_root, run, wait_for
 
 
@@ -107,11 +106,11 @@ def test_the_references_are_up_to_date(page, file):
 
 
 @pytest.mark.parametrize("library, arguments", [
-    ("libzstd.so.1", ["report", "compressed"]), ("libncursesw.so.6", ["top", "http://127.0.0.1:1"]),
+    ("libcurl.so.4", ["report", "http://127.0.0.1:1"]),
+    ("libncursesw.so.6", ["top", "http://127.0.0.1:1"]),
     ("libcurl.so.4", ["watch", "--history", "http://127.0.0.1:1"])])
 def test_a_library_that_does_not_load_is_named_with_its_package(tmp_path, library, arguments):
     (tmp_path / library).write_text("broken")
-    (tmp_path / "compressed").write_bytes(make.perf_file(make.compressed([make.op_sample()], 81)))
     keyboard, terminal = os.openpty()
     with open(keyboard), open(terminal):
         result = subprocess.run([BINARY, *arguments], stdin=terminal, stdout=terminal, text=True,

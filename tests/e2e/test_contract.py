@@ -76,12 +76,14 @@ def protobuf(_):
 def routes(start):
     agent = start("--replay", DEMO)
     wait_for(lambda: "remote_dram" in agent.request("/v1/top").read().decode())
-    for route in "/ /metrics /-/healthy /-/ready /v1/status /v1/stream /v1/top /v1/profile".split():
+    for route in ("/ /metrics /-/healthy /-/ready /v1/status /v1/stream /v1/top /v1/profile "
+                  "/v1/summary /v1/history").split():
         with agent.request(route) as response:
             yield f"{route} {response.status} {response.headers['Content-Type']}"
             if "json" in response.headers["Content-Type"]:
                 yield from (f"{route} {path}" for path in paths(json.load(response))
-                            if not re.search(r"\.(sources|cpu_nodes)\.|node_pairs$|\.name$", path))
+                            if not re.search(r"\.(sources|cpu_nodes)\.|node_pairs$|\.name$"
+                                             r"|metrics\[\]\.labels|latency_cycles$", path))
 
 
 @pytest.mark.parametrize("part", [flags, keys, metrics, protobuf, routes])

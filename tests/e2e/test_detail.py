@@ -27,7 +27,8 @@ FUNCTIONS = ["hot_function", "warm_function", "cool_function"]
 @pytest.fixture
 def agent(start, tmp_path):
     """With no more capabilities than the unit has for detail."""
-    granted = set(re.findall(r"CAP_(\w+)", (ROOT / "deploy/systemd/detail.conf").read_text()))
+    unit = (ROOT / "deploy/systemd/ibs_exporter.service.in").read_text()
+    granted = set(re.findall(r"\bCAP_(\w+)", unit))
     granted.add("SYS_ADMIN" if sysctl("perf_event_paranoid") > 2 else "PERFMON")
     return start(with_password(tmp_path), config=CONFIG, headers=ALICE, prefix=[
         "setpriv", f"--bounding-set=-all,+{',+'.join(granted).lower()}"])

@@ -71,7 +71,8 @@ def test_a_full_pipe_on_standard_error_costs_only_log_lines(tmp_path):
         return Metrics(HTTP.open(f"http://{address}/metrics", timeout=20).read().decode())
 
     with background(BINARY, f"--config.file={config}", f"--control.socket={tmp_path}/control",
-                    f"--web.listen-address={address}", stderr=writer) as agent:
+                    "--storage.path=off", f"--web.listen-address={address}",
+                    stderr=writer) as agent:
         wait_for(lambda: run("watch", "--history", f"http://{address}").returncode == 0)
         assert metrics().sum("ibs_log_lines_dropped_total") == 0
         config.write_text(f"{'x' * 900}: 1")
@@ -149,7 +150,8 @@ def test_the_helpers_that_find_names_come_back(start, tmp_path, helper, harm):
 
 @needs_root
 def test_symbols_says_when_it_is_off_or_lacks_capabilities(start):
-    assert start().metrics().state("symbols") == ("off", "disabled")
+    assert start(config="attribution: {detail: {enabled: no}}").metrics().state("symbols") == \
+        ("off", "disabled")
     assert start(config=DETAIL, prefix=WITHOUT_CAPABILITIES).metrics().state("symbols") == \
         ("partial", "capabilities")
 

@@ -207,7 +207,7 @@ def test_a_sampler_and_a_limit_can_be_chosen(tmp_path):
     assert len(report(tmp_path, "--sampler=cpu-clock")["samplers"]) == 1
     assert "-g" in str(report(tmp_path, "--by=stack")["warnings"])
     for options, status, cause in (
-            (["--sampler=cycles"], 1, "the files have cpu-clock, page-faults"),
+            (["--sampler=cycles"], 1, "samplers are: cpu-clock, page-faults"),
             (["--limit=3"], 2, "add --by"), (["--by=line", "--limit=x"], 2, "number of rows"),
             (["--by=line", "--format=folded"], 2, "leave --by out"),
             (["--symfs=/none"], 2, "no folder")):

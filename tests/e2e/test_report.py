@@ -229,8 +229,8 @@ def test_the_text_and_json_reports(save):
     path = save(perf_file(SAMPLES * 10))
     lines = [" ".join(line.split()) for line in run("report", path).stdout.splitlines()]
     for line in (f"{path}: perf.data from db-1, zen4, 4 CPUs in 2 nodes",
-                 "local_dram 66.7% 7.5% 100 300 292 304 54.5% -", "mem 0 mem 8",
-                 "cpu 8 50.0% 500 50.0% 300", "cross_socket 33.3% 500"):
+                 "local_dram 66.7% 7.5% 100 300 292 304 54.5% -", "from node 0 from node 8",
+                 "on node 8 50.0% 500 50.0% 300", "cross_socket 33.3% 500"):
         assert line in lines
     remote = json.loads(run("report", "--format=json", path).stdout)["samplers"][0]["memory"][1]
     assert (remote["source"], remote["samples"], remote["latency_cycles"]["mean"]) == (
@@ -246,7 +246,7 @@ def test_a_recordings_contended_line_has_its_offsets_and_nodes(save):
              run("report", "--by=cacheline", path).stdout.splitlines()]
     assert lines[2] == "25.0% 5 200 0.0% - 100.0% line 0x1000: false sharing"
     assert "what the process had mapped" in lines[-1]
-    assert sorted(lines[3:-2]) == [
+    assert sorted(lines[3:lines.index("")]) == [
         "read at +8 5 samples on node 8 [unknown] in [unknown] [unknown] (0)",
         "write at +32 5 samples on node 0 [unknown] in [unknown] [unknown] (0)"]
 

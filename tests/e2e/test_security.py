@@ -267,7 +267,7 @@ def test_a_loopback_listener_answers_only_to_its_own_names(start, tmp_path):
 def test_a_closed_standard_stream_becomes_no_socket(tmp_path, closing):
     port = free_port()
     with background("sh", "-c", f'exec "$@" {closing}', "-", BINARY,
-                    f"--control.socket={tmp_path}/control",
+                    f"--control.socket={tmp_path}/control", f"--storage.path={tmp_path}/history",
                     f"--web.listen-address=127.0.0.1:{port}") as agent:
         wait_for(lambda: run("watch", "--history", f"http://127.0.0.1:{port}").returncode == 0)
         assert os.readlink(f"/proc/{agent.pid}/fd/2") == "/dev/null"

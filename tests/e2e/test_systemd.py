@@ -12,7 +12,7 @@ def activated(*sockets, names):
     moves = " ".join(f"{3 + i}<&{one.fileno()}" for i, one in enumerate(sockets))
     return ["bash", "-c",
             f'LISTEN_PID=$$ LISTEN_FDS={len(sockets)} LISTEN_FDNAMES={names} exec "$@" {moves}',
-            "-", BINARY, "--control.socket="]
+            "-", BINARY, "--control.socket=", "--storage.path="]
 
 
 def test_it_says_that_it_is_ready_alive_and_stopping(start, tmp_path):

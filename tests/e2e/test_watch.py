@@ -15,7 +15,7 @@ from tests.support.metrics import Metrics
 from tests.support.pki import ALICE, ALICE_IN_URL, with_password
 from tests.support.prometheus import free_port
 from tests.support.relay import CuttingRelay
-from tests.support.stream import add_up, messages, schema, windows_of
+from tests.support.stream import add_up, frames, messages, schema, windows_of
 
 GRPC = "--grpc.listen-address=127.0.0.1:0"
 SAVED = pathlib.Path(__file__).with_name("saved_v1.stream")
@@ -108,11 +108,10 @@ def test_the_flight_recorder_gives_the_live_totals(start, tmp_path, scheme):
     count = int(before.sum("ibs_windows_total"))
     assert len(windows) >= count and report(file)[0].counts() == add_up(windows)
 
-    # Cut after the window that the scrape had, it has every series of that scrape.
+    # Without summaries, and cut after the scrape's window, it has every series of that scrape.
     with file.open("rb") as stream:
-        for _ in zip(range(count + 2), messages(stream)):
-            pass
-        (tmp_path / "cut").write_bytes(file.read_bytes()[:stream.tell()] + b"\0\0")
+        kept = [frame for frame in frames(stream) if frame[0] != 1]
+    (tmp_path / "cut").write_bytes(b"".join(kept[:count + 2]) + b"\0\0")
     metrics, warnings = report(tmp_path / "cut")
     assert "is cut" in warnings
     # A new group's name reaches the totals at once, and the stream with the next window.
@@ -135,8 +134,8 @@ def test_a_stream_of_version_1_reads_whole_once_and_up_to_any_cut(tmp_path):
                                     ("zeros", content + bytes(100), windows)):
         (tmp_path / name).write_bytes(variant)
         assert report(tmp_path / name)[0].counts() == add_up(expected)
-    (tmp_path / "later").write_bytes(content.replace(b"stream: 1", b"stream: 2"))
-    assert "version 2" in run("report", tmp_path / "later").stderr
+    (tmp_path / "later").write_bytes(content.replace(b"stream: 1", b"stream: 3"))
+    assert "version 3" in run("report", tmp_path / "later").stderr
 
 
 def write_stream(path, *frames):

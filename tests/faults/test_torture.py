@@ -57,7 +57,8 @@ def exercise(agent, expected):
 
     agent.config.write_text(CONFIG % ("ibs_build_info", "page-faults", 2_000_000))
     retried(agent, reloaded)
-    retried(agent, lambda: agent.request("/v1/top").status == 200)
+    for route in ("top", "summary", "history", "history?sum=cgroup"):
+        retried(agent, lambda: agent.request(f"/v1/{route}").status == 200)
     if not expected:
         retried(agent, lambda: scrape(agent) and all(
             agent.metrics().state(name) == ("running", "ok")
@@ -78,8 +79,8 @@ def exercise(agent, expected):
 def survive(folder, fault, arguments, expected):
     """Returns the log."""
     address = f"127.0.0.{random.randrange(2, 250)}:{free_port()}"  # the log may lose it
-    agent = Agent(folder / str(fault), *arguments, config=CONFIG % ("", "cs", 1_000_000),
-                  listen=[address], binary=FAULTY,
+    agent = Agent(folder / str(fault), *arguments, f"--storage.path={folder}/{fault}/history",
+                  config=CONFIG % ("", "cs", 1_000_000), listen=[address], binary=FAULTY,
                   env={"FAULT": str(fault), "ASAN_OPTIONS": "exitcode=99"})
     agent.url = f"http://{address}"
     try:

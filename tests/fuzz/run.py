@@ -47,16 +47,18 @@ def ring_seed(payload):
 def summary_seed():
     nodes = [{"samples": 2, "sources": [{"source": 8, "loads": 9, "load_samples": 1}],
               "numa": [{"mem_node": 1, "loads": 9}]}]
-    parts = [{"source": 8, "samples": 1, "ops": 9, "weight": 900}]
+    parts = {"part_counts": [1], "part_sources": [8], "part_samples": [1], "part_weights": [100],
+             "unit": 9}
     names = [[1], [1, 2, 3], [1, 0, 0, 3, 3], [1, 2, 3, 3, 3], [0, 2],
              [1, 2, 3, 3, 3, 2, 4, 0, 3, 3, 3, 1], [1, 0, 3, 3, 3, 2, 4]]
-    return schema().Summary(
+    return schema().StreamMessage(summary=schema().Summary(
         host={"name": "a", "nodes": [{"cpus": 1, "distances": [10]}]},
         names=[b"/a", b"a", b"f()", b"g\ta.c\t1\n\ta.c\t2\n"],
         counts={"samplers": [{"sampler": "ibs_op", "measures": [2, 4, 10], "nodes": nodes}],
                 "cgroups": [{"cgroup": "/a", "samplers": [{"sampler": "ibs_op", "samples": 2}]}]},
-        samplers=[{"ranked_weight": 900, "rankings": [{"rows": [{"names": one, "parts": parts}]}
-                                                      for one in names]}]).SerializeToString()
+        samplers=[{"ranked_weight": 900, "rankings": [
+            {"names": [{"values": [name]} for name in one], **parts} for one in names]}])
+    ).SerializeToString()
 
 
 SEEDS = {
@@ -65,6 +67,7 @@ SEEDS = {
     "event": [b"cycles:u", b"cpu/event=0x1cd,ldlat=3,name=a,period=1e6/kp", b"cpu/loads/", b"r1a8",
               b"L1-dcache-load-misses", b"amd64_fam19h_zen3::RETIRED_INSTRUCTIONS"],
     "query": [b"2026-03-01T03:12:00.5+01:00", b"1772334720.25", b"1m30s", b"4MiB", b"2e+06",
+              b"03:12", b"2026-03-01 03:12:30", b"-10m", b"+30s",
               b"grpcs://a:b%40@[::1]:19743/x?after=1"],
     "grpc": [grpc_seed("/ibs.v1.TelemetryService/Watch", b"\x10\x00"),
              grpc_seed("/grpc.health.v1.Health/Watch", b""),
@@ -76,6 +79,7 @@ SEEDS = {
     "perf_data": perf_data_seeds(),
     "trace": [make.trace(3), make.trace(3, 0x19, 1).replace(b"Op", b"Fetch")],
     "saved_stream": [(ROOT / "tests/e2e/saved_v1.stream").read_bytes()[:8000]],
+    "history": [(ROOT / "tests/e2e/saved_v2.stream").read_bytes()],
     "elf": [(BUILD / "tests/sharer").read_bytes()],
     "go_table": [struct.pack("<IHBB8Q", 0xfffffff1, 0, 1, 8, 1, 1, 4096, 72, 76, 80, 84, 92) +
                  b"f\0\0\0\0\0\0\0a.go\0\2\40\0\4\40\0\0"[:20] +

@@ -32,11 +32,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     struct buffer encoded = {0};
 
     text_init();
-    if (summary_decode(&summary, bytes, size) == 0 && summary_merge(&twice, &summary) == 0 &&
+    if (summary_decode(&summary, bytes, size, ~0U) == 0 && summary_merge(&twice, &summary) == 0 &&
         summary_merge(&twice, &summary) == 0) {
         render(&twice);
         summary_encode(&summary, &encoded);
-        if (summary_decode(&again, encoded.bytes, encoded.size))
+        if (summary_decode(&again, encoded.bytes, encoded.size, ~0U))
             abort();
     }
     buffer_free(&encoded);

@@ -391,7 +391,7 @@ tenant() {
     mkdir -p "/sys/fs/cgroup/$1"
     # shellcheck disable=SC2016 # For the inner shell.
     sh -c 'echo 0 > "$0/cgroup.procs"; exec "$@"' "/sys/fs/cgroup/$1" \
-        taskset -c "$2" "${binary%/*}/tests/workload" "$4" 600 "$3" &
+        taskset -c "$2" "${program:-${binary%/*}/tests/workload}" "$4" 600 "$3" &
     burners+=($!)
 }
 
@@ -417,6 +417,65 @@ tenants() {
         curl -sSf -o $by.json "$url/v1/top?by=$by&$range"
     done
     curl -sSf -o profile "$url/v1/profile?$range"
+    stop_agent
+}
+
+has_op_samples() {
+    awk -F '\t' -v least="$1" '
+        NR == 1 { for (i = 1; i <= NF; i++) column[$i] = i; next }
+        { taken += $column["samples"] }
+        END { exit taken < least }' $truth
+}
+
+storage_is() { has_series "ibs_collector_info{collector=\"storage\".*reason=\"$1\""; }
+
+# step_clock SECONDS: it lands just after a whole minute, so that the next seal is the next step's.
+step_clock() {
+    sleep 3 # for the last samples to be ranked
+    date -s "@$(((EPOCHSECONDS + $1) / 60 * 60 + 1))" > /dev/null
+    sleep 3
+}
+
+history() {
+    local uid
+    uid=$(printf %08d-%04d-%04d-%04d-%012d 0 0 0 0 7)
+    mount -t tmpfs -o size=16M none /var/lib
+    mount -t tmpfs none /var/log
+    mkdir -p "/var/log/pods/prod_postgres-0_$uid"
+    date -s '2026-03-01 03:11:50' > /dev/null
+    start_agent
+    cp "${binary%/*}/tests/workload" /tmp/tenant
+    program=/tmp/tenant tenant "kubepods/pod$uid/main" 0 burn mix
+    await has_op_samples 1500
+    stop_burning
+    stop_agent
+    find /sys/fs/cgroup/kubepods -depth -type d -delete
+    rm -r /tmp/tenant /var/log/pods
+    date -s '2026-03-01 09:00' > /dev/null
+    "$binary" report --at 03:12 --group prod/postgres-0 --by=symbol --format=json > planted.json
+    "$binary" report --at 03:12 --group prod/postgres-0 --by=symbol > planted.txt
+    cp $truth planted.tsv
+
+    start_agent
+    burn_for 2 1
+    step_clock $((2 * 86400))
+    burn_for 2 1
+    step_clock $((300 - 2 * 86400))
+    head -c 16M /dev/zero > /var/lib/filler || true
+    burn_for 2 1
+    step_clock 60
+    await storage_is full
+    burn_for 2 1
+    step_clock 60
+    "$binary" report --start=08:00 --end='2026-03-04' --format=prometheus > while_full.prom
+    rm /var/lib/filler
+    await storage_is ok
+    scrape before_kill
+    kill -9 "$agent"
+    wait "$agent" "$reader" || true
+    cp -r /var/lib/ibs_exporter history
+    start_agent
+    await storage_is ok
     stop_agent
 }
 

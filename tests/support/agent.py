@@ -102,10 +102,13 @@ class Agent:
         self.config = folder / "config.yaml"
         self.config.write_text(config if "window:" in config else "window: 100ms\n" + config)
         self.control = f"--control.socket={folder}/control"
+        self.history = folder / "history"
+        storage = [] if "--replay" in arguments or "storage:" in config and "path:" in config \
+            else [f"--storage.path={self.history}"]
         self.log_file = folder / "log"
         with self.log_file.open("w") as log:
             self.process = subprocess.Popen(
-                [*prefix, binary, f"--config.file={self.config}", self.control,
+                [*prefix, binary, f"--config.file={self.config}", self.control, *storage,
                  *(f"--web.listen-address={address}" for address in listen), *map(str, arguments)],
                 stdin=subprocess.DEVNULL, stdout=log, stderr=log, env={**os.environ, **(env or {})})
 
@@ -156,8 +159,8 @@ class Agent:
         return [pid for pid in found if pid != self.process.pid]
 
     def opener_pid(self):
-        pid = self.process.pid
-        return int(pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text())
+        [pid] = self.descendants("ibs_opener")
+        return pid
 
     def stop(self):
         self.process.send_signal(signal.SIGTERM)

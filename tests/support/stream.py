@@ -44,13 +44,21 @@ def schema(name="ibs/v1/telemetry"):
     return importlib.import_module(f"{name.replace('/', '.')}_pb2")
 
 
-def messages(file):
-    """Yields each message, and then the trailers as text, if there are any."""
+def frames(file):
     while header := file.read(5):
-        flags, length = struct.unpack(">BI", header)
+        length = struct.unpack(">BI", header)[1]
         payload = file.read(length)
         assert len(payload) == length
-        yield payload.decode() if flags == 0x80 else schema().StreamMessage.FromString(payload)
+        yield header + payload
+
+
+def messages(file):
+    """Yields each message, and then the trailers as text, if there are any."""
+    for frame in frames(file):
+        payload = frame[5:]
+        if frame[0] == 1:
+            payload = subprocess.check_output([tool("zstd"), "-dc"], input=payload)
+        yield payload.decode() if frame[0] == 0x80 else schema().StreamMessage.FromString(payload)
 
 
 def windows_of(stream):

@@ -34,6 +34,10 @@ void aggregator_free(struct aggregator *aggregator)
     for (size_t i = 0; i < aggregator->sampler_count; i++)
         free_counts(aggregator->samplers[i]);
     free(aggregator->samplers);
+    closed_window_free(&aggregator->closing);
+    while (aggregator->closed_count)
+        closed_window_free(&aggregator->closed[--aggregator->closed_count]);
+    free(aggregator->closed);
     groups_free(&aggregator->groups);
     sample_queue_free(&aggregator->queue);
     readings_free(&aggregator->window_readings);

@@ -12,6 +12,7 @@ bool aggregator_start_attribution(struct aggregator *aggregator,
     pthread_mutex_lock(&aggregator->lock);
     aggregator->queue.has_detail = limits->has_detail;
     aggregator->queue.has_stacks = limits->has_stacks;
+    aggregator->keeps_windows = limits->keeps_windows;
 
     bool is_ready =
         (!limits->group_limit || groups_init(&aggregator->groups, limits->group_limit, now) == 0) &&
@@ -28,6 +29,10 @@ static void fill_batch(struct aggregator *aggregator, struct attribution_batch *
 
     batch->sequence = aggregator->sequence;
     batch->last_window = aggregator->last_window;
+    batch->windows = aggregator->closed;
+    batch->window_count = aggregator->closed_count;
+    aggregator->closed = NULL;
+    aggregator->closed_count = 0;
     batch->has_gap = aggregator->has_gap;
     aggregator->has_gap = false;
     batch->sampler_count = aggregator->sampler_count;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/collect/aggregation/aggregator.h"
+#include "agent/collect/aggregation/closed_window.h"
 #include "agent/collect/groups/id_counts.h"
 
 struct attribution_limits {
@@ -10,6 +11,7 @@ struct attribution_limits {
     bool never_displaces; /* for a report, in which a displaced group's totals would be lost */
     size_t queue_capacity;
     bool has_detail, has_stacks;
+    bool keeps_windows; /* for the batches */
 };
 
 /* Call it before the first sampler. False if there is no memory. */
@@ -29,6 +31,8 @@ struct attribution_batch {
         bool has_groups;
     } * samplers; /* the caller frees them */
     size_t sampler_count;
+    struct closed_window *windows; /* and these, and what they hold */
+    size_t window_count;
 };
 
 /* Swaps its queue for the empty one. False, with nothing taken, if there is no memory. */

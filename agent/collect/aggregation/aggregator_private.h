@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "agent/collect/aggregation/aggregator.h"
+#include "agent/collect/aggregation/closed_window.h"
 #include "agent/collect/groups/groups.h"
 
 struct sampler_counts {
@@ -37,6 +38,9 @@ struct aggregator {
     bool has_status;
     uint64_t sequence; /* of the last closed window */
     struct window_time last_window;
+    bool keeps_windows;
+    struct closed_window closing, *closed;
+    size_t closed_count;
 };
 
 /* Each of these needs the lock. */
@@ -45,3 +49,6 @@ struct aggregator {
 struct sampler_counts *aggregator_find_sampler(const struct aggregator *aggregator,
                                                const char *name);
 void aggregator_close_readings(struct aggregator *aggregator);
+/* Call these before the counts by id, and then the open window, are cleared. */
+void aggregator_keep_ids(struct aggregator *aggregator, const struct sampler_counts *counts);
+void aggregator_keep_window(struct aggregator *aggregator, const struct window_time *time);

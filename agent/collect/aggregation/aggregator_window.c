@@ -183,9 +183,12 @@ static void gather_groups(struct aggregator *aggregator, const struct window_tim
             groups_weigh(&aggregator->groups, aggregator->samplers[i]->by_cgroup, i,
                          &aggregator->samplers[i]->info, time);
     groups_admit(&aggregator->groups);
-    for (size_t i = 0; i < aggregator->sampler_count; i++)
-        if (aggregator->samplers[i]->by_cgroup)
-            groups_gather(&aggregator->groups, aggregator->samplers[i]->by_cgroup, i);
+    for (size_t i = 0; i < aggregator->sampler_count; i++) {
+        if (!aggregator->samplers[i]->by_cgroup)
+            continue;
+        aggregator_keep_ids(aggregator, aggregator->samplers[i]);
+        groups_gather(&aggregator->groups, aggregator->samplers[i]->by_cgroup, i);
+    }
 }
 
 static void add_to_totals(struct aggregator *aggregator, const struct window_time *time)
@@ -220,6 +223,7 @@ static bool close_window(struct aggregator *aggregator, const struct window_time
         frame_unref(frame);
         return false;
     }
+    aggregator_keep_window(aggregator, time);
     /* Totals first: whoever has seen a window finds it in them. */
     add_to_totals(aggregator, time);
     publish_totals(aggregator);

@@ -249,15 +249,24 @@ int collection_start(struct collection **out, const struct run_info *run,
     return 0;
 }
 
+void collection_halt(struct collection *collection)
+{
+    pthread_mutex_lock(&collection->lock);
+
+    bool was_running = !collection->stopping;
+
+    collection->stopping = true;
+    arm_timer(collection, 1);
+    pthread_mutex_unlock(&collection->lock);
+    if (was_running)
+        pthread_join(collection->thread, NULL);
+}
+
 void collection_stop(struct collection *collection)
 {
     if (!collection)
         return;
-    pthread_mutex_lock(&collection->lock);
-    collection->stopping = true;
-    arm_timer(collection, 1);
-    pthread_mutex_unlock(&collection->lock);
-    pthread_join(collection->thread, NULL);
+    collection_halt(collection);
     collection_free(collection);
 }
 

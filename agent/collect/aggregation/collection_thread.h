@@ -17,6 +17,8 @@ int collection_start(struct collection **out, const struct run_info *run,
                      struct publisher *publisher, int64_t window_ns, struct topology *topology);
 /* Publishes the last window, and frees all. Its readers must have been released. Takes NULL. */
 void collection_stop(struct collection *collection);
+/* Only closes the last window. */
+void collection_halt(struct collection *collection);
 
 /* With a new length, the open window ends at the next multiple of that. */
 void collection_set_window(struct collection *collection, int64_t window_ns);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "agent/collect/aggregation/aggregator_attribution.h"
+#include "agent/collect/attribution/batch_groups.h"
 #include "agent/collect/attribution/cgroup_paths.h"
 #include "agent/collect/attribution/detail_ranker.h"
 #include "agent/collect/attribution/group_namer.h"
@@ -11,7 +12,6 @@
 
 #define FIRST_QUEUE_CAPACITY ((size_t)16 * 1024)
 #define LARGEST_QUEUE_CAPACITY ((size_t)256 * 1024)
-#define RECENT_GROUP_BITS 11
 #define RETIRE_EVERY_NS NS_PER_SECOND
 
 struct attributor {
@@ -58,14 +58,15 @@ struct attributor *attributor_new(const struct attributor_plan *plan, struct ins
                                    plan->tables,
                                    .is_hurried = !plan->is_for_command,
                                    .awaits_perf_maps = plan->is_for_command && plan->roots};
-    if (plan->minutes)
+    if (plan->minutes && plan->tables)
         attributor->wanted_capacity = plan->roots && !plan->is_for_command
                                           ? FIRST_QUEUE_CAPACITY
                                           : LARGEST_QUEUE_CAPACITY / 2;
 
     const struct attribution_limits limits = {
-        group_limit_of(plan->config), plan->is_for_command, attributor->wanted_capacity,
-        attributor->queue.has_detail, attributor->queue.has_stacks};
+        group_limit_of(plan->config), plan->is_for_command,
+        attributor->wanted_capacity,  attributor->queue.has_detail,
+        attributor->queue.has_stacks, plan->minutes && !plan->is_for_command};
 
     if ((!limits.has_detail || attributor->detail.symbolizer) &&
         aggregator_start_attribution(plan->aggregator, &limits, now) &&
@@ -106,13 +107,13 @@ void attributor_take_sideband(struct attributor *attributor, const struct sideba
         symbolizer_take_sideband(attributor->detail.symbolizer, sideband);
 }
 
-/* After a tick, it is the middle of what the previous batch has left of the window. */
+/* After a tick it is the window's, so that its samples and its counts share a minute. */
 static struct rank_time time_of(struct attributor *attributor,
                                 const struct attribution_batch *batch, struct instant now)
 {
     const struct window_time *window = &batch->last_window;
-    int64_t left_ns =
-        window->end_ns > attributor->batch_ns ? window->end_ns - attributor->batch_ns : 0;
+
+    int64_t previous_ns = attributor->batch_ns;
     bool has_ticked = batch->sequence != attributor->sequence;
 
     attributor->batch_ns = now.monotonic_ns;
@@ -120,9 +121,10 @@ static struct rank_time time_of(struct attributor *attributor,
     if (attributor->plan.is_for_command)
         return (struct rank_time){0, now.monotonic_ns};
     if (!has_ticked)
-        return (struct rank_time){now.wall_ns, now.monotonic_ns};
-    left_ns = left_ns < window->duration_ns ? left_ns : window->duration_ns;
-    return (struct rank_time){window->start_wall_ns + window->duration_ns - left_ns / 2,
+        return (struct rank_time){now.wall_ns - window_lead_ns(now.monotonic_ns - previous_ns),
+                                  now.monotonic_ns};
+    return (struct rank_time){window->start_wall_ns + window->duration_ns -
+                                  window_lead_ns(window->duration_ns),
                               window->end_ns};
 }
 
@@ -182,42 +184,6 @@ static void retire_groups(struct attributor *attributor, int64_t now_ns)
     free(idle);
 }
 
-/* The group of one cgroup id, for the length of a batch. */
-struct met_group {
-    struct group_name *name;
-    const char *title;
-    char title_room[GROUP_TITLE_SIZE];
-};
-
-struct met_groups {
-    struct map by_id;
-    struct {
-        uint64_t id;
-        struct met_group *group;
-    } recent[BIT(RECENT_GROUP_BITS)]; /* each sample passes through here */
-};
-
-/* NULL if there is no memory. */
-static const struct met_group *group_of(struct aggregator *aggregator, struct met_groups *met,
-                                        uint64_t id)
-{
-    __typeof__(met->recent[0]) *recent =
-        &met->recent[id * HASH_MULTIPLIER >> (64 - RECENT_GROUP_BITS)];
-
-    if (recent->group && recent->id == id)
-        return recent->group;
-
-    struct met_group *group = map_insert(&met->by_id, &id, sizeof(id), sizeof(*group));
-
-    recent->id = id;
-    recent->group = group;
-    if (group && !group->name) {
-        group->name = aggregator_group_of(aggregator, id);
-        group->title = group_name_title(group->name, group->title_room);
-    }
-    return group;
-}
-
 static struct topk_part part_of(const struct queued_samples *queued,
                                 const struct sampler_info *info)
 {
@@ -235,14 +201,14 @@ static struct topk_part part_of(const struct queued_samples *queued,
 }
 
 static void rank_entry(struct attributor *attributor, const struct attribution_batch *batch,
-                       size_t index, struct met_groups *met, struct rank_time time,
+                       size_t index, struct batch_groups *groups, struct rank_time time,
                        struct ranked_samples *ranked)
 {
     const struct attributor_plan *plan = &attributor->plan;
     const struct queued_samples *queued = &attributor->queue.entries[index];
     const struct batch_sampler *sampler = &batch->samplers[queued->key.sampler];
-    const struct met_group *group =
-        sampler->has_groups ? group_of(plan->aggregator, met, queued->key.cgroup_id) : NULL;
+    const struct batch_group *group =
+        sampler->has_groups ? batch_groups_find(groups, queued->key.cgroup_id) : NULL;
     struct topk_part part = part_of(queued, &sampler->info);
 
     if (attributor->detail.symbolizer) {
@@ -259,21 +225,37 @@ static void rank_entry(struct attributor *attributor, const struct attribution_b
     minutes_add(plan->minutes, time, &sampler->info, ranked, BIT(RANK_GROUPS));
 }
 
-static void rank_samples(struct attributor *attributor, const struct attribution_batch *batch,
-                         struct rank_time time)
+/* Samples that wait for names must be ranked before a later window seals their minute. */
+static void add_window(struct attributor *attributor, struct closed_window *window,
+                       struct batch_groups *groups)
 {
-    struct ranked_samples ranked = {0};
-    struct met_groups met = {0};
+    const struct window_time *ended = &window->time;
+    const struct rank_time time = {ended->start_wall_ns + ended->duration_ns -
+                                       window_lead_ns(ended->duration_ns),
+                                   ended->end_ns};
 
     if (attributor->detail.symbolizer)
         detail_ranker_begin(&attributor->detail, time);
+    if (batch_groups_name_window(groups, window))
+        minutes_add_window(attributor->plan.minutes, time, &window->summary);
+    closed_window_free(window);
+}
+
+static void rank_samples(struct attributor *attributor, const struct attribution_batch *batch,
+                         struct rank_time time)
+{
+    struct batch_groups groups = {.aggregator = attributor->plan.aggregator};
+    struct ranked_samples ranked = {0};
+
+    for (size_t i = 0; i < batch->window_count; i++)
+        add_window(attributor, &batch->windows[i], &groups);
+    if (attributor->detail.symbolizer)
+        detail_ranker_begin(&attributor->detail, time);
     for (size_t i = 0; i < attributor->queue.count; i++)
-        rank_entry(attributor, batch, i, &met, time, &ranked);
+        rank_entry(attributor, batch, i, &groups, time, &ranked);
     if (attributor->detail.symbolizer)
         detail_ranker_end(&attributor->detail);
-    map_foreach (struct met_group, group, &met.by_id)
-        group_name_unref(group->name);
-    map_free(&met.by_id);
+    batch_groups_free(&groups);
 
     for (size_t i = 0; i < batch->sampler_count; i++)
         if (batch->samplers[i].unqueued > 0)
@@ -319,6 +301,7 @@ void attributor_work(struct attributor *attributor, struct instant now)
         attributor->wanted_capacity *= 2;
     sample_queue_clear(queue);
     free(batch.samplers);
+    free(batch.windows);
 }
 
 void attributor_finish(struct attributor *attributor)

@@ -14,7 +14,7 @@ struct attributor_plan {
     const struct host_info *host;
     const struct cgroups_config *config;
     struct minutes *minutes; /* NULL if nothing is ranked */
-    unsigned tables;         /* bits of enum rank_table, with RANK_GROUPS. Any other is detail */
+    unsigned tables; /* bits of enum rank_table, with RANK_GROUPS, or none. Any other is detail */
     bool is_for_command; /* all falls into one minute, no group is displaced, and names take their
                             time */
     const struct roots *roots;      /* NULL for a recording */
@@ -32,7 +32,7 @@ bool attributor_reconfigure(struct attributor *attributor, const struct cgroups_
 void attributor_take_sideband(struct attributor *attributor, const struct sideband *sideband);
 /* Deals with all that has come since the last call. */
 void attributor_work(struct attributor *attributor, struct instant now);
-/* For a command that has followed live processes: after its last work, ranks all that is left. */
+/* After the last work on live processes, ranks all that is left. */
 void attributor_finish(struct attributor *attributor);
 /* Takes NULL. */
 void attributor_free(struct attributor *attributor);

@@ -179,7 +179,9 @@ void detail_ranker_end(struct detail_ranker *ranker)
 
 void detail_ranker_finish(struct detail_ranker *ranker)
 {
-    rank_waiting(ranker, false);
+    look_up(ranker, LAST_PATIENCE_NS, true);
+    if (!ranker->deferred_count)
+        return;
     ranker->awaits_perf_maps = false;
     ranker->waiting = ranker->deferred;
     ranker->waiting_count = ranker->deferred_count;

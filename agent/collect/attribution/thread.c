@@ -11,7 +11,7 @@
 #include "agent/collect/attribution/attributor.h"
 
 #define ROW_LIMIT 2048
-/* It is on by default, and Prometheus has the same history. */
+/* Prometheus has the same history. */
 #define SHARE_WITHOUT_DETAIL 8
 #define LONGEST_REST_NS (1100 * NS_PER_MS)
 #define STOP_LIMIT_SECONDS 15
@@ -26,16 +26,18 @@ struct attribution {
     pthread_t thread;
 };
 
-static size_t bytes_for(const struct detail_config *detail)
+static struct minutes_limits limits_for(const struct detail_config *detail)
 {
-    return detail->enabled ? detail->max_bytes : detail->max_bytes / SHARE_WITHOUT_DETAIL;
+    return (struct minutes_limits){(int64_t)detail->retention_ns,
+                                   detail->max_bytes / (detail->enabled ? 1 : SHARE_WITHOUT_DETAIL),
+                                   detail->addresses};
 }
 
-static unsigned tables_for(const struct detail_config *detail)
+static unsigned tables_for(const struct config *config)
 {
-    if (!detail->enabled)
-        return BIT(RANK_GROUPS);
-    return detail->stack_depth ? RANK_ALL_TABLES : RANK_ALL_TABLES & ~RANK_STACK_TABLES;
+    if (!config->detail.enabled)
+        return config->cgroups.enabled ? BIT(RANK_GROUPS) : 0;
+    return config->detail.stack_depth ? RANK_ALL_TABLES : RANK_ALL_TABLES & ~RANK_STACK_TABLES;
 }
 
 static int64_t grace_for(const struct config *config)
@@ -43,11 +45,13 @@ static int64_t grace_for(const struct config *config)
     return 2 * (int64_t)config->window_ns + 5 * NS_PER_SECOND;
 }
 
-struct minutes *attribution_new_minutes(const struct config *config)
+struct minutes *attribution_new_minutes(const struct config *config, const struct host_info *host)
 {
-    if (!config->cgroups.enabled && !config->detail.enabled)
-        return NULL;
-    return minutes_new((int64_t)config->detail.retention_ns, bytes_for(&config->detail), ROW_LIMIT);
+    struct minutes *minutes = minutes_new(host, ROW_LIMIT, config->detail.enabled != DETAIL_OFF);
+
+    if (minutes)
+        minutes_set_limits(minutes, limits_for(&config->detail));
+    return minutes;
 }
 
 /* Without the memory for it, the next round tries again. */
@@ -61,8 +65,7 @@ static void follow_reload(struct attribution *attribution)
         config_ref_unref(current);
         return;
     }
-    minutes_set_limits(attribution->plan.minutes, (int64_t)config->detail.retention_ns,
-                       bytes_for(&config->detail));
+    minutes_set_limits(attribution->plan.minutes, limits_for(&config->detail));
     config_ref_unref(attribution->config_ref);
     attribution->config_ref = current;
 }
@@ -90,7 +93,12 @@ static void *attribute(void *context)
         if (!is_last && !attribution->stopping)
             rest(attribution);
     }
+    /* The last window must have its names before it closes, and then go into the last minute. */
     aggregator_give_up_naming(collection_aggregator(attribution->collection));
+    collection_halt(attribution->collection);
+    attributor_work(attribution->attributor, clock_now());
+    attributor_finish(attribution->attributor);
+    minutes_seal(attribution->plan.minutes);
     return NULL;
 }
 
@@ -105,17 +113,13 @@ int attribution_start(struct attribution **out, const struct collect_plan *plan,
                       struct collection *collection)
 {
     const struct config *config = plan->config;
-
-    if (!config->cgroups.enabled && !config->detail.enabled)
-        return 0;
-
-    struct attribution *attribution = plan->minutes ? malloc(sizeof(*attribution)) : NULL;
+    struct attribution *attribution = malloc(sizeof(*attribution));
     const struct attributor_plan attributor_plan = {
         .aggregator = collection_aggregator(collection),
         .host = &plan->run->host,
         .config = &config->cgroups,
         .minutes = plan->minutes,
-        .tables = tables_for(&config->detail),
+        .tables = tables_for(config),
         .roots = plan->roots,
         .grace_ns = grace_for(config),
         .readers = plan->readers,

@@ -6,14 +6,11 @@
 
 struct attribution;
 
-/* NULL if nothing is ranked, or there is no memory. */
-struct minutes *attribution_new_minutes(const struct config *config);
+/* NULL if there is no memory. */
+struct minutes *attribution_new_minutes(const struct config *config, const struct host_info *host);
 
-/*
- * Call it before the collection has a sampler. `out` stays NULL if all is off. Returns 0 or a
- * negative errno.
- */
+/* Call it before the collection has a sampler. Returns 0 or a negative errno. */
 int attribution_start(struct attribution **out, const struct collect_plan *plan,
                       struct collection *collection);
-/* Names what is left, and frees it. Takes NULL. */
+/* Halts the collection, names what is left, seals the last minute, and frees it. Takes NULL. */
 void attribution_stop(struct attribution *attribution);

@@ -1,47 +1,19 @@
 #include "agent/collect/live/control_protocol.h"
 
 #include <errno.h>
-#include <stdio.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "agent/base/clock.h"
+#include "agent/base/unix_socket.h"
 #include "agent/base/wake.h"
 #include "collectors/base/macros.h"
 
 /* Closing the events of hundreds of CPUs takes a while. */
 #define ANSWER_LIMIT_NS (60 * NS_PER_SECOND)
 
-bool control_address(struct sockaddr_un *address, const char *path)
-{
-    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    return snprintf(address->sun_path, sizeof(address->sun_path), "%s", path) <
-           (int)sizeof(address->sun_path);
-}
-
-int control_connect(const char *path)
-{
-    struct sockaddr_un address;
-
-    if (!control_address(&address, path))
-        return -ENAMETOOLONG;
-
-    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-
-    if (fd < 0)
-        return -errno;
-    if (connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0)
-        return fd;
-
-    int err = -errno;
-
-    close(fd);
-    return err;
-}
-
 int control_ask(const char *path, struct control_request request)
 {
-    int fd = control_connect(path);
+    int fd = unix_socket_connect(path, SOCK_SEQPACKET);
     char answer;
 
     if (fd < 0 ||

@@ -1,9 +1,7 @@
 /* The control socket: one request a connection, and one byte back once it is in force. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
-#include <sys/un.h>
 
 #define CONTROL_LONGEST_PAUSE_NS (INT64_C(1000000000) * 24 * 3600)
 
@@ -18,9 +16,5 @@ struct control_request {
     uint64_t duration_ns;
 };
 
-/* False if the path is too long. */
-bool control_address(struct sockaddr_un *address, const char *path);
-/* Returns a socket, or a negative errno. */
-int control_connect(const char *path);
 /* Returns the connection once the request is in force, or a negative errno. */
 int control_ask(const char *path, struct control_request request);

@@ -1,12 +1,10 @@
 #include "agent/collect/live/leases.h"
 
 #include <errno.h>
-#include <libgen.h>
 #include <sys/epoll.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/base/unix_socket.h"
 #include "agent/collect/live/control_protocol.h"
 
 static int watch(const struct leases *leases, int fd)
@@ -15,37 +13,18 @@ static int watch(const struct leases *leases, int fd)
                      &(struct epoll_event){.events = EPOLLIN | EPOLLET});
 }
 
-/* A killed agent leaves its socket behind. A live one's, or any other file, stays. */
-static void clear_the_way(struct sockaddr_un address)
-{
-    int fd = control_connect(address.sun_path);
-    struct stat file;
-
-    if (fd >= 0)
-        close(fd);
-    else if (fd == -ECONNREFUSED && lstat(address.sun_path, &file) == 0 && S_ISSOCK(file.st_mode))
-        unlink(address.sun_path);
-    mkdir(dirname(address.sun_path), 0755);
-}
-
 int leases_open(struct leases *leases, const char *path)
 {
-    struct sockaddr_un address;
-
     *leases = (struct leases){.listener = -1, .fd = -1};
-    if (!path || !control_address(&address, path))
-        return path ? -ENAMETOOLONG : 0;
-    clear_the_way(address);
+    if (!path)
+        return 0;
+    leases->listener = unix_socket_listen(path, SOCK_SEQPACKET);
+    if (leases->listener < 0)
+        return leases->listener;
+    leases->path = path;
     leases->fd = epoll_create1(EPOLL_CLOEXEC);
-    leases->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (leases->fd >= 0 && leases->listener >= 0 &&
-        bind(leases->listener, (struct sockaddr *)&address, sizeof(address)) == 0) {
-        leases->path = path;
-        /* Nobody can connect before it listens. */
-        if (chmod(path, 0660) == 0 && listen(leases->listener, MAX_CONTROL_CLIENTS) == 0 &&
-            watch(leases, leases->listener) == 0)
-            return 0;
-    }
+    if (leases->fd >= 0 && watch(leases, leases->listener) == 0)
+        return 0;
 
     int err = -errno;
 

@@ -24,6 +24,7 @@ struct supervisor {
     struct aggregator *aggregator; /* the collection's */
     struct attribution *attribution;
     const struct symbol_readers *readers; /* NULL without detail */
+    const struct storage *storage;
     struct status status;
     int64_t counted_ns; /* when the collectors were last read */
     int64_t sweep_due_ns;
@@ -120,6 +121,7 @@ static void sweep(struct supervisor *supervisor, struct instant now)
                         &status);
     status_add(&status, "topology", (struct collector_status){"sysfs", topology});
     status_add(&status, "symbols", symbols_status(supervisor, now));
+    status_add(&status, "storage", storage_status(supervisor->storage, now.monotonic_ns));
     hand_over_sweep(supervisor, now);
     aggregator_set_status(supervisor->aggregator, &status);
 
@@ -260,7 +262,8 @@ int supervisor_start(struct supervisor **out, const struct collect_plan *plan,
         return -ENOMEM;
     *supervisor = (struct supervisor){.platform = platform,
                                       .topology = topology_new(NULL),
-                                      .readers = config->detail.enabled ? plan->readers : NULL};
+                                      .readers = config->detail.enabled ? plan->readers : NULL,
+                                      .storage = plan->storage};
 
     int err = leases_open(&supervisor->leases, config->control_socket);
 

@@ -24,9 +24,12 @@ struct replay {
     struct attribution *attribution;
     pthread_t thread;
     bool has_thread;
+    const struct storage *storage;
+    pthread_mutex_t lock; /* of the health, and of posting it */
+    struct health health;
 };
 
-static void set_health(struct replay *replay, struct health health)
+void replay_post_status(struct replay *replay)
 {
     const struct collector_status off = {
         "none", health_make(HEALTH_OFF, "replay", "", "a recording is served in its place")};
@@ -35,9 +38,20 @@ static void set_health(struct replay *replay, struct health health)
     for (size_t i = 0; i < collector_count; i++)
         status_add(&status, collectors[i]->name, off);
     status_add(&status, "topology", off);
-    status_add(&status, "replay", (struct collector_status){"file", health});
+    pthread_mutex_lock(&replay->lock);
+    status_add(&status, "replay", (struct collector_status){"file", replay->health});
     status_add(&status, "symbols", off);
+    status_add(&status, "storage", storage_status(replay->storage, clock_now().monotonic_ns));
     aggregator_set_status(collection_aggregator(replay->collection), &status);
+    pthread_mutex_unlock(&replay->lock);
+}
+
+static void set_health(struct replay *replay, struct health health)
+{
+    pthread_mutex_lock(&replay->lock);
+    replay->health = health;
+    pthread_mutex_unlock(&replay->lock);
+    replay_post_status(replay);
 }
 
 static const char *cause_of(const struct recording *recording, int err)
@@ -133,7 +147,12 @@ struct replay *replay_start(const char *path, int fd, bool repeats, const struct
 
     plan->run->host.cpu = recording.cpu;
     if (replay)
-        *replay = (struct replay){path, fd, repeats, .stop_fd = eventfd(0, EFD_CLOEXEC)};
+        *replay = (struct replay){path,
+                                  fd,
+                                  repeats,
+                                  .stop_fd = eventfd(0, EFD_CLOEXEC),
+                                  .storage = plan->storage,
+                                  .lock = PTHREAD_MUTEX_INITIALIZER};
     if (topology) {
         int err = replay ? start_playing(replay, plan, topology) : -ENOMEM;
 

@@ -10,5 +10,7 @@ struct replay;
 struct replay *replay_start(const char *path, int fd, bool repeats,
                             const struct collect_plan *plan);
 struct collection *replay_collection(const struct replay *replay);
+/* The storage's state can change at any time, so call it now and then. */
+void replay_post_status(struct replay *replay);
 /* Takes NULL. */
 void replay_stop(struct replay *replay);

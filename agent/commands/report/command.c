@@ -1,67 +1,21 @@
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/base/text.h"
 #include "agent/commands/command.h"
-#include "agent/commands/report/report.h"
+#include "agent/commands/report/sources.h"
 #include "agent/privsep/privileges.h"
 #include "agent/render/metrics/metrics.h"
-#include "collectors/base/array.h"
 
 struct options {
     struct arguments arguments;
     struct ranking_options ranking;
     const char *symfs;
+    const char *control_socket, *storage_path;
+    struct client_tls tls;
+    const char *headers_file;
 };
-
-/* A directory of `perf record --threads` has an index, and a file for each of perf's threads. */
-static bool open_threads(struct report_file *file, int folder)
-{
-    for (;;) {
-        char name[32];
-
-        snprintf(name, sizeof(name), "data.%zu", file->thread_count);
-
-        int *fd = ARRAY_APPEND(file->thread_fds, file->thread_count);
-
-        if (!fd)
-            return false;
-        *fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
-        if (*fd < 0) {
-            file->thread_count--;
-            return errno == ENOENT;
-        }
-    }
-}
-
-/* False with errno set. */
-static bool open_input(struct report_file *file)
-{
-    file->fd = strcmp(file->path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                            : open(file->path, O_RDONLY | O_CLOEXEC);
-
-    int folder = file->fd, index = folder < 0 ? -1 : openat(folder, "data", O_RDONLY | O_CLOEXEC);
-
-    if (index < 0)
-        return file->fd >= 0;
-    file->fd = index;
-
-    bool is_open = open_threads(file, folder);
-
-    close(folder);
-    return is_open;
-}
-
-static void close_input(struct report_file *file)
-{
-    if (file->fd >= 0)
-        close(file->fd);
-    for (size_t i = 0; i < file->thread_count; i++)
-        close(file->thread_fds[i]);
-    free(file->thread_fds);
-}
 
 static int print_ranking(const struct report *report)
 {
@@ -69,40 +23,21 @@ static int print_ranking(const struct report *report)
 
     if (report->ranking.format == RANKING_JSON)
         return command_print_json(ranking_request_json(&report->ranking, &report->summary));
+    if (report->ranking.format == RANKING_TEXT && report->summary.end_wall_ns)
+        report_write_sources(report, &out);
     ranking_request_write(&report->ranking, &report->summary, &out);
     return command_print(&out);
 }
 
-/* Returns an exit status. */
-static int keep_sampler(struct report *report, const char *name)
-{
-    struct summary kept = {0};
-    struct buffer names = {0};
-
-    if (summary_find_sampler(&report->summary, name)) {
-        int err = summary_merge_selected(&kept, &report->summary, &report->ranking.query.selection);
-
-        summary_free(&report->summary);
-        report->summary = kept;
-        return err ? command_fail(EXIT_FAILURE, "out of memory") : EXIT_SUCCESS;
-    }
-    for (size_t i = 0; i < report->summary.sampler_count; i++)
-        buffer_printf(&names, "%s%s", i ? ", " : "", report->summary.samplers[i].info.name);
-    command_fail(0, "--sampler: there is no \"%s\"; the files have %s", name,
-                 names.size ? buffer_text(&names) : "none");
-    buffer_free(&names);
-    return EXIT_FAILURE;
-}
-
-static int print(const struct report *report, const struct options *options)
+static int print_summary(const struct report *report, const char *format)
 {
     struct buffer out = {0}, advice = {0};
 
-    if (strcmp(options->ranking.format, "text") == 0) {
+    if (strcmp(format, "text") == 0) {
         report_write_text(report, &out);
     } else {
         report_write_advice(report, &advice);
-        if (strcmp(options->ranking.format, "json") == 0)
+        if (strcmp(format, "json") == 0)
             report_write_json(report, &out);
         else
             metrics_encode(&(struct metrics_input){.summary = &report->summary}, FORMAT_TEXT, &out);
@@ -115,42 +50,50 @@ static int print(const struct report *report, const struct options *options)
     return status;
 }
 
-/* Every file is opened first, so that none is parsed with privileges. */
-static int open_and_report(struct report *report, const struct options *options)
+static int print(const struct report *report, const char *format)
 {
-    for (size_t i = 0; i < options->arguments.operands.count; i++) {
-        const char *path = options->arguments.operands.items[i];
+    const struct notes *notes = &report->summary.notes;
+    bool is_json = strcmp(format, "json") == 0;
+    int status = EXIT_SUCCESS;
 
-        if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO))
-            return command_fail(EXIT_USAGE, "standard input is a terminal; pipe a recording in");
-        report->files[report->file_count++].path = path;
-        if (!open_input(&report->files[i]))
-            return command_fail(EXIT_FAILURE, "%s: cannot open it: %s", path, strerror(errno));
+    if (!notes->matches_nothing || is_json)
+        status = report->ranking.format == RANKING_NONE ? print_summary(report, format)
+                                                        : print_ranking(report);
+    /* The other formats have a place for them. */
+    if (notes->matches_nothing || report->ranking.format == RANKING_PPROF ||
+        strcmp(format, "prometheus") == 0)
+        for (size_t i = 0; i < notes->warning_count; i++)
+            text_print_line(stderr, "ibs_exporter: %s%s",
+                            notes->matches_nothing ? "" : "warning: ", notes->warnings[i]);
+    return notes->matches_nothing ? EXIT_FAILURE : status;
+}
+
+static int open_sources(struct report *report, const struct options *options)
+{
+    const struct string_list *operands = &options->arguments.operands;
+    int status = operands->count ? EXIT_SUCCESS
+                                 : sources_open_this_host(report, options->control_socket,
+                                                          options->storage_path);
+    bool has_file = false;
+
+    for (size_t i = 0; status == EXIT_SUCCESS && i < operands->count; i++) {
+        status = sources_open(report, operands->items[i]);
+        has_file |= report->files[i].kind == SOURCE_IS_FILE;
     }
+    if (status != EXIT_SUCCESS)
+        return status;
 
     const struct roots roots = {"/sys", "/proc", "/dev"};
-    bool is_ranked = report->ranking.format != RANKING_NONE;
     int err =
-        report->ranking.tables & RANK_NAMED_TABLES
+        has_file && (report->ranking.tables & RANK_NAMED_TABLES)
             ? symbol_readers_start(&report->readers, &roots, READS_FOR_RECORDING, options->symfs)
             : 0;
 
     if (err)
         return command_fail(EXIT_FAILURE, "cannot start the process that finds names: %s",
                             strerror(-err));
-    if (privileges_drop_all())
-        return command_fail(EXIT_FAILURE, "cannot drop our capabilities");
-    if (!report_read(report))
-        return EXIT_FAILURE;
-    for (size_t i = 0; is_ranked && i < report->file_count; i++)
-        if (report->files[i].recording.format == RECORDING_OTHER)
-            return command_fail(
-                EXIT_USAGE,
-                "%s: a saved stream holds no samples to rank; without --by, its groups are listed",
-                report->files[i].path);
-    if (options->ranking.sampler && keep_sampler(report, options->ranking.sampler))
-        return EXIT_FAILURE;
-    return is_ranked ? print_ranking(report) : print(report, options);
+    return privileges_drop_all() ? command_fail(EXIT_FAILURE, "cannot drop our capabilities")
+                                 : EXIT_SUCCESS;
 }
 
 static int check_usage(struct report *report, const struct options *options)
@@ -160,6 +103,12 @@ static int check_usage(struct report *report, const struct options *options)
 
     if (status == EXIT_SUCCESS && report->ranking.format == RANKING_PPROF && isatty(STDOUT_FILENO))
         return command_fail(EXIT_USAGE, "a profile is not text; send it to a file with >");
+    if (status == EXIT_SUCCESS && !flags_check_tls(&options->tls))
+        return EXIT_USAGE;
+    if (status == EXIT_SUCCESS && options->arguments.operands.count &&
+        (options->control_socket || options->storage_path))
+        return command_fail(EXIT_USAGE, "--control.socket and --storage.path say where this host "
+                                        "is; leave them out, or name no source");
     if (status == EXIT_SUCCESS && options->symfs &&
         (stat(options->symfs, &folder) || !S_ISDIR(folder.st_mode)))
         return command_fail(EXIT_USAGE,
@@ -171,17 +120,21 @@ static int check_usage(struct report *report, const struct options *options)
 static int run_report(const void *given)
 {
     const struct options *options = given;
-    struct report report = {.readers = SYMBOL_READERS_STOPPED};
+    struct report report = {.tls = &options->tls,
+                            .headers_file = options->headers_file,
+                            .readers = SYMBOL_READERS_STOPPED};
     int status = check_usage(&report, options);
 
     if (status != EXIT_SUCCESS)
         return status;
-    report.files = calloc(options->arguments.operands.count, sizeof(*report.files));
-    status = report.files ? open_and_report(&report, options)
-                          : command_fail(EXIT_FAILURE, "out of memory");
+    report.files = calloc(options->arguments.operands.count + 1, sizeof(*report.files));
+    report.history = history_new();
+    status = report.files && report.history ? open_sources(&report, options)
+                                            : command_fail(EXIT_FAILURE, "out of memory");
+    if (status == EXIT_SUCCESS)
+        status = report_read(&report) ? print(&report, options->ranking.format) : EXIT_FAILURE;
     symbol_readers_stop(&report.readers);
-    for (size_t i = 0; i < report.file_count; i++)
-        close_input(&report.files[i]);
+    sources_close(&report);
     report_free(&report);
     return status;
 }
@@ -189,17 +142,20 @@ static int run_report(const void *given)
 /* clang-format off */
 const struct command report_command = {
     .name = "report",
-    .operands = "FILE...",
-    .min_operands = 1,
+    .operands = "[SOURCE...]",
     .max_operands = SIZE_MAX,
-    .summary = "Add up perf.data files, ibs_monitor traces and saved streams; - is standard input",
+    .summary = "Say what happened on this host, or in recordings, saved streams, history folders or URLs",
     .options_size = sizeof(struct options),
     .flags = (const struct flag[]){
         FLAGS_RANKING(ranking),
-        {"sampler", FLAG_VALUE, OPTION(ranking.sampler), "NAME",
-         .help = "only this one (all; in a ranking, the one that measures latency)"},
+        FLAGS_SELECTION(ranking),
         {"symfs", FLAG_VALUE, OPTION(symfs), "DIR",
          .help = "look for the recorded programs under this folder (/)"},
+        FLAG_CONTROL_SOCKET(control_socket),
+        {"storage.path", FLAG_VALUE, OPTION(storage_path), "DIR",
+         .help = "this host's history, for when no agent answers (" CONFIG_STORAGE_PATH ")"},
+        FLAGS_TLS(tls),
+        FLAG_HEADERS_FILE(headers_file),
         {0}},
     .run = run_report,
 };

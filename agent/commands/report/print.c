@@ -3,6 +3,7 @@
 #include "agent/base/figures.h"
 #include "agent/base/text.h"
 #include "agent/commands/report/report.h"
+#include "agent/render/provenance.h"
 #include "agent/render/readings_text.h"
 #include "agent/render/summary_json.h"
 #include "agent/render/summary_text.h"
@@ -14,12 +15,27 @@ static const char *const format_names[] = {
     [RECORDING_OTHER] = "saved stream",
 };
 
+static const char *format_of(const struct report_file *file)
+{
+    if (file->kind == SOURCE_IS_FILE)
+        return format_names[file->recording.format];
+    if (file->kind == SOURCE_IS_SUMMARIES)
+        return format_names[RECORDING_OTHER];
+    return file->kind == SOURCE_IS_FOLDER ? "history" : "agent";
+}
+
 static void write_file(const struct report_file *file, struct buffer *out)
 {
     const struct recording *recording = &file->recording;
 
+    if (file->kind != SOURCE_IS_FILE) {
+        buffer_add_text(out, "From ");
+        text_add_printable(out, file->path);
+        buffer_add_text(out, "\n");
+        return;
+    }
     text_add_printable(out, file->path);
-    buffer_printf(out, ": %s", format_names[recording->format]);
+    buffer_printf(out, ": %s", format_of(file));
     if (recording->host_name[0]) {
         buffer_add_text(out, " from ");
         text_add_printable(out, recording->host_name);
@@ -38,27 +54,44 @@ static void write_file(const struct report_file *file, struct buffer *out)
 
 void report_write_advice(const struct report *report, struct buffer *out)
 {
-    if (summary_has_memory_samples(&report->summary))
+    if (summary_has_memory_samples(&report->summary) || report->summary.notes.matches_nothing ||
+        selection_picks_tenants(&report->ranking.question.query.selection))
         return;
+    if (report->files->kind != SOURCE_IS_FILE) {
+        buffer_add_text(out, "There are no memory samples in this time. On the host, `ibs_exporter "
+                             "doctor` says why.\n");
+        return;
+    }
     buffer_add_text(out, "There are no memory samples here. To record some:\n");
     /* Nothing tells where it will be run, so it must be safe on every kernel. */
     if (report->summary.host.cpu.vendor != VENDOR_INTEL)
         buffer_add_text(out,
                         "  on AMD:    perf record -a -e ibs_op/cnt_ctl=1/ -c 1000000 -W -d "
-                        "--phys-data -- sleep 10\n"
+                        "--phys-data --all-cgroups -- sleep 10\n"
                         "             (before Linux 6.1, add --raw-samples; from 6.14 to 7.0 that "
                         "can crash the host)\n");
     if (report->summary.host.cpu.vendor != VENDOR_AMD)
         buffer_add_text(out, "  on Intel:  perf record -a -e cpu/mem-loads,ldlat=30/P -W -d "
-                             "--phys-data -- sleep 10\n"
+                             "--phys-data --all-cgroups -- sleep 10\n"
                              "             (on hybrid and Sapphire Rapids parts: perf mem record "
-                             "-a -p -- sleep 10)\n");
+                             "-a -p --all-cgroups -- sleep 10)\n");
+}
+
+void report_write_sources(const struct report *report, struct buffer *out)
+{
+    for (size_t i = 0; i < report->file_count; i++)
+        write_file(&report->files[i], out);
 }
 
 void report_write_text(const struct report *report, struct buffer *out)
 {
-    for (size_t i = 0; i < report->file_count; i++)
-        write_file(&report->files[i], out);
+    json_t *about = summary_provenance(&report->summary, &report->ranking.question.query);
+
+    out->failed |= !about;
+    report_write_sources(report, out);
+    provenance_write_heading(about, out);
+    provenance_write_warnings(about, "", out);
+    json_decref(about);
     readings_write_text(&report->summary.readings, out);
     summary_write_samplers(&report->summary, out);
     if (!summary_has_memory_samples(&report->summary))
@@ -75,8 +108,8 @@ static json_t *file_json(const struct report_file *file)
     for (size_t i = 0; i < recording->warning_count; i++)
         warnings = json_push(warnings, json_text(recording->warnings[i]));
     return json_pack("{so ss so ss ss so so}", "path", json_text(file->path), "format",
-                     format_names[recording->format], "host", json_text(recording->host_name),
-                     "vendor", cpu_vendor_name(recording->cpu.vendor), "microarch",
+                     format_of(file), "host", json_text(recording->host_name), "vendor",
+                     cpu_vendor_name(recording->cpu.vendor), "microarch",
                      cpu_model_microarch(&recording->cpu), "seconds",
                      json_number(recording->last_ns ? seconds : NAN), "warnings", warnings);
 }
@@ -87,6 +120,6 @@ void report_write_json(const struct report *report, struct buffer *out)
 
     for (size_t i = 0; i < report->file_count; i++)
         files = json_push(files, file_json(&report->files[i]));
-    json_add_to(out, summary_add_json(json_pack("{so}", "files", files),
-                                      &(struct metrics_input){.summary = &report->summary}));
+    json_add_to(out, json_put(summary_json(&report->summary, &report->ranking.question.query),
+                              "files", files));
 }

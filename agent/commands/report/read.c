@@ -2,19 +2,29 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include "agent/analysis/group_ranks.h"
 #include "agent/base/clock.h"
+#include "agent/base/figures.h"
 #include "agent/base/text.h"
+#include "agent/commands/report/read_agent.h"
 #include "agent/commands/report/read_samples.h"
 #include "agent/commands/report/read_saved.h"
+#include "agent/serve/query/answer.h"
 
 #define PROGRESS_EVERY_NS (250 * NS_PER_MS)
 
 struct report_reader {
     struct report *report;
+    struct selection selection; /* the times and hosts of the file that is being read */
+    struct summary rest;        /* of all that is not in the history */
+    struct summary windows;
+    bool has_recording, has_plain_stream;
     struct saved_runs runs;
     struct report_file *file;
+    int spooled; /* the copy of that file, or -1 */
     struct sample_reader *samples;
     bool on_terminal;
     bool progress_shows;
@@ -52,11 +62,34 @@ static bool show_progress(void *context, uint64_t bytes, uint64_t total)
     return true;
 }
 
+/* Summaries are read out of order, so those of a pipe are copied to a file in memory first. */
+static int spool(struct report_reader *reader, struct recording_reader *input)
+{
+    int copy = memfd_create("summaries", MFD_CLOEXEC);
+
+    if (copy < 0)
+        return -errno;
+    reader->spooled = copy;
+    for (size_t size; (size = input_fill(&input->input, 1)); input_advance(&input->input, size))
+        if (write(copy, input_bytes(&input->input), size) != (ssize_t)size)
+            return -ENOMEM;
+    reader->file->recording.format = RECORDING_OTHER;
+    return lseek(copy, 0, SEEK_SET) < 0
+               ? -errno
+               : history_add_file(reader->report->history, copy, reader->file->path);
+}
+
 static int read_other(void *context, struct recording_reader *input)
 {
     struct report_reader *reader = context;
+    size_t size = input_fill(&input->input, SAVED_HEADER_SIZE);
 
-    return read_saved(input, reader->file, &reader->runs, &reader->report->summary);
+    if (reader->file->kind == SOURCE_IS_FILE &&
+        saved_stream_version(input_bytes(&input->input),
+                             size < SAVED_HEADER_SIZE ? size : SAVED_HEADER_SIZE) ==
+            SAVED_VERSION_SUMMARIES)
+        return spool(reader, input);
+    return read_saved(input, reader->file, &reader->runs, &reader->windows);
 }
 
 static int read_file(struct report_reader *reader, struct report_file *file)
@@ -74,23 +107,95 @@ static int read_file(struct report_reader *reader, struct report_file *file)
     };
 
     reader->file = file;
-    reader->samples = sample_reader_new(reader->report, file);
+    reader->spooled = -1;
+    reader->samples = sample_reader_new(reader->report, file, &reader->selection);
 
     int err = reader->samples ? recording_read(&file->recording, file->fd, &host) : -ENOMEM;
 
     if (!err && file->recording.format != RECORDING_OTHER)
-        err = sample_reader_finish(reader->samples, &reader->report->summary);
+        err = sample_reader_finish(reader->samples, &reader->rest);
     sample_reader_free(reader->samples);
     if (reader->progress_shows)
         fputs("\r\033[K", stderr);
     reader->progress_shows = false;
-    return err;
+    if (reader->spooled < 0)
+        return err;
+    close(file->fd);
+    file->fd = reader->spooled;
+    file->kind = SOURCE_IS_SUMMARIES;
+    return err ? err : read_file(reader, file);
+}
+
+/* A recording's first sample need not come first, so this takes a pass of its own. */
+static int find_beginning(struct report *report, struct report_file *file, int64_t *beginning_ns)
+{
+    struct report quiet = {.history = report->history, .ranking.tables = BIT(RANK_GROUPS)};
+    struct report_reader reader = {&quiet, SELECT_ALL, .runs.selection = &reader.selection};
+    off_t start = lseek(file->fd, 0, SEEK_CUR);
+    int64_t newest_ns;
+
+    if (file->kind == SOURCE_IS_SUMMARIES)
+        return history_span(report->history, beginning_ns, &newest_ns);
+
+    int err = start < 0 ? -ESPIPE : read_file(&reader, file);
+
+    saved_runs_finish(&reader.runs, &reader.windows);
+    summary_free(&reader.windows);
+    summary_free(&reader.rest);
+    *beginning_ns = (int64_t)(file->recording.first_ns & INT64_MAX);
+    if (!err && !file->recording.last_ns)
+        return -ETIME;
+    for (size_t i = 0; i < file->thread_count; i++)
+        lseek(file->thread_fds[i], 0, SEEK_SET);
+    return err ? err : lseek(file->fd, start, SEEK_SET) < 0 ? -errno : 0;
+}
+
+static bool has_time_of_day(const struct time_range *times)
+{
+    return (times->start.kind && times->start.kind != BOUND_OFFSET) ||
+           (times->end.kind && times->end.kind != BOUND_OFFSET);
+}
+
+static int read_selected(struct report_reader *reader, struct report_file *file)
+{
+    const struct question *question = &reader->report->ranking.question;
+    int64_t beginning_ns = 0;
+    int err = time_range_has_offset(&question->times)
+                  ? find_beginning(reader->report, file, &beginning_ns)
+                  : 0;
+
+    reader->selection = question->query.selection;
+    time_range_select(&question->times, beginning_ns, false, &reader->selection);
+    if (!err)
+        err = read_file(reader, file);
+    if (err || file->recording.format == RECORDING_OTHER) {
+        reader->has_plain_stream |= file->kind == SOURCE_IS_FILE;
+        return err;
+    }
+    reader->has_recording = true;
+    if (has_time_of_day(&question->times))
+        return -EDOM;
+    if (!question->times.start.kind ||
+        reader->selection.start_wall_ns <= (int64_t)file->recording.last_ns)
+        return 0;
+    reader->rest.notes.matches_nothing = reader->report->file_count == 1;
+    return notes_warn(
+               &reader->rest.notes, "%s lasts only %s s.", file->path,
+               figure_seconds((double)(file->recording.last_ns - file->recording.first_ns)).text)
+               ? 0
+               : -ENOMEM;
 }
 
 static const char *cause_of(const struct recording *recording, int err)
 {
     if (err == -EFBIG)
         return summary_limit_message;
+    if (err == -ESPIPE)
+        return "a time from its beginning takes two passes, so save the pipe to a file first";
+    if (err == -ETIME)
+        return "its samples have no times, so leave out --start, --end and --at";
+    if (err == -EDOM)
+        return "a recording has no time of day; give one from its beginning, such as --start=+30s";
     if (*recording->error)
         return recording->error;
     return err == -E2BIG ? "the files have more than the limit of 1024 nodes" : strerror(-err);
@@ -98,7 +203,10 @@ static const char *cause_of(const struct recording *recording, int err)
 
 static bool read_and_warn(struct report_reader *reader, struct report_file *file, bool is_last)
 {
-    int err = read_file(reader, file);
+    if (file->kind == SOURCE_IS_AGENT)
+        return read_agent(reader->report, file, &reader->rest);
+
+    int err = file->kind == SOURCE_IS_FOLDER ? 0 : read_selected(reader, file);
 
     if (err) {
         text_print_line(stderr, "ibs_exporter: %s: %s", file->path,
@@ -113,28 +221,75 @@ static bool read_and_warn(struct report_reader *reader, struct report_file *file
     return true;
 }
 
+static bool is_summed_up(void *history, const char *host, int64_t wall_ns)
+{
+    return history_has_time(history, host, wall_ns);
+}
+
+static int add_windows(struct report_reader *reader)
+{
+    const struct ranking_request *ranking = &reader->report->ranking;
+    struct notes *notes = &reader->rest.notes;
+    bool is_ranked = ranking->format != RANKING_NONE;
+
+    span_widen(&notes->oldest_wall_ns, &notes->newest_wall_ns, reader->runs.oldest_wall_ns,
+               reader->runs.newest_wall_ns);
+    if (!(ranking->tables & RANK_DETAIL_TABLES) &&
+        (!is_ranked || ranking->question.query.selection.cpu_node == ANY_NODE))
+        return !is_ranked || group_ranks_from_counts(&reader->windows)
+                   ? summary_merge(&reader->rest, &reader->windows)
+                   : -ENOMEM;
+    return !reader->has_plain_stream ||
+                   notes_warn(
+                       notes,
+                       "Saved windows are left out, since they can only be ranked by cgroup, and "
+                       "over all nodes. `watch --history` saves summaries too.")
+               ? 0
+               : -ENOMEM;
+}
+
+static bool add_up(struct report_reader *reader)
+{
+    struct report *report = reader->report;
+    bool has_rest = report->file_count > 1 || report->files->kind != SOURCE_IS_FOLDER;
+    int err = add_windows(reader);
+
+    if (!err)
+        err = answer_gather(&report->summary, &report->ranking.question,
+                            &(struct answer_sources){report->history, report->is_of_this_host,
+                                                     has_rest ? &reader->rest : NULL,
+                                                     reader->has_recording});
+    if (err)
+        return command_fail(false, "%s", cause_of(&(struct recording){0}, err));
+    if (report->file_count > 1 && report->summary.host.has_mixed_cpus)
+        fputs("ibs_exporter: warning: the files are not all from one kind of CPU, so some "
+              "figures may cover only part of them\n",
+              stderr);
+    return true;
+}
+
 bool report_read(struct report *report)
 {
-    struct report_reader reader = {.report = report,
-                                   .on_terminal = isatty(STDERR_FILENO),
-                                   .progress_due_ns = clock_now().monotonic_ns + PROGRESS_EVERY_NS};
+    struct report_reader reader = {
+        .report = report,
+        .runs = {&reader.selection, is_summed_up, .context = report->history},
+        .on_terminal = isatty(STDERR_FILENO),
+        .progress_due_ns = clock_now().monotonic_ns + PROGRESS_EVERY_NS};
     bool was_read = true;
 
     for (size_t i = 0; was_read && i < report->file_count; i++)
         was_read = read_and_warn(&reader, &report->files[i], i + 1 == report->file_count);
-    if (saved_runs_finish(&reader.runs, &report->summary) && was_read) {
-        fputs("ibs_exporter: out of memory\n", stderr);
-        return false;
-    }
-    if (was_read && report->file_count > 1 && report->summary.host.has_mixed_cpus)
-        fputs("ibs_exporter: warning: the files are not all from one kind of CPU, so some "
-              "figures may cover only part of them\n",
-              stderr);
+    if (saved_runs_finish(&reader.runs, &reader.windows) && was_read)
+        was_read = command_fail(false, "out of memory");
+    was_read = was_read && add_up(&reader);
+    summary_free(&reader.windows);
+    summary_free(&reader.rest);
     return was_read;
 }
 
 void report_free(struct report *report)
 {
     summary_free(&report->summary);
+    history_free(report->history);
     free(report->files);
 }

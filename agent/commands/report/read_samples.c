@@ -13,6 +13,7 @@
 /* Ids and pids mean something only within their file, so each file has all of this anew. */
 struct sample_reader {
     struct report_file *file;
+    struct selection selection;
     struct run_info run;
     struct aggregator *aggregator;
     struct minutes *minutes; /* NULL unless the report is ranked */
@@ -36,7 +37,8 @@ static int64_t last_written_ns(int fd)
                : 0;
 }
 
-struct sample_reader *sample_reader_new(struct report *report, struct report_file *file)
+struct sample_reader *sample_reader_new(struct report *report, struct report_file *file,
+                                        const struct selection *selection)
 {
     static const struct cgroups_config config = {.enabled = true, .limit = SUMMARY_GROUP_LIMIT};
     struct sample_reader *reader = calloc(1, sizeof(*reader));
@@ -45,8 +47,9 @@ struct sample_reader *sample_reader_new(struct report *report, struct report_fil
 
     if (reader && nothing) {
         reader->file = file;
+        reader->selection = *selection;
         reader->aggregator = aggregator_new(&reader->run, nothing, NULL);
-        reader->minutes = is_ranked ? minutes_new(0, 0, RANKED_ROWS) : NULL;
+        reader->minutes = is_ranked ? minutes_new(&reader->run.host, RANKED_ROWS, true) : NULL;
     }
     topology_unref(nothing);
     if (reader && reader->aggregator && (reader->minutes || !is_ranked))
@@ -85,10 +88,27 @@ static void attribute(struct sample_reader *reader)
     aggregator_close_window(reader->aggregator, &(struct window_time){0});
 }
 
+static bool is_timed(const struct selection *selection)
+{
+    return selection->start_wall_ns > INT64_MIN || selection->end_wall_ns < INT64_MAX;
+}
+
 static void take_samples(void *context, const struct sample *samples, size_t count)
 {
     struct open_sampler *sampler = context;
+    const struct selection *selection = &sampler->reader->selection;
+    struct sample selected[SAMPLE_BATCH_LENGTH];
 
+    if (is_timed(selection)) {
+        size_t all = count;
+
+        count = 0;
+        for (size_t i = 0; i < all; i++)
+            if ((int64_t)samples[i].time_ns >= selection->start_wall_ns &&
+                (int64_t)samples[i].time_ns < selection->end_wall_ns)
+                selected[count++] = samples[i];
+        samples = selected;
+    }
     if (!sampler_counts_has_room(sampler->counts, count))
         attribute(sampler->reader);
     sampler->sink.samples(sampler->sink.context, samples, count);
@@ -132,10 +152,17 @@ int sample_reader_finish(struct sample_reader *reader, struct summary *sum)
     aggregator_give_up_naming(reader->aggregator);
 
     struct snapshot *snapshot = aggregator_snapshot(reader->aggregator);
-    int err = snapshot ? summary_merge(sum, &snapshot->totals) : -ENOMEM;
+    struct summary *totals = snapshot ? &snapshot->totals : NULL;
+    bool is_selected = selection_has_host(&reader->selection, reader->run.host.name);
+    int err = totals ? 0 : -ENOMEM;
 
+    for (size_t i = 0; !err && i < totals->sampler_count; i++)
+        sampler_summary_add_window(&totals->samplers[i], totals->samplers[i].nodes,
+                                   &(struct sampler_cpus){0}, 0);
+    if (!err && is_selected)
+        err = summary_merge(sum, totals);
     snapshot_unref(snapshot);
-    if (!err && reader->minutes && !minutes_sum(reader->minutes, &SELECT_ALL, sum))
+    if (!err && is_selected && reader->minutes && !minutes_sum_open(reader->minutes, sum))
         err = -ENOMEM;
     return err;
 }

@@ -5,8 +5,10 @@
 
 struct sample_reader;
 
-/* NULL if there is no memory. */
-struct sample_reader *sample_reader_new(struct report *report, struct report_file *file);
+/* Only the selection's times, which are on the clock of the samples, and its hosts count. Or NULL.
+ */
+struct sample_reader *sample_reader_new(struct report *report, struct report_file *file,
+                                        const struct selection *selection);
 
 /* As in struct recording_host. */
 int sample_reader_set_topology(struct sample_reader *reader, struct topology *topology);

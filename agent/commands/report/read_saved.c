@@ -35,16 +35,20 @@ static void warn(struct recording_reader *input, const struct saved_reader *read
 static int judge(struct recording_reader *input, const struct saved_reader *reader, int err)
 {
     if (err == -EPROTO)
-        return recording_fail(input, -EINVAL,
-                              "it is a saved stream of version %ld, and only %d is known; use a "
-                              "newer ibs_exporter",
-                              reader->version, SAVED_STREAM_VERSION);
+        return recording_fail(
+            input, -EINVAL,
+            "it is a saved stream of version %ld, and the latest known is %d; use a "
+            "newer ibs_exporter",
+            reader->version, SAVED_VERSION_SUMMARIES);
     if (err == -E2BIG)
         return recording_fail(input, err,
                               "it has more than the limit of %d runs and gaps, or %d nodes",
                               SAVED_MAX_STRETCHES, NODE_LIMIT);
     if (err && err != -EBADMSG)
         return err;
+    /* What is wrong with summaries is told as they are added up. */
+    if (!reader->latest_host.is_known && reader->version == SAVED_VERSION_SUMMARIES)
+        return 0;
     if (!reader->latest_host.is_known)
         return recording_fail(input, -EINVAL,
                               "the saved stream is cut or damaged before its first message");
@@ -63,7 +67,7 @@ int read_saved(struct recording_reader *input, struct report_file *file, struct 
          input_advance(&input->input, size))
         err = saved_reader_feed(&reader, input_bytes(&input->input), size);
     err = judge(input, &reader, err);
-    if (!err)
+    if (!err && reader.latest_host.is_known)
         describe(file, &reader.facts);
     saved_reader_free(&reader);
     return err;

@@ -4,13 +4,24 @@
 #include "agent/base/buffer.h"
 #include "agent/commands/ranking_options.h"
 #include "agent/privsep/symbol_readers.h"
+#include "agent/store/history.h"
 #include "collectors/recording/recording.h"
+#include "config/url.h"
+
+enum source_kind {
+    SOURCE_IS_FILE,      /* a recording, or a saved stream that is read from start to end */
+    SOURCE_IS_SUMMARIES, /* a saved stream that is in the history, and may have windows too */
+    SOURCE_IS_FOLDER,
+    SOURCE_IS_AGENT
+};
 
 struct report_file {
     const char *path;
-    int fd;
+    enum source_kind kind;
+    int fd;          /* of an agent, its socket for questions; -1 with a URL */
     int *thread_fds; /* of a `perf record --threads` directory */
     size_t thread_count;
+    struct url *url;
     struct recording recording;
     uint32_t cpu_count; /* 0 if not known */
     unsigned node_count;
@@ -19,19 +30,25 @@ struct report_file {
 struct report {
     struct report_file *files;
     size_t file_count;
+    bool is_of_this_host; /* no source was named */
+    struct history *history;
+    const struct client_tls *tls;
+    const char *headers_file;
     struct ranking_request ranking;
-    struct symbol_readers readers; /* only if the ranking has names */
+    struct symbol_readers readers; /* only if the ranking has names, and there is a file */
 
-    struct summary summary; /* of all files */
+    struct summary summary; /* of all sources */
 };
 
 /*
- * Reads the files, with progress and warnings on standard error. On failure it says why and returns
- * false. Free the report either way.
+ * Reads the sources, with progress and warnings on standard error. On failure it says why and
+ * returns false. Free the report either way.
  */
 bool report_read(struct report *report);
 void report_free(struct report *report);
 
+/* A line for each. */
+void report_write_sources(const struct report *report, struct buffer *out);
 void report_write_text(const struct report *report, struct buffer *out);
 void report_write_json(const struct report *report, struct buffer *out);
 /* Appends nothing if a sampler has memory samples. */

@@ -94,7 +94,7 @@ static int start_ranking(struct measurement *measurement)
 {
     static const struct cgroups_config config = {.enabled = true, .limit = SUMMARY_GROUP_LIMIT};
 
-    measurement->minutes = minutes_new(0, 0, RANKED_ROWS);
+    measurement->minutes = minutes_new(&measurement->run.host, RANKED_ROWS, true);
     if (measurement->minutes)
         measurement->attributor = attributor_new(
             &(struct attributor_plan){
@@ -185,8 +185,7 @@ bool measurement_finish(struct measurement *measurement)
         measurement->snapshot->sampler_count)
         judge_coverage(measurement, cpu_count);
     return measurement->snapshot &&
-           (!measurement->minutes ||
-            minutes_sum(measurement->minutes, &SELECT_ALL, &measurement->ranked));
+           (!measurement->minutes || minutes_sum_open(measurement->minutes, &measurement->ranked));
 }
 
 void measurement_free(struct measurement *measurement)

@@ -9,14 +9,13 @@
 #include "agent/commands/command.h"
 #include "agent/commands/top/drill_down.h"
 #include "agent/commands/top/overview.h"
-#include "agent/net/fetch.h"
+#include "agent/net/agent_client.h"
 #include "agent/privsep/privileges.h"
 #include "agent/serve/receiver/follower.h"
 
 #define USUAL_URL "http://127.0.0.1:19742"
 #define ASK_EVERY_NS NS_PER_SECOND
 #define ANSWER_LIMIT_NS (2 * NS_PER_SECOND)
-#define MAX_ANSWER_BYTES ((size_t)16 * 1024 * 1024)
 #define KEY_WAIT_MS 200
 
 #define FOOTER " ↑↓ choose   Enter drill down   ← back   c cache lines   q quit"
@@ -33,7 +32,7 @@ struct top {
     char trouble[256];
 
     struct follower follower;
-    struct fetcher fetcher;
+    struct agent_client client;
     json_t *status;
     struct drill drill;
     int signals;
@@ -56,39 +55,19 @@ static void take_trouble(void *context, const char *text)
     pthread_mutex_unlock(&top->receiver.lock);
 }
 
-static bool take_answer(void *body, const uint8_t *bytes, size_t size)
-{
-    buffer_add(body, bytes, size);
-    return ((struct buffer *)body)->size < MAX_ANSWER_BYTES;
-}
-
-static bool goes_on(void *body)
-{
-    return !((struct buffer *)body)->failed;
-}
-
 /* NULL unless the answer is JSON. */
 static json_t *ask(struct top *top, const char *path, long *status)
 {
-    const struct follower *follower = &top->follower;
-    struct buffer url = {0}, body = {0}, problem = {0};
-    struct headers headers = {0};
+    struct buffer body = {0};
 
-    buffer_printf(&url, "%s%s", follower->url.shown, path);
-    *status = 0;
-    if (headers_add_file(&headers, follower->headers_file, &problem) &&
-        headers_add_basic(&headers, follower->url.credentials, &problem))
-        *status = fetch(&top->fetcher,
-                        &(struct fetch_request){buffer_text(&url), follower->tls, &headers, NULL,
-                                                ANSWER_LIMIT_NS, take_answer, goes_on, &body})
-                      .status;
+    top->client.url = &top->follower.url;
+    top->client.tls = top->follower.tls;
+    top->client.headers_file = top->follower.headers_file;
+    *status = agent_client_get(&top->client, path, ANSWER_LIMIT_NS, &body).status;
 
     json_t *answer = json_loads(buffer_text(&body), 0, NULL);
 
-    headers_free(&headers);
-    buffer_free(&url);
     buffer_free(&body);
-    buffer_free(&problem);
     return answer;
 }
 
@@ -213,7 +192,7 @@ static int run_top(const void *given)
     else
         status = show(&top);
     buffer_free(&problem);
-    fetcher_free(&top.fetcher);
+    fetcher_free(&top.client.fetcher);
     json_decref(top.status);
     drill_free(&top.drill);
     recent_free(&top.recent);

@@ -1,8 +1,7 @@
 #include "agent/commands/top/drill_down.h"
 
-#include <ctype.h>
-
 #include "agent/base/figures.h"
+#include "agent/base/text.h"
 #include "agent/render/ranking_text.h"
 
 #define ASKED_ROWS 100
@@ -66,13 +65,6 @@ bool drill_follow_sampler(struct drill *drill, const char *sampler)
     return true;
 }
 
-static void add_parameter(struct buffer *out, const char *name, const char *value)
-{
-    buffer_printf(out, "&%s=", name);
-    for (; *value; value++)
-        buffer_printf(out, isalnum((unsigned char)*value) ? "%c" : "%%%02x", (unsigned char)*value);
-}
-
 void drill_add_question(const struct drill *drill, struct buffer *out)
 {
     buffer_printf(out, "/v1/top?by=%s&start=-1m&limit=%d", rank_by_names[by_of(drill)], ASKED_ROWS);
@@ -81,9 +73,9 @@ void drill_add_question(const struct drill *drill, struct buffer *out)
     if (drill->level > LEVEL_PROCESSES)
         buffer_printf(out, "&pid=%.0f", json_number_at(drill->rows[LEVEL_PROCESSES], "pid"));
     if (drill->level > LEVEL_GROUPS)
-        add_parameter(out, "group", json_text_at(drill->rows[LEVEL_GROUPS], "cgroup"));
+        text_add_parameter(out, "group", json_text_at(drill->rows[LEVEL_GROUPS], "cgroup"));
     if (*drill->sampler)
-        add_parameter(out, "sampler", drill->sampler);
+        text_add_parameter(out, "sampler", drill->sampler);
 }
 
 /* The cursor stays on its row as the order changes. */
@@ -117,7 +109,8 @@ void drill_take_answer(struct drill *drill, json_t *top, long status)
     else if (by_of(drill) == BY_CGROUP)
         drill->refusal = " The agent does not count cgroups: set attribution.cgroups.enabled.";
     else
-        drill->refusal = " This needs attribution.detail.enabled on the agent, and a password or a "
+        drill->refusal = " Over the network, this needs attribution.detail.enabled: true on the "
+                         "agent, and a password or a "
                          "client certificate.";
 }
 

@@ -8,6 +8,7 @@
 
 #include "agent/base/signals.h"
 #include "agent/commands/command.h"
+#include "agent/commands/watch/summaries.h"
 #include "agent/net/fetch.h"
 #include "agent/net/grpc/server.h"
 #include "agent/net/limits.h"
@@ -36,6 +37,7 @@ struct watch {
     int signals;
     int done_fd;
     struct auth *auth;
+    uint64_t summary_count;
 };
 
 /*
@@ -101,6 +103,11 @@ static int follow(struct watch *watch)
         else if (!followers[i].url.is_grpc && !fetch_load_library(&problem))
             status = command_fail(EXIT_FAILURE, "%s", buffer_text(&problem));
     }
+    for (size_t i = 0; followers && status == EXIT_SUCCESS && options->history && options->output &&
+                       i < options->arguments.operands.count;
+         i++)
+        if (!watch_save_summaries(&followers[i], watch->signals, &watch->summary_count))
+            status = EXIT_FAILURE;
     if (followers && status == EXIT_SUCCESS)
         status = run_followers(watch, followers, options->arguments.operands.count);
     buffer_free(&problem);
@@ -211,6 +218,9 @@ static int run_watch(const void *given)
     receiver_free(receiver);
     if (receiver->output.is_written && receiver->output.earlier[0])
         command_fail(0, "the earlier file is now %s", receiver->output.earlier);
+    if (watch.summary_count && !receiver->failed)
+        command_fail(0, "saved %" PRIu64 " %s to %s", watch.summary_count,
+                     watch.summary_count == 1 ? "summary" : "summaries", options->output);
     if (receiver->output.is_written && !receiver->failed)
         command_fail(0, "saved %" PRIu64 " windows to %s", receiver->window_count, options->output);
     return receiver->failed ? EXIT_FAILURE : status;
@@ -227,7 +237,7 @@ const struct command watch_command = {
         {"format", FLAG_VALUE, OPTION(format), "text|json",
          .help = "how to print (text; nothing with --output)"},
         {"count", FLAG_VALUE, OPTION(count), "N", .help = "end after N windows"},
-        {"history", FLAG_SWITCH, OPTION(history), .help = "get what the agents hold, then end"},
+        {"history", FLAG_SWITCH, OPTION(history), .help = "get what the agents hold, then end; --output saves their summaries too"},
         {"output", FLAG_VALUE, OPTION(output), "FILE", .help = "save the frames, for `report`"},
         {"listen", FLAG_LIST, OPTION(listen), "HOST:PORT", .help = "receive pushes here; repeatable"},
         FLAG_WEB_CONFIG_FILE(web_config_file),

@@ -11,6 +11,8 @@ struct agent_figures {
     double windows;
     double history_seconds;
     double history_bytes;
+    double storage_bytes;
+    double storage_oldest_seconds;
     double reload_successful;
     double streams;
     double streams_refused;

@@ -24,7 +24,7 @@ static int start(void *state, const struct output_context *context)
     if (!http->listeners.count)
         return 0;
     return http_server_start(&http->server, context, &http->listeners,
-                             connection_limits_now(context->has_grpc ? 2 : 1));
+                             connection_limits_now(context->has_grpc ? 2 : 1), false);
 }
 
 static void stop(void *state)

@@ -4,7 +4,7 @@
 #include "agent/render/status_json.h"
 #include "agent/serve/http/page.h"
 #include "agent/serve/http/parameters.h"
-#include "agent/serve/http/ranking_routes.h"
+#include "agent/serve/http/question_routes.h"
 #include "agent/serve/http/reply.h"
 
 static json_t *status_json(const struct http_request *request, const struct snapshot *snapshot)
@@ -74,8 +74,11 @@ static const struct route {
     {"/-/ready", serve_ready, .is_probe = true},
     {"/v1/status", .serve = serve_status},
     {"/v1/stream", serve_stream, .parameters = PARAMETERS("run_id", "after")},
-    {"/v1/top", serve_top, .parameters = PARAMETERS(RANKING_PARAMETERS)},
-    {"/v1/profile", serve_profile, .parameters = PARAMETERS(RANKING_PARAMETERS, "seconds")},
+    {"/v1/top", serve_top, .parameters = PARAMETERS("by", QUESTION_PARAMETERS, "limit")},
+    {"/v1/profile", serve_profile,
+     .parameters = PARAMETERS(QUESTION_PARAMETERS, "by", "limit", "seconds")},
+    {"/v1/summary", serve_summary, .parameters = PARAMETERS(QUESTION_PARAMETERS)},
+    {"/v1/history", serve_history, .parameters = PARAMETERS(QUESTION_PARAMETERS, "sum", "page")},
 };
 
 static const struct route *find_route(const char *path)
@@ -91,6 +94,18 @@ bool routes_is_probe(const char *path)
     const struct route *route = find_route(path);
 
     return route && route->is_probe;
+}
+
+bool routes_is_open(const struct output_context *context, const char *path)
+{
+    struct config_ref *config_ref = current_config_get(context->current_config);
+    const struct string_list *open = &config_ref->config.open_routes;
+    bool is_open = false;
+
+    for (size_t i = 0; i < open->count; i++)
+        is_open |= strcmp(open->items[i], find_route(path) ? path : "/") == 0;
+    config_ref_unref(config_ref);
+    return is_open;
 }
 
 enum MHD_Result routes_serve(const struct http_request *request)

@@ -10,10 +10,16 @@ struct request_state {
     struct parked parked;
     struct profile_capture {
         uint64_t id; /* 0 for none */
-        int64_t start_wall_ns, end_ns;
+        int64_t end_ns;
     } capture;
     struct job job;
     bool is_stream;
+};
+
+enum client_kind {
+    CLIENT_ANONYMOUS,
+    CLIENT_AUTHENTICATED,
+    CLIENT_LOCAL /* root or the agent's group, through the socket for questions */
 };
 
 struct http_request {
@@ -24,7 +30,7 @@ struct http_request {
     bool is_crowded; /* many clients have not read their answers yet */
     const struct exchange *exchange;
     const char *path;
-    const struct web_settings *tls_settings; /* those that the session began under, or NULL */
+    enum client_kind client;
     struct request_state *state;
     const struct config *config; /* routes_serve() sets it for the route */
 };
@@ -33,3 +39,5 @@ enum MHD_Result routes_serve(const struct http_request *request);
 
 /* A probe needs no password. */
 bool routes_is_probe(const char *path);
+/* Nor does a route in web.open_routes. There, "/" stands for all files of the page. */
+bool routes_is_open(const struct output_context *context, const char *path);

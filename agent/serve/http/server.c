@@ -22,6 +22,8 @@
 
 struct http_server {
     const struct output_context *output_context;
+    bool is_local;
+    struct auth *auth; /* NULL if it is local */
     struct parking parking;
     struct http_streams streams;
     struct scrapes scrapes;
@@ -46,7 +48,7 @@ static struct visitor *visitor_of(struct MHD_Connection *connection)
 static struct visitor *welcome(struct http_server *server, struct MHD_Connection *connection)
 {
     int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    struct auth *auth = server->output_context->auth;
+    struct auth *auth = server->auth;
     struct visitor *visitor = calloc(1, sizeof(*visitor));
     bool is_safe = visitor != NULL;
 
@@ -104,7 +106,7 @@ static enum admission admit(struct http_server *server, struct MHD_Connection *c
 
     pthread_mutex_lock(&server->parking.lock);
 
-    enum admission admission = auth_admit(server->output_context->auth, authorization);
+    enum admission admission = auth_admit(server->auth, authorization);
 
     if (admission == UNDECIDED &&
         !parking_park(&server->parking, &visitor_of(connection)->state.parked, connection,
@@ -115,16 +117,15 @@ static enum admission admit(struct http_server *server, struct MHD_Connection *c
 }
 
 static enum MHD_Result serve(struct http_server *server, const struct exchange *exchange,
-                             const char *path)
+                             const char *path, enum client_kind client)
 {
     struct visitor *visitor = visitor_of(exchange->connection);
 
     clients_mark(&server->clients, &visitor->client, CLIENT_BUSY);
 
-    enum MHD_Result result = routes_serve(
-        &(struct http_request){server->output_context, &server->streams, &server->scrapes,
-                               &server->worker, clients_are_crowded(&server->clients), exchange,
-                               path, visitor->settings, &visitor->state, NULL});
+    enum MHD_Result result = routes_serve(&(struct http_request){
+        server->output_context, &server->streams, &server->scrapes, &server->worker,
+        clients_are_crowded(&server->clients), exchange, path, client, &visitor->state, NULL});
 
     if (!visitor->state.is_stream &&
         !MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_SUSPENDED)
@@ -139,8 +140,12 @@ static enum MHD_Result answer(struct http_server *server, const struct exchange 
 {
     struct visitor *visitor = visitor_of(exchange->connection);
     bool is_probe = routes_is_probe(path);
-    enum admission admission = is_probe ? ADMITTED : admit(server, exchange->connection);
+    bool is_open = is_probe || routes_is_open(server->output_context, path);
+    enum admission admission = is_open ? ADMITTED : admit(server, exchange->connection);
+    enum client_kind client = server->is_local ? CLIENT_LOCAL : CLIENT_ANONYMOUS;
 
+    if (!is_open && auth_authenticates(server->auth, visitor->settings))
+        client = CLIENT_AUTHENTICATED;
     if (admission == UNDECIDED)
         return MHD_YES;
     if (admission == REFUSED)
@@ -150,12 +155,12 @@ static enum MHD_Result answer(struct http_server *server, const struct exchange 
                                "too many passwords are waiting to be checked\n");
     if (!is_read)
         return reply_with_text(exchange, MHD_HTTP_METHOD_NOT_ALLOWED, "use GET\n");
-    if (!is_probe && !auth_authenticates(server->output_context->auth, visitor->settings) &&
+    if (!is_probe && client == CLIENT_ANONYMOUS &&
         !host_is_allowed(server->output_context, exchange->connection))
         return reply_with_text(exchange, MHD_HTTP_FORBIDDEN,
                                "the Host header names another host; if a proxy of yours sent it, "
                                "add the name to web.allowed_hosts\n");
-    return serve(server, exchange, path);
+    return serve(server, exchange, path, client);
 }
 
 static bool has_body(struct MHD_Connection *connection)
@@ -183,7 +188,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         return MHD_YES;
     }
 
-    struct web_settings *settings = auth_settings(server->output_context->auth);
+    struct web_settings *settings = auth_settings(server->auth);
     struct exchange exchange = {connection, settings ? &settings->config.headers : NULL};
     bool is_read = strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0;
     enum MHD_Result result;
@@ -211,7 +216,7 @@ static int no_certificate(gnutls_session_t session, const gnutls_datum_t *issuer
 /* poll, not epoll: with TLS, libmicrohttpd's epoll loop spins through every slow handshake. */
 static struct MHD_Daemon *start_daemon(struct http_server *server, int fd)
 {
-    bool has_tls = auth_has_tls(server->output_context->auth);
+    bool has_tls = auth_has_tls(server->auth);
 
     /* clang-format off */
     return MHD_start_daemon(
@@ -229,7 +234,7 @@ static struct MHD_Daemon *start_daemon(struct http_server *server, int fd)
 }
 
 int http_server_start(struct http_server **out, const struct output_context *output_context,
-                      struct listeners *listeners, struct connection_limits limits)
+                      struct listeners *listeners, struct connection_limits limits, bool is_local)
 {
     struct http_server *server =
         calloc(1, sizeof(*server) + listeners->count * sizeof(struct MHD_Daemon *));
@@ -237,16 +242,19 @@ int http_server_start(struct http_server **out, const struct output_context *out
     if (!server)
         return -ENOMEM;
     server->output_context = output_context;
+    server->is_local = is_local;
+    server->auth = is_local ? NULL : output_context->auth;
     server->scrapes = (struct scrapes){.lock = PTHREAD_MUTEX_INITIALIZER};
     clients_init(&server->clients, limits.connections);
     server->streams = (struct http_streams){output_context, &server->parking, limits.streams,
                                             PTHREAD_COND_INITIALIZER, 0};
 
     int err = parking_open(&server->parking, publisher_listen(output_context->publisher),
-                           auth_listener(output_context->auth, AUTH_FOR_HTTP));
+                           auth_listener(server->auth, AUTH_FOR_HTTP));
 
     if (!err)
-        err = worker_open(&server->worker, output_context);
+        err =
+            worker_open(&server->worker, output_context, is_local ? "local-worker" : "http-worker");
     for (size_t i = 0; !err && i < listeners->count; i++) {
         errno = ENOMEM;
         server->daemons[i] = start_daemon(server, listeners->fds[i]);

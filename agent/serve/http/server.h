@@ -7,8 +7,11 @@
 
 struct http_server;
 
-/* Takes over the listeners' sockets. Returns 0 or a negative errno. */
+/*
+ * Takes over the listeners' sockets. A local server trusts whoever can open them, and has no TLS.
+ * Returns 0 or a negative errno.
+ */
 int http_server_start(struct http_server **out, const struct output_context *output_context,
-                      struct listeners *listeners, struct connection_limits limits);
+                      struct listeners *listeners, struct connection_limits limits, bool is_local);
 /* End the publisher first, so that streams end cleanly. Takes NULL. */
 void http_server_stop(struct http_server *server);

@@ -1,5 +1,7 @@
 #include "agent/serve/http/worker.h"
 
+#include <malloc.h>
+
 #include "agent/base/clock.h"
 
 #define MAX_WAITING 64
@@ -19,7 +21,7 @@ static void *work(void *context)
 {
     struct worker *worker = context;
 
-    pthread_setname_np(pthread_self(), "http-worker");
+    pthread_setname_np(pthread_self(), worker->thread_name);
     pthread_mutex_lock(&worker->lock);
     while (!worker->is_closed || worker->waiting_count) {
         struct job *job = TAILQ_FIRST(&worker->waiting);
@@ -36,6 +38,7 @@ static void *work(void *context)
         if (job->is_done)
             job->write(worker->output_context, job);
         MHD_resume_connection(job->connection);
+        malloc_trim(0); /* a long time takes megabytes to add up */
         pthread_mutex_lock(&worker->lock);
         rest(worker, began_ns);
     }
@@ -43,9 +46,10 @@ static void *work(void *context)
     return NULL;
 }
 
-int worker_open(struct worker *worker, const struct output_context *output_context)
+int worker_open(struct worker *worker, const struct output_context *output_context,
+                const char *thread_name)
 {
-    *worker = (struct worker){output_context, .lock = PTHREAD_MUTEX_INITIALIZER,
+    *worker = (struct worker){output_context, thread_name, .lock = PTHREAD_MUTEX_INITIALIZER,
                               .changed = PTHREAD_COND_INITIALIZER};
     TAILQ_INIT(&worker->waiting);
 

@@ -6,13 +6,14 @@
 #include <pthread.h>
 #include <sys/queue.h>
 
-#include "agent/analysis/ranking.h"
 #include "agent/serve/output_context.h"
+#include "agent/serve/query/question.h"
 
 struct job {
     void (*write)(const struct output_context *context, struct job *job);
-    struct rank_query query; /* its texts belong to the connection */
-    uint64_t capture;        /* if it is not 0, this in place of the minutes */
+    struct question question; /* its texts belong to the connection */
+    struct history_page page;
+    uint64_t capture; /* if it is not 0, this in place of the minutes */
     struct MHD_Connection *connection;
 
     struct buffer body;
@@ -22,6 +23,7 @@ struct job {
 
 struct worker {
     const struct output_context *output_context;
+    const char *thread_name;
     pthread_t thread;
     bool has_thread;
 
@@ -33,7 +35,8 @@ struct worker {
 };
 
 /* Returns 0 or a negative errno. Close it either way. */
-int worker_open(struct worker *worker, const struct output_context *output_context);
+int worker_open(struct worker *worker, const struct output_context *output_context,
+                const char *thread_name);
 /* The daemon asks again once the job is done or we stop. False if too many wait, or we stop. */
 bool worker_take(struct worker *worker, struct job *job);
 /* It must come before the daemons stop, as parking_close() does. */

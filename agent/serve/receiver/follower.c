@@ -8,7 +8,7 @@
 #include "agent/base/clock.h"
 #include "agent/base/text.h"
 #include "agent/base/wake.h"
-#include "agent/net/fetch.h"
+#include "agent/net/agent_client.h"
 #include "agent/net/grpc/client.h"
 #include "agent/net/grpc/methods.h"
 #include "agent/serve/stream_cursor.h"
@@ -58,10 +58,8 @@ bool follower_aim(struct follower *follower, char *url, struct buffer *problem)
     const struct client_tls *tls = follower->tls;
     struct headers headers = {0};
 
-    bool is_url = url_parse(&follower->url, url);
+    bool is_url = agent_url_take(&follower->url, url);
 
-    if (is_url)
-        memset(strstr(url, "://") + 3, '*', strlen(follower->url.credentials));
     follower->has_first_after |= follower->history_only;
     if (!is_url || !take_query(follower)) {
         buffer_add_text(problem, "expected a URL such as http://HOST:19742 or grpc://HOST:19743, "

@@ -12,9 +12,14 @@ config: {}
 extraArgs: []
 port: 19742
 
-# On Debian and Ubuntu, put SYS_ADMIN in its place. Detail needs SYS_PTRACE, DAC_READ_SEARCH, SYSLOG
-# and CHECKPOINT_RESTORE too.
+# On Debian and Ubuntu, put SYS_ADMIN in its place.
 capabilities: [PERFMON]
+# For the names of code. They are added unless config turns detail off for every node.
+detailCapabilities: [SYS_PTRACE, DAC_READ_SEARCH, SYSLOG, CHECKPOINT_RESTORE]
+
+storage:
+  # The node's folder for the history, which outlives the pod. With "", it ends with the pod.
+  hostPath: /var/lib/ibs_exporter
 
 webConfig:
   # A Secret with web.yaml, for TLS and passwords, and with the files that it names.

@@ -24,6 +24,7 @@ labels:
 {{/* The part of some settings that a reload cannot change. */}}
 {{- define "ibs.restartKeys" -}}
 {{- range $key, $value := pick . "web" "grpc" "control" "push" "otlp" }}{{ $key }}{{ toJson $value }}{{ end -}}
+{{- if hasKey (.storage | default dict) "path" }}storage{{ .storage.path }}{{ end -}}
 {{- range $key, $section := .attribution }}{{ if hasKey ($section | default dict) "enabled" }}{{ $key }}{{ $section.enabled }}{{ end }}{{ end -}}
 {{- range $override := .overrides }}{{ with include "ibs.restartKeys" ($override.set | default dict) }}{{ toJson $override.match }}{{ . }}{{ end }}{{ end -}}
 {{- end -}}
@@ -37,4 +38,11 @@ tcpSocket: {port: http}
 httpGet: {port: http, path: {{ last . }}, scheme: {{ upper $web.scheme }}}
 {{- end }}
 timeoutSeconds: 5
+{{- end -}}
+
+{{- define "ibs.capabilities" -}}
+{{- $config := .Values.config | default dict -}}
+{{- $detail := (($config.attribution | default dict).detail | default dict).enabled | toString | lower -}}
+{{- $isOff := and (has $detail (list "false" "off" "no" "n")) (not (contains "detail" (toJson $config.overrides))) -}}
+{{- concat (.Values.capabilities | default list) (ternary list (.Values.detailCapabilities | default list) $isOff) | uniq | toJson -}}
 {{- end -}}

@@ -61,18 +61,19 @@ spec:
             runAsUser: 0
             privileged: false
             # The API refuses false beside SYS_ADMIN. The agent sets no-new-privs itself.
-            allowPrivilegeEscalation: {{ contains "SYS_ADMIN" (toJson .Values.capabilities) }}
+            allowPrivilegeEscalation: {{ contains "SYS_ADMIN" (include "ibs.capabilities" .) }}
             readOnlyRootFilesystem: true
             seccompProfile: {type: RuntimeDefault}
             capabilities:
               drop: [ALL]
-              add: {{ toJson .Values.capabilities }}
+              add: {{ include "ibs.capabilities" . }}
           volumeMounts:
             - {name: config, mountPath: /etc/ibs_exporter/config, readOnly: true}
             - {name: sys, mountPath: /host/sys, readOnly: true}
             - {name: cgroup, mountPath: /host/sys/fs/cgroup, readOnly: true}
             - {name: pod-logs, mountPath: /var/log/pods, readOnly: true}
             - {name: run, mountPath: /run/ibs_exporter}
+            - {name: history, mountPath: /var/lib/ibs_exporter}
             {{- if .Values.webConfig.secretName }}
             - {name: web, mountPath: /etc/ibs_exporter/web, readOnly: true}
             {{- end }}
@@ -85,6 +86,11 @@ spec:
         - {name: cgroup, hostPath: {path: /sys/fs/cgroup}}
         - {name: pod-logs, hostPath: {path: /var/log/pods}}
         - {name: run, emptyDir: {medium: Memory, sizeLimit: 1Mi}}
+        {{- with (.Values.storage | default dict).hostPath }}
+        - {name: history, hostPath: {path: {{ quote . }}, type: DirectoryOrCreate}}
+        {{- else }}
+        - {name: history, emptyDir: {}}
+        {{- end }}
         {{- with .Values.webConfig.secretName }}
         - {name: web, secret: {secretName: {{ quote . }}}}
         {{- end }}

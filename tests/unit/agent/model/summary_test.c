@@ -314,14 +314,14 @@ TEST(encoding_and_decoding_give_the_same_summary)
         struct buffer bytes = {0};
 
         if (turn % 2)
-            summary_seal(&sum, ROW_LIMIT / 2);
+            summary_seal(&sum);
         summary_encode(original, &bytes);
-        assert_int_equal(summary_decode(&decoded, bytes.bytes, bytes.size), 0);
+        assert_int_equal(summary_decode(&decoded, bytes.bytes, bytes.size, ~0U), 0);
         assert_same_counts(original, &decoded);
         assert_same_rankings(original, &decoded);
         summary_free(&decoded);
 
-        assert_int_equal(summary_decode(&decoded, bytes.bytes, bytes.size - 1), -EBADMSG);
+        assert_int_equal(summary_decode(&decoded, bytes.bytes, bytes.size - 1, ~0U), -EBADMSG);
         summary_free(&decoded);
         summary_free(&sum);
         buffer_free(&bytes);

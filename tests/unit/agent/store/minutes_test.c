@@ -7,9 +7,20 @@
 
 static const struct sampler_info info = {"test", .measures = BIT(MEASURES_LATENCY)};
 
+#define FIRST_NS (1000 * NS_PER_HOUR)
+
 static struct rank_time at_minute(int64_t minute)
 {
-    return (struct rank_time){minute * NS_PER_MINUTE, minute * NS_PER_MINUTE};
+    return (struct rank_time){FIRST_NS + minute * NS_PER_MINUTE, minute * NS_PER_MINUTE};
+}
+
+static struct minutes *minutes_within(int64_t retention_minutes, size_t bytes)
+{
+    static const struct host_info host = {true, "host"};
+    struct minutes *minutes = minutes_new(&host, 64, true);
+
+    minutes_set_limits(minutes, (struct minutes_limits){retention_minutes * NS_PER_MINUTE, bytes});
+    return minutes;
 }
 
 static void add(struct minutes *minutes, int minute, int32_t pid, struct topk_part part)
@@ -42,9 +53,12 @@ static void add_minutes(struct minutes *minutes, int count, uint64_t seed, doubl
 static struct ranking processes_of(struct minutes *minutes)
 {
     struct summary sum = {0};
+    struct history *history = history_new();
     struct ranking ranking;
 
-    assert_true(minutes_sum(minutes, &SELECT_ALL, &sum));
+    assert_int_equal(minutes_lend(minutes, history, ~0U), 0);
+    assert_int_equal(history_sum(history, &SELECT_ALL, &sum), 0);
+    history_free(history);
     assert_true(ranking_of(&ranking, &sum, &SELECT_ALL, RANK_PROCESSES));
     summary_free(&sum);
     return ranking;
@@ -53,7 +67,7 @@ static struct ranking processes_of(struct minutes *minutes)
 TEST(every_true_weight_lies_within_its_rows_bound_or_under_the_floor)
 {
     for (uint64_t seed = 1; seed <= 5; seed++) {
-        struct minutes *minutes = minutes_new(100 * NS_PER_MINUTE, 60000, 64);
+        struct minutes *minutes = minutes_within(100, 60000);
         double truth[KEYS] = {0};
 
         add_minutes(minutes, 9, seed, truth);
@@ -61,7 +75,7 @@ TEST(every_true_weight_lies_within_its_rows_bound_or_under_the_floor)
         struct ranking ranking = processes_of(minutes);
         const struct topk *rows = ranking.rows;
 
-        assert_true(ranking.start_wall_ns == 0 && rows->floor > 0);
+        assert_true(ranking.start_wall_ns == FIRST_NS && rows->floor > 0);
         assert_true(topk_error(rows, rows->rows) < rows->rows[0].weight / 10);
         for (const struct topk_row *row = rows->rows; row < rows->rows + rows->count; row++) {
             assert_int_equal(strtol(ranking_name(&ranking, row, KEY_PROCESS) + 1, NULL, 10),
@@ -79,20 +93,18 @@ TEST(every_true_weight_lies_within_its_rows_bound_or_under_the_floor)
 
 TEST(minutes_are_kept_to_their_retention_and_their_size)
 {
-    struct minutes *brief = minutes_new(3 * NS_PER_MINUTE, SIZE_MAX / 4, 64),
-                   *small = minutes_new(100 * NS_PER_MINUTE, 20000, 64);
+    struct minutes *brief = minutes_within(3, SIZE_MAX / 4), *small = minutes_within(100, 1);
     double truth[KEYS] = {0};
-    int64_t oldest_ns;
 
     add_minutes(brief, 10, 1, truth);
     add_minutes(small, 20, 1, truth);
-    assert_true(minutes_oldest(brief, &oldest_ns) && oldest_ns == 6 * NS_PER_MINUTE);
 
-    /* With eight rows in each table, a minute takes about 4 kB. */
-    struct ranking ranking = processes_of(small);
+    struct ranking ranking = processes_of(brief);
 
-    assert_in_range(ranking.start_wall_ns / NS_PER_MINUTE, 14, 17);
-    assert_true(ranking.end_wall_ns == 20 * NS_PER_MINUTE);
+    assert_true(ranking.start_wall_ns == at_minute(7).wall_ns);
+    ranking_free(&ranking);
+    ranking = processes_of(small);
+    assert_true(ranking.start_wall_ns == at_minute(19).wall_ns);
     ranking_free(&ranking);
     minutes_free(brief);
     minutes_free(small);
@@ -100,7 +112,7 @@ TEST(minutes_are_kept_to_their_retention_and_their_size)
 
 TEST(a_rows_samples_do_not_wrap_at_32_bits)
 {
-    struct minutes *minutes = minutes_new(100 * NS_PER_MINUTE, 60000, 64);
+    struct minutes *minutes = minutes_within(100, 60000);
 
     for (int minute = 0; minute < 3; minute++)
         add(minutes, minute, 1, (struct topk_part){.samples = UINT32_MAX, 1, 1});
@@ -114,7 +126,7 @@ TEST(a_rows_samples_do_not_wrap_at_32_bits)
 
 TEST(rows_keep_their_names_when_the_open_minute_sheds_those_of_others)
 {
-    struct minutes *minutes = minutes_new(NS_PER_MINUTE, 60000, 64);
+    struct minutes *minutes = minutes_within(1, 60000);
 
     for (int32_t pid = 0; pid < 100000; pid++) {
         add(minutes, 0, pid, (struct topk_part){.samples = 1, 1, 1});

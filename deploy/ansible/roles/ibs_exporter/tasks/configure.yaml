@@ -22,6 +22,23 @@
   ignore_errors: "{{ ansible_check_mode }}"
   notify: Restart ibs_exporter
 
+# The unit makes the usual folder, and lets the agent write nowhere else.
+- name: Look for a history folder of the configuration's own
+  ansible.builtin.stat:
+    path: "{{ ibs_exporter_storage_path }}"
+  register: ibs_exporter_storage
+  when: ibs_exporter_has_own_storage | bool
+
+# One that is there may have other users, so its owner stays.
+- name: Make that folder
+  ansible.builtin.file:
+    path: "{{ ibs_exporter_storage_path }}"
+    state: directory
+    owner: ibs_exporter
+    group: ibs_exporter
+    mode: "0750"
+  when: ibs_exporter_has_own_storage | bool and not ibs_exporter_storage.stat.exists
+
 - name: Write the configuration
   ansible.builtin.copy:
     content: "{{ ibs_exporter_config | to_nice_yaml }}"
@@ -55,17 +72,19 @@
       # With {{ ibs_exporter_web_config | dict2items | selectattr("value") | map(attribute="key") | sort | join(", ") }}
       Environment=WEB_ARGS=--web.config.file=/etc/ibs_exporter/web.yaml
       {% endif %}
+      {% if ibs_exporter_has_own_storage | bool %}
+      ReadWritePaths={{ ibs_exporter_storage_path | replace("%", "%%") | to_json }}
+      {% endif %}
     dest: /etc/systemd/system/ibs_exporter.service.d/ansible.conf
     mode: "0644"
   notify: Restart ibs_exporter
 
 - name: Grant or withhold the capabilities for detail
   vars:
-    # What this host gets, after its overrides.
-    ibs_exporter_effective: "{{ ibs_exporter_check.stdout | default('', true) | from_yaml or ibs_exporter_config }}"
-    ibs_exporter_has_detail: "{{ ibs_exporter_effective.attribution.detail.enabled | default(false) }}"
+    ibs_exporter_detail: "{{ ibs_exporter_effective.attribution.detail.enabled | default('local') }}"
+    ibs_exporter_has_detail: "{{ ibs_exporter_detail == 'local' or ibs_exporter_detail | bool }}"
   ansible.builtin.file:
     path: /etc/systemd/system/ibs_exporter.service.d/detail.conf
-    src: "{{ '/usr/share/ibs_exporter/detail.conf' if ibs_exporter_has_detail | bool else omit }}"
-    state: "{{ 'link' if ibs_exporter_has_detail | bool else 'absent' }}"
+    src: "{{ omit if ibs_exporter_has_detail | bool else '/usr/share/ibs_exporter/no-detail.conf' }}"
+    state: "{{ 'absent' if ibs_exporter_has_detail | bool else 'link' }}"
   notify: Restart ibs_exporter

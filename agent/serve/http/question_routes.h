@@ -1,10 +1,9 @@
-/* /v1/top and /v1/profile. */
+/* The routes that answer from the history. */
 #pragma once
 
 #include "agent/serve/http/routes.h"
 
-#define RANKING_PARAMETERS                                                                         \
-    "by", "start", "end", "cgroup", "group", "pid", "cpu_node", "sampler", "limit"
-
 enum MHD_Result serve_top(const struct http_request *request, const struct snapshot *snapshot);
 enum MHD_Result serve_profile(const struct http_request *request, const struct snapshot *snapshot);
+enum MHD_Result serve_summary(const struct http_request *request, const struct snapshot *snapshot);
+enum MHD_Result serve_history(const struct http_request *request, const struct snapshot *snapshot);

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "agent/commands/report/report.h"
+
+/* Has an agent add up what the report asks for, and adds that to `sum`. False once it has said why.
+ */
+bool read_agent(const struct report *report, struct report_file *agent, struct summary *sum);

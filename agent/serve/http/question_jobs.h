@@ -1,0 +1,11 @@
+/* The bodies of the routes that answer from the history. They run on the worker. */
+#pragma once
+
+#include "agent/serve/http/worker.h"
+
+void write_top(const struct output_context *context, struct job *job);
+void write_profile(const struct output_context *context, struct job *job);
+void write_summary(const struct output_context *context, struct job *job);
+/* Each of these two is a saved stream: of one sum, or of a page of all that is held. */
+void write_sum(const struct output_context *context, struct job *job);
+void write_page(const struct output_context *context, struct job *job);

@@ -1,0 +1,156 @@
+#include "agent/serve/query/answer.h"
+
+#include <errno.h>
+
+#include "agent/analysis/matching.h"
+#include "agent/base/clock.h"
+
+#define ROW_LIMIT 65536
+/* Less than this is the minute that is still open, or a restart. */
+#define LEAST_WARNED_NS (2 * NS_PER_MINUTE)
+
+static int gather(struct summary *sum, struct selection selection,
+                  const struct answer_sources *sources)
+{
+    *sum = (struct summary){.row_limit = ROW_LIMIT};
+
+    int err = history_sum(sources->history, &selection, sum);
+
+    selection.start_wall_ns = INT64_MIN;
+    selection.end_wall_ns = INT64_MAX;
+    if (!err && sources->rest)
+        err = summary_merge_selected(sum, sources->rest, &selection);
+    if (!err && !sum->topology && !(sum->topology = topology_new(NULL)))
+        err = -ENOMEM;
+    return err;
+}
+
+static bool say_what_is_held(struct notes *notes)
+{
+    return notes->newest_wall_ns
+               ? notes_warn(notes, "What is held runs from %s.",
+                            clock_span(notes->oldest_wall_ns, notes->newest_wall_ns).text)
+               : notes_warn(notes, "Nothing at all is held yet.");
+}
+
+static bool explain_time(struct notes *notes, const struct selection *asked)
+{
+    int64_t start_ns = asked->start_wall_ns, end_ns = asked->end_wall_ns;
+    const char *where = end_ns <= notes->oldest_wall_ns ? "before the oldest minute"
+                        : start_ns >= notes->newest_wall_ns
+                            ? "after the newest minute"
+                            : "in a gap, as when the agent was not running";
+
+    /* The other warnings give the cause. */
+    if (!notes->newest_wall_ns || (notes->warning_count && end_ns > notes->oldest_wall_ns &&
+                                   start_ns < notes->newest_wall_ns))
+        return say_what_is_held(notes);
+    return notes_warn(notes, "Nothing is held for %s, which is %s.",
+                      start_ns < 0 || end_ns == INT64_MAX ? "that time"
+                                                          : clock_span(start_ns, end_ns).text,
+                      where) &&
+           say_what_is_held(notes);
+}
+
+static bool is_empty(const struct summary *sum, const struct answer_sources *sources)
+{
+    return !sum->host.is_known || (!sum->end_wall_ns && !sources->rest_has_no_times);
+}
+
+/* It gathers again, this time everyone, to find the nearest names. */
+static int explain_miss(struct summary *sum, const struct selection *asked,
+                        const struct answer_sources *sources)
+{
+    struct selection all = selection_of_everyone(asked);
+    struct summary everyone;
+
+    all.sampler = all.host = NULL;
+    all.tables = BIT(RANK_GROUPS) | BIT(rank_table_of_tenants(asked));
+
+    int err = gather(&everyone, all, sources);
+    bool is_said = !err;
+
+    if (!err && !is_empty(sum, sources))
+        is_said = matching_explain(&everyone, asked, &sum->notes);
+    else if (!err && asked->host && !sum->host.is_known &&
+             (everyone.host.is_known || sources->rest))
+        is_said = notes_warn(&sum->notes, "No host of that time matches \"%s\".%s%s", asked->host,
+                             everyone.host.is_known ? " It is of " : "", everyone.host.name);
+    else if (!err)
+        is_said = explain_time(&sum->notes, asked);
+    summary_free(&everyone);
+    return err ? err : is_said ? 0 : -ENOMEM;
+}
+
+static bool explain_doubt(struct notes *notes, const char *doubt)
+{
+    struct notes held = {.oldest_wall_ns = notes->oldest_wall_ns,
+                         .newest_wall_ns = notes->newest_wall_ns,
+                         .matches_nothing = true};
+
+    notes_free(notes);
+    *notes = held;
+    return notes_warn(notes, "%s", doubt) && say_what_is_held(notes);
+}
+
+static bool explain_edges(struct summary *sum, const struct question *question)
+{
+    const struct rank_query *query = &question->query;
+    int64_t now_ns = question->times.now_wall_ns;
+    int64_t end_ns = query->asked_end_ns < now_ns ? query->asked_end_ns : now_ns;
+
+    return !question->times.start.kind || !end_ns || !sum->end_wall_ns ||
+           (sum->start_wall_ns - query->asked_start_ns < LEAST_WARNED_NS &&
+            end_ns - sum->end_wall_ns < LEAST_WARNED_NS) ||
+           notes_warn(&sum->notes, "Only part of %s is held.",
+                      clock_span(query->asked_start_ns, end_ns).text);
+}
+
+static int select_times(struct question *question, const struct answer_sources *sources,
+                        struct selection *needs)
+{
+    int64_t oldest_ns = 0, newest_ns = 0;
+    int err = history_span(sources->history, &oldest_ns, &newest_ns);
+    const struct notes *rest = sources->rest ? &sources->rest->notes : NULL;
+
+    time_range_select(&question->times, newest_ns || !rest ? oldest_ns : rest->oldest_wall_ns,
+                      sources->is_live, needs);
+    if (needs->start_wall_ns >= 0 && needs->end_wall_ns < INT64_MAX &&
+        !sources->rest_has_no_times) {
+        question->query.asked_start_ns = needs->start_wall_ns;
+        question->query.asked_end_ns = needs->end_wall_ns;
+    }
+    return err;
+}
+
+int answer_gather(struct summary *sum, struct question *question,
+                  const struct answer_sources *sources)
+{
+    struct selection *selection = &question->query.selection, needs = question_needs(question);
+    int err = select_times(question, sources, &needs);
+
+    if (!err)
+        err = gather(sum, needs, sources);
+    if (err || question->times.doubt[0])
+        return err ? err : explain_doubt(&sum->notes, question->times.doubt) ? 0 : -ENOMEM;
+
+    /* Another source, such as an agent, may have said already why it has nothing. */
+    bool is_explained = sum->notes.matches_nothing;
+    struct selection asked = *selection;
+
+    matching_settle_group(selection, sum);
+    sum->notes.matches_nothing = is_empty(sum, sources) || !matching_finds(sum, selection) ||
+                                 (is_explained && sources->rest_has_no_times && !sum->end_wall_ns);
+    asked.start_wall_ns = needs.start_wall_ns;
+    asked.end_wall_ns = needs.end_wall_ns;
+    if (sum->notes.matches_nothing)
+        return is_explained ? 0 : explain_miss(sum, &asked, sources);
+    /* No ranking is made of a summary, so nothing later would narrow it. */
+    if (question->subject == SUBJECT_SUMMARY && selection->group_is_exact &&
+        strpbrk(selection->group, "*?[")) {
+        needs.group_is_exact = true;
+        summary_free(sum);
+        err = gather(sum, needs, sources);
+    }
+    return err ? err : explain_edges(sum, question) ? 0 : -ENOMEM;
+}

@@ -1,0 +1,20 @@
+/* Gathers the summary that answers a question, and says why if there is none. */
+#pragma once
+
+#include "agent/serve/query/question.h"
+#include "agent/store/history.h"
+
+struct answer_sources {
+    struct history *history;
+    bool is_live; /* so the usual time is the last five minutes */
+    /* May be NULL. Its times and hosts have been selected already. */
+    const struct summary *rest;
+    bool rest_has_no_times; /* as a recording */
+};
+
+/*
+ * Into a zeroed summary, to which the question's query can then be put. If nothing matches, its
+ * notes say so. Returns as summary_merge() does, or the errno of a file. Free it either way.
+ */
+int answer_gather(struct summary *sum, struct question *question,
+                  const struct answer_sources *sources);

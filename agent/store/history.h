@@ -1,0 +1,65 @@
+/*
+ * Summaries for one question: from history folders, saved streams and an agent's memory. It needs
+ * no agent and no write access, and counts a minute once however many of its sources have it.
+ */
+#pragma once
+
+#include "agent/store/history_files.h"
+
+struct history;
+
+/* NULL if there is no memory. */
+struct history *history_new(void);
+/* Takes NULL. */
+void history_free(struct history *history);
+
+/* Each function that returns an int gives 0 or a negative errno. */
+
+/* It only lists the folder, which it takes over. -ENODATA if no file there is of a history. */
+int history_add_folder(struct history *history, int folder, const char *path);
+/* Opens their files at once, for a caller that is about to give up its privileges. */
+void history_hold_files(struct history *history);
+/* One segment of a folder that stays the caller's. */
+int history_add_segment(struct history *history, int folder, struct history_name segment);
+/* A seekable file of version 2, which stays the caller's, as its path does. */
+int history_add_file(struct history *history, int fd, const char *path);
+/* A frame of a summary, to which it takes a reference. */
+int history_add_frame(struct history *history, struct frame *frame);
+/* The open minute, which it takes over. `head` is as for summary_frame_add(). */
+void history_add_open_minute(struct history *history, struct summary *minute,
+                             struct summary_head head);
+
+/* The times of all that it holds. Both are 0 if that is nothing. */
+int history_span(struct history *history, int64_t *oldest_wall_ns, int64_t *newest_wall_ns);
+/* Whether a summary of that host spans that time. */
+bool history_has_time(struct history *history, const char *host, int64_t wall_ns);
+/*
+ * The head of its last minute, and the seconds of all its minutes. -ENODATA if it has none, and
+ * -EBADMSG if a file is damaged.
+ */
+int history_last_minute(struct history *history, struct summary_head *head, uint64_t *seconds);
+
+/* -ENODATA unless it has the summary of an hour, and that can be read. */
+int history_check_hour(struct history *history);
+
+/*
+ * Adds every minute that the selection touches, or the coarser summaries that stand for them, and
+ * says in the notes what is missing. If it selects tables of detail, time without any is left out.
+ */
+int history_sum(struct history *history, const struct selection *selection, struct summary *sum);
+/* Adds all between those times. Detail that is missing widens the errors. Fills in `head`. */
+int history_roll_up(struct history *history, int64_t start_wall_ns, int64_t end_wall_ns,
+                    struct summary *sum, struct summary_head *head);
+
+struct history_page {
+    int64_t start_wall_ns; /* of its first summary, at the earliest */
+    size_t bytes;          /* it ends soon after so many */
+    bool with_detail, with_addresses;
+};
+
+/*
+ * Appends frames, each of the finest resolution that is held, the oldest first. Gives the start of
+ * the next page, or 0 after the last.
+ */
+int history_copy(struct history *history, const struct history_page *page, struct buffer *out,
+                 int64_t *next_wall_ns);
