@@ -179,7 +179,9 @@ int summary_add_group(struct summary *summary, struct group_name *name, size_t *
         group_name_update(&summary->groups[*index], name);
         return 0;
     }
-    return summary->group_count < SUMMARY_GROUP_LIMIT || is_plain(name->label)
+    return summary->group_count <
+                       (summary->group_limit ? summary->group_limit : SUMMARY_GROUP_LIMIT) ||
+                   is_plain(name->label)
                ? summary_append_group(summary, name)
                : summary_add_plain_group(summary, GROUP_LABEL_OTHER, index);
 }

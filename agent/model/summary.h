@@ -43,6 +43,7 @@ struct summary {
 
     struct name_table names; /* of the rankings */
     size_t row_limit;        /* of each of their tables, or 0 for none; set it first */
+    size_t group_limit;      /* 0 for SUMMARY_GROUP_LIMIT */
 };
 
 /*

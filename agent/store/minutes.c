@@ -179,7 +179,8 @@ static void open_minute_of(struct minutes *minutes, struct rank_time time)
         return;
     minutes->is_open = true;
     minutes->open_id++;
-    minutes->open = (struct summary){*minutes->host, .row_limit = minutes->row_limit};
+    minutes->open = (struct summary){*minutes->host, .row_limit = minutes->row_limit,
+                                     .group_limit = RANK_MAX_GROUPS};
     if (time.wall_ns)
         summary_add_span(&minutes->open, time.wall_ns, time.wall_ns + 1);
 }

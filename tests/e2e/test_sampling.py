@@ -66,7 +66,8 @@ def test_without_ibs_it_says_why_and_samples_something_else(start, machine):
 
 def test_a_named_backend_that_cannot_start_is_exit_1(tmp_path, machine):
     (tmp_path / "a.yaml").write_text("collectors: {ibs: {backend: perf}}\nweb: {listen: []}")
-    result = run(f"--config.file={tmp_path}/a.yaml", "--control.socket=", *machine.flags)
+    result = run(f"--config.file={tmp_path}/a.yaml", "--control.socket=", "--storage.path=off",
+                 *machine.flags)
     assert result.returncode == 1 and "BIOS" in result.stderr
 
 
