@@ -27,8 +27,8 @@ def bench_history():
     start = FIRST + 34 * 60
     for flags in (["--by=cgroup"], ["--by=symbol"], ["--by=symbol", "--group=prod/db-7"]):
         def cost(seconds):
-            return usage_of(BINARY, "report", folder, f"--start={start}", f"--end={start + seconds}",
-                            *flags)
+            return usage_of(BINARY, "report", folder, f"--start={start}",
+                            f"--end={start + seconds}", *flags)
 
         short, day, ratio = compare(lambda: cost(300)[0], lambda: cost(DAY)[0])
         row(f"a day, {' '.join(flags)}", f"{day:.2f} s",

@@ -28,6 +28,7 @@ class Booted:
             "host", "env", "SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1", "SYSTEMD_NSPAWN_LOCK=0",
             tool("systemd-nspawn"), "--quiet", "--boot", "--register=no", "--keep-unit",
             "--private-network", "--console=passive", "--machine=db-1", "--link-journal=no",
+            "--capability=CAP_SYSLOG,CAP_CHECKPOINT_RESTORE",
             "--system-call-filter=perf_event_open", f"--directory={folder}",
             "systemd.show_status=no", "systemd.mask=timers.target", "systemd.mask=getty.target",
             "systemd.mask=systemd-sysctl.service")

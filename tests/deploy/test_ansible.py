@@ -47,7 +47,8 @@ def test_the_role_changes_nothing_twice_and_restarts_only_if_it_must(host):
         return "cap_sys_ptrace" in host.show("AmbientCapabilities")
 
     assert may_read_code()
-    elsewhere = {"storage": {"path": "/srv/ibs history"}, "attribution": {"detail": {"enabled": False}}}
+    elsewhere = {
+        "storage": {"path": "/srv/ibs history"}, "attribution": {"detail": {"enabled": False}}}
     play(elsewhere)
     assert play(elsewhere) == {"changed": 0, "failed": 0}
     assert host.metrics().state("storage") == ("running", "ok") and not may_read_code()

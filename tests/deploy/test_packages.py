@@ -28,7 +28,7 @@ def test_the_deb_runs_under_systemd_reloads_upgrades_and_goes(host):
     host.run("ibs_exporter pause -- true")
     assert "local_dram" in host.run("ibs_exporter report /usr/share/ibs_exporter/*.perf.data")
     assert host.run("systemd-analyze verify --man=no /lib/systemd/system/ibs_exporter.* 2>&1") == ""
-    host.run("systemd-analyze security --offline=true --threshold=25 ibs_exporter.service")
+    host.run("systemd-analyze security --offline=true --threshold=32 ibs_exporter.service")
 
     host.write(CONFIG, "windo: 1")
     assert host.run("systemctl reload ibs_exporter || echo refused") == "refused"

@@ -26,13 +26,14 @@ def released_package():
     return next(folder.glob("build/*.deb"))
 
 
-def test_an_upgraded_host_keeps_a_history_that_only_root_and_the_group_can_read(host,
-                                                                               released_package):
+def test_an_upgraded_host_keeps_a_history_that_only_root_and_the_group_can_read(
+        host, released_package):
     shutil.copy(released_package, host.folder / "root/released.deb")
     shutil.copy(WORKLOAD, host.folder / "usr/local/bin/planted")
     host.install("/root/released.deb", "curl")
     host.write(CONFIG, EDITED)
-    host.write("/etc/ibs_exporter/web.yaml", json.dumps({"basic_auth_users": {"alice": hashed("s3cret")}}))
+    host.write("/etc/ibs_exporter/web.yaml",
+               json.dumps({"basic_auth_users": {"alice": hashed("s3cret")}}))
     host.write("/etc/default/ibs_exporter", "ARGS=--web.config.file=/etc/ibs_exporter/web.yaml")
     host.run('systemctl restart ibs_exporter; apt-get satisfy -y --no-install-recommends '
              '"$(dpkg-deb -f /root/ibs-exporter.deb Depends)"; '
@@ -47,19 +48,23 @@ def test_an_upgraded_host_keeps_a_history_that_only_root_and_the_group_can_read(
     host.run("systemd-run --wait --unit=db -p DynamicUser=yes /usr/local/bin/planted mix 3")
     asked = "ibs_exporter report --at $(date +%H:%M) --group db.service --by=symbol"
     wait_for(lambda: "hot_function" in host.run(asked, check=False), 70)
-    for route in ("top?by=symbol", "top?by=process", "profile", "history?sum=symbol"):
+    for route in ("top?by=symbol", "top?by=process", "profile", "history?sum=symbol",
+                  "diff?by=symbol&baseline.offset=1m", "explain?process=planted"):
         assert host.run(f"curl -so /dev/null -w '%{{http_code}}' "
                         f"'http:{ALICE_IN_URL}127.0.0.1:19742/v1/{route}'") == "403"
-    host.run(f"ibs_exporter watch --history --output=/root/saved http:{ALICE_IN_URL}127.0.0.1:19742")
+    host.run(
+        f"ibs_exporter watch --history --output=/root/saved http:{ALICE_IN_URL}127.0.0.1:19742")
     assert "db.service" in host.run("ibs_exporter report --by=cgroup /root/saved")
     assert "No names" in host.run("ibs_exporter report --by=symbol /root/saved 2>&1", check=False)
-    counted = sum(value for group, value in metrics().by("ibs_cgroup_samples_total", "cgroup").items()
-                  if group.endswith("/db.service"))
+    windows = metrics().sum("ibs_windows_total")
+    wait_for(lambda: metrics().sum("ibs_windows_total") > windows + 1)
+    counted = metrics().sum("ibs_cgroup_samples_total", cgroup="/system.slice/db.service")
 
     def check_who_may_read():
         assert "hot_function" in host.run(f"runuser -u member -- {asked}")
-        for command in (asked,
-                        "curl -sS --unix-socket /run/ibs_exporter/control.http http://h/v1/profile"):
+        for command in (
+                asked,
+                "curl -sS --unix-socket /run/ibs_exporter/control.http http://h/v1/profile"):
             assert host.run(f"runuser -u ordinary -- {command} || echo refused") == "refused"
 
     check_who_may_read()

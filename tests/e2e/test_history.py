@@ -67,7 +67,7 @@ def test_a_pod_and_its_program_are_named_after_both_and_the_agent_have_gone(star
         assert (rows[0]["name"], rows[0]["symbol"]) == ("prod/postgres-0", "hot_function")
         assert sum(row["samples"] for row in rows) == counted > 500
     assert "%  prod/postgres-0\n" in run("report", copy).stdout
-    
+
     later = start(f"--storage.path={copy}")  # with another sampler
     wait_for(lambda: "ask for it by name" in run("report", later.control, "--by=cgroup").stdout)
     assert samples_named("hot_function", later.control, *asked[:2]) == rows[0]["samples"]
@@ -178,7 +178,8 @@ def test_an_address_is_stored_and_sent_only_if_that_is_asked_for(start, tmp_path
     wait_for(lambda: "sharing" in run("report", agent.control, "--by=cacheline",
                                       "--format=json").stdout)
     assert agent.stop() == 0
-    recorded = {int(row["physical_address"], 16) // 64 for row in answer(DEMO, "--by=cacheline")["rows"]}
+    recorded = {
+        int(row["physical_address"], 16) // 64 for row in answer(DEMO, "--by=cacheline")["rows"]}
 
     def leaks(stored):
         tables = [table for message in stored if not isinstance(message, str)
@@ -224,8 +225,9 @@ def test_the_second_agent_runs_without_the_folder_until_the_first_has_gone(start
     ("mount -o remount,ro .", "mount -o remount,rw .", "read_only")])
 def test_a_disk_that_fails_is_told_and_is_used_again(start, tmp_path, harm, cure, reason):
     (disk := tmp_path / "disk").mkdir()
-    with background("unshare", "-m", "sh", "-c", f"mount -t tmpfs -o size=8M none {disk}; cd {disk};"
-                    f"mkdir history; {harm}; echo; exec sleep 120", stdout=subprocess.PIPE) as holder:
+    with background(
+            "unshare", "-m", "sh", "-c", f"mount -t tmpfs -o size=8M none {disk}; cd {disk};"
+            f"mkdir history; {harm}; echo; exec sleep 120", stdout=subprocess.PIPE) as holder:
         holder.stdout.readline()
         inside = ["nsenter", "-m", f"-t{holder.pid}"]
         agent = start(f"--storage.path={disk}/history", config=CONFIG, prefix=inside)
@@ -235,7 +237,8 @@ def test_a_disk_that_fails_is_told_and_is_used_again(start, tmp_path, harm, cure
         subprocess.run([*inside, "sh", "-c", f"cd {disk}; {cure}"], check=True)
         wait_for(lambda: agent.metrics().state("storage") == ("running", "ok"))
         assert agent.stop() == 0
-        assert samples_named("hot_function", f"/proc/{holder.pid}/root{disk}/history", f"--pid={pid}")
+        assert samples_named("hot_function", f"/proc/{holder.pid}/root{disk}/history",
+                             f"--pid={pid}")
 
 
 @needs_root

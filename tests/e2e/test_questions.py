@@ -82,10 +82,12 @@ def test_a_time_of_day_is_the_latest_such(tmp_path, zone):
 
 
 @pytest.mark.parametrize("flags, words", [
-    (["--at=2024-10-27 02:30"], ["happened twice", "2024-10-27T02:30:00+0200 or ",
-                                 "held runs from 2025-03-01 03:00 to 07:30 CET"]),
+    (["--at=2024-10-27 02:30"], [
+        "happened twice", "2024-10-27T02:30:00+0200 or ",
+        "held runs from 2025-03-01 03:00 to 07:30 CET"]),
     (["--start=2025-03-30 02:30"], ["never happened", "clocks went forward", "held runs from"]),
-    (["--at=2025-02-28 03:12"], ["03:10 to 03:15 CET, which is before the oldest", "03:00 to 07:30"]),
+    (["--at=2025-02-28 03:12"], [
+        "03:10 to 03:15 CET, which is before the oldest", "03:00 to 07:30"]),
     (["--start=-1h"], ["after the newest minute"]),
     (["--group=prod/bd-7"], ['matches "prod/bd-7"', "nearest names are: prod/db-7"]),
     (["--process=servr-3"], ["nearest names are: server-3"]), (["--pid=7"], ["the id 7"]),
@@ -140,7 +142,8 @@ def test_a_gap_lowers_the_coverage_and_an_edge_is_told(tmp_path):
 def test_each_of_250_pods_keeps_its_process_and_its_hottest_code(tmp_path):
     make_history(tmp_path, FIRST, 1, 8, 250, 30000)
     for by in ("cgroup", "process", "symbol", "line", "data"):
-        assert len({row["name"] for row in answer(tmp_path, f"--by={by}", "--limit=9999")["rows"]}) == 250
+        assert len({row["name"]
+                    for row in answer(tmp_path, f"--by={by}", "--limit=9999")["rows"]}) == 250
 
 
 def test_a_name_that_looks_like_a_pattern_is_first_taken_as_it_is(tmp_path):
@@ -148,7 +151,8 @@ def test_a_name_that_looks_like_a_pattern_is_first_taken_as_it_is(tmp_path):
     records = [make.record(19, make.words(number) + name.encode().ljust(32, b"\0"))
                for number, name in enumerate(names, 1)]
     records += [make.record(9, make.op_sample()[8:] + make.words(number)) for number in (1, 2, 3)]
-    (data := tmp_path / "perf.data").write_bytes(make.perf_file(records, [make.attr(fields=fields)]))
+    (data :=
+     tmp_path / "perf.data").write_bytes(make.perf_file(records, [make.attr(fields=fields)]))
     for pattern, expected in (("a[1].service", names[:1]), ("/a[12].service", names[1:2]),
                               (r"b\x2d*", names[2:]), ("a*", sorted(names[:2]))):
         assert sorted(row["cgroup"] for row in
@@ -175,7 +179,8 @@ def test_what_a_file_cannot_be_asked_is_told():
                              (["--control.socket=/none"], "no agent answers")):
         result = run("report", *arguments)
         assert result.returncode == 1 and cause in result.stderr
-    assert b"two passes" in run("report", "-", "--end=+1s", input=DEMO.read_bytes(), text=False).stderr
+    assert b"two passes" in run("report", "-", "--end=+1s", input=DEMO.read_bytes(),
+                                text=False).stderr
 
 
 def test_saved_windows_are_ranked_by_group_as_the_recording_is(start, tmp_path):
@@ -188,4 +193,5 @@ def test_saved_windows_are_ranked_by_group_as_the_recording_is(start, tmp_path):
         if series["name"] == "ibs_cgroup_load_cycles_total" and series["value"]:
             group = series["labels"]["cgroup"]
             cycles[group] = cycles.get(group, 0) + series["value"]
-    assert {row["cgroup"]: row["weight"] for row in answer(saved, "--by=cgroup")["rows"]} == cycles != {}
+    assert {row["cgroup"]: row["weight"]
+            for row in answer(saved, "--by=cgroup")["rows"]} == cycles != {}

@@ -38,7 +38,8 @@ def test_on_6_17_the_kernels_summary_equals_the_truth(tmp_path, generation):
 def test_on_6_17_no_command_asks_for_registers(tmp_path):
     guest = Guest(tmp_path, "as_6_17")
     assert_summary_equals(guest, read_truth(tmp_path / "agent.tsv"), "zen4")
-    assert guest.json("doctor.json")["collectors"]["ibs"]["reason"] in ("no_raw_registers", "silent")
+    assert guest.json("doctor.json")["collectors"]["ibs"]["reason"] in ("no_raw_registers",
+                                                                        "silent")
     assert "Where loads were served" in guest.text("stat.txt")
     assert "could crash it" in guest.text("stat.txt")
     assert "local_dram" in guest.text("selftest.txt")

@@ -12,16 +12,16 @@ FIRST, HOUR, DAY, PODS = 1_700_006_400, 3600, 86400, 250
 
 
 def counts_of(*arguments):
-    return {(series["name"], *sorted(series["labels"].items())): series.get("value", series.get("sum"))
-            for series in answer(*arguments)["metrics"]
+    return {(series["name"], *sorted(series["labels"].items())):
+            series.get("value", series.get("sum")) for series in answer(*arguments)["metrics"]
             if series["name"].endswith(("_total", "_cycles"))}
 
 
 def check_hours(folder, minutes, first, end):
     """Those whose minutes are held are also compared with them, series by series."""
     for hour in range(first, end - HOUR, HOUR):
-        assert answer(folder, "--by=cgroup", f"--start={hour}", f"--end={hour + HOUR}")["total"] == \
-            cycles_between(minutes, hour, hour + HOUR)
+        reply = answer(folder, "--by=cgroup", f"--start={hour}", f"--end={hour + HOUR}")
+        assert reply["total"] == cycles_between(minutes, hour, hour + HOUR)
     pairs = [(path, path.with_name(path.name.replace(".minutes.", ".hour.")))
              for path in sorted(folder.glob("*.minutes.ibs"))[:-1]]
     for of_minutes, of_hour in pairs:
@@ -53,4 +53,5 @@ def simulate(days, max_bytes, config):
 if __name__ == "__main__":
     days = int(sys.argv[1]) if sys.argv[1:] else 45
     simulate(days, 1 << 30, "")
-    simulate(days, 48 << 20, "{storage: {max_size: 48MiB}, attribution: {detail: {enabled: false}}}")
+    simulate(days, 48 << 20,
+             "{storage: {max_size: 48MiB}, attribution: {detail: {enabled: false}}}")

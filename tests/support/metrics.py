@@ -6,7 +6,8 @@ from prometheus_client.parser import text_string_to_metric_families
 NOT_FROM_WINDOWS = ("ibs_node", "ibs_host", "ibs_collector", "ibs_build", "ibs_window",
                     "ibs_history", "ibs_config", "ibs_stream", "ibs_connections", "ibs_push",
                     "ibs_otlp", "ibs_web", "ibs_sampler_", "ibs_event", "ibs_cpu_", "ibs_dram",
-                    "ibs_link", "ibs_cgroup", "ibs_log", "ibs_sideband", "ibs_readings", "process_")
+                    "ibs_link", "ibs_cgroup", "ibs_log", "ibs_sideband", "ibs_readings",
+                    "ibs_storage", "ibs_finding", "process_")
 
 
 def key(name, **labels):
