@@ -70,6 +70,8 @@ collectors:
   counters: auto
   # DRAM and socket-link bandwidth: auto or off.
   uncore: auto
+  # Where the costliest groups may run and keep their memory, for explain: auto or off.
+  placement: auto
 
 attribution:
   cgroups:

@@ -37,15 +37,16 @@ static bool check_program(const struct key *key, const struct tree_node *item,
 static bool check_open_route(const struct key *key, const struct tree_node *item,
                              struct config_error *error)
 {
-    static const char *const routes[] = {"/",        "/metrics",    "/-/healthy",
-                                         "/-/ready", "/v1/status",  "/v1/stream",
-                                         "/v1/top",  "/v1/summary", "/v1/history"};
+    static const char *const routes[] = {"/",           "/metrics",   "/-/healthy", "/-/ready",
+                                         "/v1/status",  "/v1/stream", "/v1/top",    "/v1/summary",
+                                         "/v1/history", "/v1/diff",   "/v1/explain"};
 
     for (size_t i = 0; i < ARRAY_LENGTH(routes); i++)
         if (strcmp(item->text, routes[i]) == 0)
             return true;
     return type_mismatch(key, item,
-                         "/, /metrics, /v1/status, /v1/stream, /v1/top, /v1/summary or /v1/history",
+                         "/, /metrics, /v1/status, /v1/stream, /v1/top, /v1/summary, /v1/history, "
+                         "/v1/diff or /v1/explain",
                          error);
 }
 
@@ -141,6 +142,9 @@ static const struct key keys[] = {
      "such as `[cycles, page-faults, msr/tsc/]`."},
     {"collectors.uncore", &type_choice, FIELD(collectors.uncore), "auto",
      "Count each socket's [DRAM and link bytes](counters.md#bandwidth), where the machine can.",
+     .choices = (const char *const[]){"auto", "off", NULL}},
+    {"collectors.placement", &type_choice, FIELD(collectors.placement), "auto",
+     "Read [where the costliest groups may run and keep their memory](explain.md#placement-facts).",
      .choices = (const char *const[]){"auto", "off", NULL}},
     {"attribution.cgroups.enabled", &type_bool, FIELD(cgroups.enabled), "true",
      .help = "Count each sample for [its cgroup](attribution.md) too.", .needs_restart = true},

@@ -21,6 +21,8 @@ endforeach()
 add_unit_test(e2e/skips_and_fails.c CONFIGURATIONS harness) # only test_harness.py runs it
 target_link_options(counters_test PRIVATE LINKER:--wrap=read,--wrap=close)
 
+add_executable(make_host e2e/make_host.c)
+target_link_libraries(make_host PRIVATE test_support)
 add_executable(make_history e2e/make_history.c)
 target_link_libraries(make_history PRIVATE test_support)
 foreach(target make_history history_test)
@@ -40,6 +42,9 @@ target_link_options(workload PRIVATE -fno-sanitize=all)
 # The tests build the others themselves, in several ways. These targets let lint see them.
 file(GLOB programs CONFIGURE_DEPENDS e2e/programs/*.c)
 add_library(programs OBJECT EXCLUDE_FROM_ALL ${programs})
+add_executable(placed e2e/programs/placed.c)
+target_compile_options(placed PRIVATE -fno-sanitize=all)
+target_link_options(placed PRIVATE -fno-sanitize=all)
 add_executable(sharer e2e/programs/sharer.c)
 target_compile_options(sharer PRIVATE -O1 -g -fno-pie -fno-sanitize=all)
 target_link_options(sharer PRIVATE -no-pie -fno-sanitize=all)

@@ -30,7 +30,7 @@ static double error_of(double share, double samples)
     return 1.96 * sqrt(adjusted * (1 - adjusted) / (samples + 4));
 }
 
-static void sum_up_op(struct sampler_figures *figures, enum memory_op op)
+static void sum_up_op(struct sampler_figures *figures, enum memory_op op, double unevenness)
 {
     static const struct latency_figures no_latency = {NAN, NAN, NAN, 0};
     const count_t *cells = figures->cells;
@@ -48,7 +48,7 @@ static void sum_up_op(struct sampler_figures *figures, enum memory_op op)
         one->samples = (double)cells[memory_cell(CELL_MEMORY_SAMPLES, op, source)];
         one->ops = (double)cells[memory_cell(CELL_MEMORY_OPS, op, source)];
         one->share = ratio_of(one->ops, all->ops);
-        one->error = error_of(one->share, all->samples);
+        one->error = error_of(one->share, all->samples / unevenness);
         one->hitm_share =
             tells_hitm ? ratio_of(hitm, one->ops - (double)cells[CELL_LOADS_WITHOUT_HITM + source])
                        : NAN;
@@ -131,7 +131,7 @@ void sampler_figures_of(struct sampler_figures *figures, const struct sampler_su
                               : NAN;
     figures->tlb_refill_cycles = refill_cycles_of(figures);
     for (unsigned op = OP_LOAD; op < OP_COUNT; op++)
-        sum_up_op(figures, op);
+        sum_up_op(figures, op, sampled_time_unevenness(&sampler->time));
     figures->detail = detail_of(figures);
     figures->fetch_latency = latency_of(cells + CELL_FETCH_LATENCY);
 }

@@ -25,6 +25,14 @@ struct instant clock_now(void)
     return now;
 }
 
+int64_t clock_thread_cpu_ns(void)
+{
+    struct timespec used = {0};
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * NS_PER_SECOND + used.tv_nsec;
+}
+
 int clock_ms_until(int64_t deadline_ns)
 {
     int64_t left_ns = deadline_ns - read_ns(CLOCK_MONOTONIC);

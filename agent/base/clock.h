@@ -16,6 +16,8 @@ struct instant {
 #define NS_PER_HOUR (60 * NS_PER_MINUTE)
 
 struct instant clock_now(void);
+/* The CPU time that the calling thread has used. */
+int64_t clock_thread_cpu_ns(void);
 
 /* For poll(): the milliseconds from now to a monotonic deadline, rounded up; 0 if it has passed. */
 int clock_ms_until(int64_t deadline_ns);

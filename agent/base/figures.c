@@ -1,6 +1,7 @@
 #include "agent/base/figures.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -62,6 +63,26 @@ struct figure figure_short(double count)
         count /= 1000;
         snprintf(figure.text, sizeof(figure.text), "%.3g%c", count, *prefix);
     }
+    return figure;
+}
+
+struct figure figure_bytes(double bytes)
+{
+    struct figure figure;
+    bool is_large = bytes >= 0x1p30;
+
+    snprintf(figure.text, sizeof(figure.text),
+             is_large && bytes < 10 * 0x1p30 ? "%.1f %s" : "%.0f %s",
+             bytes / (is_large ? 0x1p30 : 0x1p20), is_large ? "GiB" : "MiB");
+    return figure;
+}
+
+struct figure figure_cpus(double cpus)
+{
+    struct figure figure = figure_count(cpus);
+
+    if (cpus < 10)
+        snprintf(figure.text, sizeof(figure.text), "%.1f", cpus);
     return figure;
 }
 

@@ -8,6 +8,8 @@
 #include <wchar.h>
 #include <wctype.h>
 
+#define PARAGRAPH_COLUMNS 96
+
 void text_init(void)
 {
     setlocale(LC_CTYPE, "C.UTF-8");
@@ -73,4 +75,37 @@ void text_add_parameter(struct buffer *url, const char *name, const char *value)
         buffer_printf(url, "&%s=", name);
     for (; value && *value; value++)
         buffer_printf(url, isalnum((unsigned char)*value) ? "%c" : "%%%02x", (unsigned char)*value);
+}
+
+void text_add_shell_word(struct buffer *command, const char *word)
+{
+    if (*word &&
+        !word[strspn(word,
+                     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:@=")]) {
+        buffer_add_text(command, word);
+        return;
+    }
+    buffer_add_text(command, "'");
+    for (; *word; word++)
+        if (*word == '\'')
+            buffer_add_text(command, "'\\''");
+        else
+            buffer_add(command, word, 1);
+    buffer_add_text(command, "'");
+}
+
+void text_add_paragraph(struct buffer *out, const char *first, const char *words)
+{
+    size_t indent = strlen(first), column = indent;
+
+    buffer_add_text(out, first);
+    for (size_t length; (length = strcspn(words += strspn(words, " "), " ")); words += length) {
+        if (column > indent && column + length >= PARAGRAPH_COLUMNS) {
+            buffer_printf(out, "\n%*s", (int)indent, "");
+            column = indent;
+        }
+        buffer_printf(out, "%s%.*s", column > indent ? " " : "", (int)length, words);
+        column += length + (column > indent);
+    }
+    buffer_add_text(out, "\n");
 }

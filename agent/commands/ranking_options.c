@@ -61,7 +61,7 @@ int ranking_request_parse(struct ranking_request *request, const struct ranking_
                        : format == RANKING_PPROF ? SUBJECT_PROFILE
                                                  : by;
     struct buffer problem = {0};
-    int status = question_parse(&request->question, subject, &options->selection,
+    int status = question_parse(&request->question, subject, false, &options->selection,
                                 clock_now().wall_ns, &problem)
                      ? EXIT_SUCCESS
                      : command_fail(EXIT_USAGE, "--%s", buffer_text(&problem));

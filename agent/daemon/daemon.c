@@ -29,6 +29,7 @@ struct agent {
     struct run_info run;
     struct current_config current_config;
     struct agent_counters counters;
+    struct latest_findings findings;
     struct output_context context;
     struct storage_state storage_state;
     struct storage *storage;
@@ -208,6 +209,7 @@ static int run(struct agent *agent)
                               ? NULL
                               : first->config.control_socket,
         .counters = &agent->counters,
+        .findings = &agent->findings,
     };
 
     int err = context->publisher && context->minutes ? describe_run(agent) : -ENOMEM;
@@ -238,6 +240,7 @@ int daemon_run(const struct daemon_options *options)
         .replay_fd =
             options->replay ? open(options->replay, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1,
         .current_config.lock = PTHREAD_MUTEX_INITIALIZER,
+        .findings.lock = PTHREAD_MUTEX_INITIALIZER,
         .reloader = {&options->config, &agent.setup.host, .current_config = &agent.current_config}};
 
     if (options->replay && agent.replay_fd < 0) {

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "agent/base/log.h"
+#include "agent/serve/findings_output.h"
 #include "agent/serve/grpc_output.h"
 #include "agent/serve/http/local_output.h"
 #include "agent/serve/http/output.h"
@@ -15,7 +16,7 @@
 
 /* Those that only read files come first, so that a bad configuration binds no socket. */
 static const struct output *const table[] = {
-    &push_output, &otlp_output, &local_output, &http_output, &grpc_output,
+    &push_output, &otlp_output, &local_output, &http_output, &grpc_output, &findings_output,
 };
 
 static_assert(ARRAY_LENGTH(table) <= OUTPUT_LIMIT, "raise OUTPUT_LIMIT");

@@ -19,7 +19,13 @@ enum group_cell {
     GROUP_HITM,
     GROUP_LOADS,                                  /* [served_by] */
     GROUP_CYCLES = GROUP_LOADS + SERVED_BY_COUNT, /* [served_by] */
-    GROUP_CELLS = GROUP_CYCLES + SERVED_BY_COUNT
+    GROUP_TLB_LOOKUPS = GROUP_CYCLES + SERVED_BY_COUNT,
+    GROUP_TLB_MISSES, /* of both levels, so page walks */
+    GROUP_TLB_REFILL_CYCLES,
+    /* The walks for 4 KiB pages whose cycles are known. */
+    GROUP_SMALL_WALKS,
+    GROUP_SMALL_WALK_CYCLES,
+    GROUP_CELLS
 };
 
 struct group_counts {

@@ -6,7 +6,6 @@
 
 #include "agent/base/text.h"
 
-#define TEXT_LIMIT 512
 #define TEXT_COUNT 7
 
 /* True for an escape that we might have written ourselves. systemd's \x2d is none. */
@@ -24,7 +23,7 @@ static bool looks_escaped(const char *text)
 static void add_distinct(struct buffer *out, const char *text, bool is_raw)
 {
     struct buffer plain = {0};
-    char printable[TEXT_LIMIT];
+    char printable[GROUP_TEXT_SIZE];
 
     for (const char *at = text; *at; at++)
         if (is_raw && looks_escaped(at))
@@ -32,10 +31,10 @@ static void add_distinct(struct buffer *out, const char *text, bool is_raw)
         else
             buffer_add(&plain, at, 1);
     text_copy_printable(printable, sizeof(printable), buffer_text(&plain));
-    if (strlen(printable) < TEXT_LIMIT - 16) {
+    if (strlen(printable) < GROUP_TEXT_SIZE - 16) {
         buffer_add_text(out, printable);
     } else {
-        text_copy_printable(printable, TEXT_LIMIT - 32, buffer_text(&plain));
+        text_copy_printable(printable, GROUP_TEXT_SIZE - 32, buffer_text(&plain));
         buffer_printf(out, "%s...%08x", printable,
                       crc32_gzip_refl(0, (const uint8_t *)text, strlen(text)));
     }

@@ -7,6 +7,7 @@
 
 #define GROUP_LABEL_OTHER "other"
 #define GROUP_LABEL_UNKNOWN "unknown"
+#define GROUP_TEXT_SIZE 512
 
 /* Each text is printable UTF-8, or "". */
 struct group_name {

@@ -175,6 +175,14 @@ void node_counts_count(struct node_counts *counts, const struct topology *topolo
         count_load(counts, topology, loads.samples[i]);
 }
 
+void node_counts_count_periods(struct node_counts *counts, const struct topology *topology,
+                               const struct sample *samples, size_t count)
+{
+    for (const struct sample *sample = samples; sample < samples + count; sample++)
+        row_of(counts, topology, sample)[CELL_PERIOD_SQUARES] +=
+            (count_t)sample->period * sample->period;
+}
+
 void node_counts_cover(struct node_counts *counts, uint16_t node, const struct coverage *coverage)
 {
     count_t *row = node_counts_edit_row(counts, node);

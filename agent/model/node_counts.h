@@ -20,12 +20,13 @@ enum cell {
     CELL_TLB_REFILL_CYCLES,
     CELL_RETIRE_CYCLES,
     CELL_ADDRESS_WITHHELD,
-    CELL_EVENTS,                                                     /* [mode] */
-    CELL_TRAITS = CELL_EVENTS + MODE_COUNT,                          /* [trait] */
-    CELL_DTLB = CELL_TRAITS + TRAIT_COUNT,                           /* [dtlb_result] */
-    CELL_PAGES = CELL_DTLB + DTLB_COUNT,                             /* [page_size] */
-    CELL_FETCHES = CELL_PAGES + PAGE_COUNT,                          /* [fetch_result] */
-    CELL_MEMORY_OPS = CELL_FETCHES + FETCH_COUNT,                    /* [op][source] */
+    CELL_PERIOD_SQUARES,                          /* only of a recording whose period varies */
+    CELL_EVENTS,                                  /* [mode] */
+    CELL_TRAITS = CELL_EVENTS + MODE_COUNT,       /* [trait] */
+    CELL_DTLB = CELL_TRAITS + TRAIT_COUNT,        /* [dtlb_result] */
+    CELL_PAGES = CELL_DTLB + DTLB_COUNT,          /* [page_size] */
+    CELL_FETCHES = CELL_PAGES + PAGE_COUNT,       /* [fetch_result] */
+    CELL_MEMORY_OPS = CELL_FETCHES + FETCH_COUNT, /* [op][source] */
     CELL_MEMORY_SAMPLES = CELL_MEMORY_OPS + OP_COUNT * SOURCE_COUNT, /* [op][source] */
     CELL_HITM = CELL_MEMORY_SAMPLES + OP_COUNT * SOURCE_COUNT,       /* [source] */
     /*
@@ -76,6 +77,8 @@ void node_counts_mark_unmeasured(struct node_counts *counts, uint32_t measures);
 /* The topology must have no more nodes than the node counts. */
 void node_counts_count(struct node_counts *counts, const struct topology *topology,
                        const struct sample *samples, size_t count);
+void node_counts_count_periods(struct node_counts *counts, const struct topology *topology,
+                               const struct sample *samples, size_t count);
 void node_counts_cover(struct node_counts *counts, uint16_t node, const struct coverage *coverage);
 
 /* Whether so many samples lack their physical address that the kernel must be withholding it. */

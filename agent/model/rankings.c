@@ -244,7 +244,7 @@ bool renaming_apply(struct renaming *renaming, struct topk_key *key)
     return true;
 }
 
-enum verdict {
+enum judgement {
     UNJUDGED,
     LEFT_OUT,
     SELECTED
@@ -255,7 +255,7 @@ struct tenant_filter {
     const struct selection *selection;
     const struct name_table *names;
     struct verdicts {
-        uint8_t as_group, as_process; /* enum verdict */
+        uint8_t as_group, as_process; /* enum judgement */
         uint32_t title;               /* with which the group was judged */
     } * verdicts;                     /* by the name's number; NULL if all pass */
 };

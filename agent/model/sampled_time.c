@@ -1,6 +1,7 @@
 #include "agent/model/sampled_time.h"
 
 #include "agent/model/histogram.h"
+#include <math.h>
 
 /* Run times are read once a second, which is too coarse for a shorter window. */
 #define LEAST_TIMED_WINDOW_NS (5 * NS_PER_SECOND)
@@ -23,7 +24,7 @@ struct sampled_time sampled_time_of(const struct window_coverage *window)
 
     return (struct sampled_time){
         window->duration_ns, sampled_ns < window->duration_ns ? sampled_ns : window->duration_ns,
-        window->samples, window->lost};
+        .samples = window->samples, .lost = window->lost};
 }
 
 void sampled_time_add(struct sampled_time *sum, const struct sampled_time *part)
@@ -32,4 +33,13 @@ void sampled_time_add(struct sampled_time *sum, const struct sampled_time *part)
     sum->sampled_ns += part->sampled_ns;
     sum->samples += part->samples;
     sum->lost += part->lost;
+    sum->events += part->events;
+    sum->period_squares += part->period_squares;
+}
+
+double sampled_time_unevenness(const struct sampled_time *time)
+{
+    return time->events > 0 ? fmax(1, (double)time->samples * time->period_squares /
+                                          (time->events * time->events))
+                            : 1;
 }

@@ -63,7 +63,11 @@ bool selection_picks_tenants(const struct selection *selection)
 
 struct selection selection_of_everyone(const struct selection *selection)
 {
-    return (struct selection){selection->start_wall_ns, selection->end_wall_ns,
-                              selection->sampler,       .host = selection->host,
-                              .cpu_node = ANY_NODE,     .tables = selection->tables};
+    return (struct selection){selection->start_wall_ns,
+                              selection->end_wall_ns,
+                              selection->sampler,
+                              .host = selection->host,
+                              .cpu_node = ANY_NODE,
+                              .tables = selection->tables,
+                              .is_detail_optional = selection->is_detail_optional};
 }

@@ -17,7 +17,8 @@ struct selection {
     bool group_is_exact; /* some group has that very name, so it is no shell pattern */
     int32_t pid;         /* 0 for all */
     int32_t cpu_node;
-    unsigned tables; /* of the rankings, as bits of enum rank_table */
+    unsigned tables;         /* of the rankings, as bits of enum rank_table */
+    bool is_detail_optional; /* so time without any counts too, and no slice needs it */
 };
 
 #define SELECT_ALL ((struct selection){INT64_MIN, INT64_MAX, .cpu_node = ANY_NODE, .tables = ~0U})

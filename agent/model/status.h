@@ -3,7 +3,7 @@
 
 #include "collectors/api/collector.h"
 
-#define STATUS_LIMIT (COLLECTOR_LIMIT + 4)
+#define STATUS_LIMIT (COLLECTOR_LIMIT + 5)
 
 struct status_entry {
     const char *name;    /* as in the `collector` label; static */

@@ -61,6 +61,10 @@ void sampler_summary_add_window(struct sampler_summary *sampler, const struct no
         window.running_ns += count_narrow(row[CELL_RUNNING_NS]);
         window.samples += count_narrow(row[CELL_SAMPLES]);
         window.lost += count_narrow(row[CELL_LOST_SAMPLES]);
+        if (row[CELL_PERIOD_SQUARES]) {
+            sampler->time.events += (double)cells_sum(row + CELL_EVENTS, MODE_COUNT);
+            sampler->time.period_squares += (double)row[CELL_PERIOD_SQUARES];
+        }
     }
 
     struct sampled_time time = sampled_time_of(&window);
@@ -238,6 +242,7 @@ void summary_free(struct summary *summary)
     free(summary->groups);
     map_free(&summary->group_indexes);
     readings_free(&summary->readings);
+    placement_unref(summary->placement);
     notes_free(&summary->notes);
     name_table_free(&summary->names);
     topology_unref(summary->topology);

@@ -12,6 +12,7 @@
 #include "agent/model/readings.h"
 #include "agent/model/run_info.h"
 #include "agent/model/sampled_time.h"
+#include "collectors/api/placement.h"
 
 /* Further groups count as `other`. */
 #define SUMMARY_GROUP_LIMIT 16384
@@ -39,6 +40,7 @@ struct summary {
     size_t group_count;
     struct map group_indexes; /* by label; filled in when first needed */
     struct readings readings;
+    struct placement *placement; /* the latest facts; may be NULL */
     struct notes notes;
 
     struct name_table names; /* of the rankings */

@@ -143,6 +143,8 @@ int summary_merge_selected(struct summary *sum, const struct summary *part,
             err = merge_group(sum, part, i, selection);
     if (!err)
         err = merge_readings(sum, part, selection);
+    if (!err && !placement_merge(&sum->placement, part->placement))
+        err = -ENOMEM;
     host_info_merge(&sum->host, &part->host);
     summary_add_span(sum, part->start_wall_ns, part->end_wall_ns);
     sum->duration_ns += part->duration_ns;

@@ -47,7 +47,7 @@ void summary_sort(struct summary *summary)
 static const uint16_t kept_rows[RANK_TABLE_COUNT] = {
     [RANK_GROUPS] = RANK_MAX_GROUPS,
     [RANK_PROCESSES] = 336,
-    [RANK_SYMBOLS] = 2048,
+    [RANK_SYMBOLS] = 1536,
     [RANK_PROCESS_SYMBOLS] = 512,
     [RANK_CACHE_LINES] = 128,
     [RANK_ACCESSES] = 256,

@@ -44,9 +44,7 @@ bool topk_parts_add(struct topk_parts *parts, const struct topk_part *part)
     struct topk_part *slot = slot_of(parts, key_of(part));
 
     if (slot && slot->is_used) {
-        slot->samples += part->samples;
-        slot->ops += part->ops;
-        slot->weight += part->weight;
+        topk_part_add(slot, part);
         return true;
     }
     /* Most rows have a part or two, so a small table may fill up. */

@@ -18,7 +18,16 @@ struct topk_part {
     bool is_used; /* set by the table */
     uint64_t samples;
     double ops, weight;
+    double squares; /* of the samples' weights, for the sampling error */
 };
+
+static inline void topk_part_add(struct topk_part *sum, const struct topk_part *part)
+{
+    sum->samples += part->samples;
+    sum->ops += part->ops;
+    sum->weight += part->weight;
+    sum->squares += part->squares;
+}
 
 /* A hash table until it is sealed, and then a sorted array with no unused slot. */
 struct topk_parts {

@@ -41,17 +41,16 @@ static json_t *add_source(json_t *json, const char *frames)
     return json_put(json_put(json, "inlined", inlined), "inlined_at", sites);
 }
 
-static json_t *stack_json(const struct topk_row *row, const struct ranking *ranking)
+json_t *ranking_stack_json(const char *symbol, const char *callers)
 {
-    const char *callers = ranking_name(ranking, row, KEY_CALLERS);
-    json_t *stack = json_push(json_array(), json_text(ranking_name(ranking, row, KEY_SYMBOL)));
+    json_t *stack = json_push(json_array(), json_text(symbol));
 
     for (struct frame_place frame; frames_next(&callers, &frame);)
         stack = json_push(stack, json_text(frame.function));
     return stack;
 }
 
-static json_t *key_json(const struct topk_row *row, const struct ranking *ranking)
+json_t *ranking_names_json(const char *const names[KEY_NAME_COUNT])
 {
     static const char *const members[KEY_NAME_COUNT] = {
         [KEY_GROUP] = "cgroup",      [KEY_TITLE] = "name",    [KEY_HOST] = "host",
@@ -59,16 +58,26 @@ static json_t *key_json(const struct topk_row *row, const struct ranking *rankin
         [KEY_BUILD_ID] = "build_id", [KEY_DATA] = "data",     [KEY_MAPPING] = "mapping"};
     json_t *json = json_object();
 
-    for (unsigned name = 0; name < KEY_NAME_COUNT; name++) {
-        const char *text = members[name] ? ranking_name(ranking, row, name) : NULL;
+    for (unsigned name = 0; name < KEY_NAME_COUNT; name++)
+        if (members[name] && names[name])
+            json = json_put(json, members[name], json_text(names[name]));
+    return add_source(json, names[KEY_SOURCE]);
+}
 
-        if (text && (name != KEY_HOST || ranking->selected.host.is_several))
-            json = json_put(json, members[name], json_text(text));
-    }
+static json_t *key_json(const struct topk_row *row, const struct ranking *ranking)
+{
+    const char *names[KEY_NAME_COUNT];
+
+    for (unsigned name = 0; name < KEY_NAME_COUNT; name++)
+        names[name] = name != KEY_HOST || ranking->selected.host.is_several
+                          ? ranking_name(ranking, row, name)
+                          : NULL;
+
+    json_t *json = ranking_names_json(names);
+
     if (row->code_offset)
         json =
             json_put(json, "code_offset", json_integer((json_int_t)(row->code_offset & INT64_MAX)));
-    json = add_source(json, ranking_name(ranking, row, KEY_SOURCE));
     return row->key.names[KEY_PROCESS] && row->key.names[KEY_HOST]
                ? json_put(json, "pid", json_integer(row->key.pid))
                : json;
@@ -261,7 +270,10 @@ json_t *ranking_json(const struct summary *summary, const struct rank_query *que
         json_t *row = row_json(&ranking.rows->rows[i], &ranking);
 
         if (query->by == BY_STACK)
-            row = json_put(row, "stack", stack_json(&ranking.rows->rows[i], &ranking));
+            row = json_put(
+                row, "stack",
+                ranking_stack_json(ranking_name(&ranking, &ranking.rows->rows[i], KEY_SYMBOL),
+                                   ranking_name(&ranking, &ranking.rows->rows[i], KEY_CALLERS)));
         rows = json_push(rows, row);
     }
 

@@ -76,8 +76,10 @@ static void add_code(const json_t *row, struct buffer *out)
                       json_number_at(row, "source_line"));
     if (inlined)
         buffer_printf(out, "%s, inlined in ", inlined);
-    buffer_printf(out, "%s in %s  ", json_text_at(row, "symbol"),
-                  figure_last_part(json_text_at(row, "object")));
+    buffer_add_text(out, json_text_at(row, "symbol"));
+    if (json_object_get(row, "object"))
+        buffer_printf(out, " in %s", figure_last_part(json_text_at(row, "object")));
+    buffer_add_text(out, "  ");
 }
 
 void ranking_add_name(const json_t *row, struct buffer *out)

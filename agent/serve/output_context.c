@@ -61,6 +61,9 @@ struct metrics_input agent_metrics_input(const struct output_context *context,
         .start_seconds = (double)context->run->start_wall_ns / NS_PER_SECOND,
         .process = process_usage_read(),
     };
+    pthread_mutex_lock(&context->findings->lock);
+    agent->findings = context->findings->savings;
+    pthread_mutex_unlock(&context->findings->lock);
     return (struct metrics_input){&snapshot->totals, snapshot, &config->labels,
                                   &config->metrics_exclude, agent};
 }

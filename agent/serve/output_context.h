@@ -7,6 +7,7 @@
 #include "agent/store/publisher.h"
 #include "agent/store/storage_state.h"
 #include "config/config_ref.h"
+#include <pthread.h>
 
 /* What the agent counts about itself. Any thread may change these. */
 struct agent_counters {
@@ -19,6 +20,11 @@ struct agent_counters {
     atomic_int_fast64_t main_thread_seen_ns; /* 0 while it starts */
 };
 
+struct latest_findings {
+    pthread_mutex_t lock;
+    struct finding_savings savings;
+};
+
 /* It changes only while the outputs are being prepared. */
 struct output_context {
     const struct run_info *run;
@@ -29,6 +35,7 @@ struct output_context {
     const struct storage_state *storage;
     const char *control_socket; /* NULL for none, as in a replay unless a flag names one */
     struct agent_counters *counters;
+    struct latest_findings *findings;
     struct auth *auth; /* NULL without --web.config.file */
     int stop_fd;       /* it becomes readable when the outputs are to end */
 

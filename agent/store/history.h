@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "agent/model/slices.h"
 #include "agent/store/history_files.h"
 
 struct history;
@@ -44,9 +45,11 @@ int history_check_hour(struct history *history);
 
 /*
  * Adds every minute that the selection touches, or the coarser summaries that stand for them, and
- * says in the notes what is missing. If it selects tables of detail, time without any is left out.
+ * says in the notes what is missing. If it needs tables of detail, time without any is left out.
+ * The same goes into `slices`, unless that is NULL.
  */
-int history_sum(struct history *history, const struct selection *selection, struct summary *sum);
+int history_sum(struct history *history, const struct selection *selection, struct summary *sum,
+                struct slices *slices);
 /* Adds all between those times. Detail that is missing widens the errors. Fills in `head`. */
 int history_roll_up(struct history *history, int64_t start_wall_ns, int64_t end_wall_ns,
                     struct summary *sum, struct summary_head *head);

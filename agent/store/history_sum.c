@@ -6,6 +6,8 @@
 /* A coarser summary keeps fewer rows for each minute, so a short time is made of finer ones. */
 #define TEN_MINUTES_FROM_NS (30 * NS_PER_MINUTE)
 #define HOURS_FROM_NS (3 * NS_PER_HOUR)
+/* Slices of equal length need many summaries each, or one. */
+#define FINER_FOR_SLICES 4
 
 struct adder {
     struct history *history;
@@ -17,6 +19,8 @@ struct adder {
     uint32_t host, layout; /* of the last one */
     bool has_mixed_layouts, has_detail;
     int64_t undetailed_start_ns, undetailed_end_ns;
+    struct slices *slices;              /* may be NULL */
+    int64_t first_minute, minute_count; /* that they divide */
 };
 
 static int decode(struct adder *adder, const struct history_frame *frame, struct summary *half)
@@ -45,6 +49,24 @@ static void lose_detail(struct summary *counts)
             counts->samplers[i].rankings.tables[table].floor = counts->samplers[i].rankings.total;
 }
 
+static int add_part(struct adder *adder, const struct summary *part,
+                    const struct summary_head *head)
+{
+    int err = summary_merge_selected(adder->sum, part, &adder->selection);
+
+    if (err || !adder->slices)
+        return err;
+
+    int64_t minute = head->start_wall_ns / NS_PER_MINUTE - adder->first_minute;
+    size_t index =
+        minute < 0 ? 0 : (size_t)(minute * (int64_t)adder->slices->count / adder->minute_count);
+    struct selection selection = selection_for_slices(&adder->selection);
+
+    return summary_merge_selected(
+        &adder->slices->items[index < adder->slices->count ? index : adder->slices->count - 1],
+        part, &selection);
+}
+
 /* Both halves are decoded before either is added, so that damage adds nothing. */
 static int add_halves(struct adder *adder, const struct history_entry *entry)
 {
@@ -64,7 +86,7 @@ static int add_halves(struct adder *adder, const struct history_entry *entry)
     }
     for (size_t half = 0; half < HALF_COUNT; half++) {
         if (!err)
-            err = summary_merge_selected(adder->sum, &halves[half], &adder->selection);
+            err = add_part(adder, &halves[half], entry->head);
         summary_free(&halves[half]);
     }
     return err;
@@ -83,9 +105,8 @@ static int add_entry(void *context, const struct history_entry *entry)
         return -ENODATA;
     }
 
-    int err = is_open ? summary_merge_selected(adder->sum, &adder->history->open_minute,
-                                               &adder->selection)
-                      : add_halves(adder, entry);
+    int err =
+        is_open ? add_part(adder, &adder->history->open_minute, head) : add_halves(adder, entry);
 
     if (err || is_open || !head->layout)
         return err;
@@ -136,21 +157,33 @@ static int64_t minute_before(int64_t wall_ns)
     return wall_ns < 0 ? INT64_MIN : wall_ns - wall_ns % NS_PER_MINUTE;
 }
 
-static enum resolution coarsest_for(const struct history_walk *walk, const struct notes *held)
+static void plan_walk(struct history_walk *walk, struct adder *adder, const struct notes *held)
 {
     int64_t start_ns =
         walk->start_wall_ns > held->oldest_wall_ns ? walk->start_wall_ns : held->oldest_wall_ns;
     int64_t end_ns =
         walk->end_wall_ns < held->newest_wall_ns ? walk->end_wall_ns : held->newest_wall_ns;
+    int64_t length_ns = end_ns > start_ns ? end_ns - start_ns : 0,
+            judged_ns = length_ns / (adder->slices ? FINER_FOR_SLICES : 1);
 
-    if (end_ns - HOURS_FROM_NS > start_ns)
-        return RESOLUTION_HOUR;
-    return end_ns - TEN_MINUTES_FROM_NS > start_ns ? RESOLUTION_TEN_MINUTES : RESOLUTION_MINUTE;
+    walk->coarsest = judged_ns > HOURS_FROM_NS         ? RESOLUTION_HOUR
+                     : judged_ns > TEN_MINUTES_FROM_NS ? RESOLUTION_TEN_MINUTES
+                                                       : RESOLUTION_MINUTE;
+    if (!adder->slices)
+        return;
+    adder->first_minute = start_ns / NS_PER_MINUTE;
+    adder->minute_count = length_ns ? (end_ns - 1) / NS_PER_MINUTE + 1 - adder->first_minute : 1;
+    adder->slices->count =
+        adder->minute_count < SLICE_LIMIT ? (size_t)adder->minute_count : SLICE_LIMIT;
+    for (size_t i = 0; i < adder->slices->count; i++)
+        adder->slices->items[i] = (struct summary){.row_limit = adder->sum->row_limit};
 }
 
-int history_sum(struct history *history, const struct selection *selection, struct summary *sum)
+int history_sum(struct history *history, const struct selection *selection, struct summary *sum,
+                struct slices *slices)
 {
-    struct adder adder = {history, *selection, .sum = sum};
+    struct adder adder = {history, *selection, sum, selection->is_detail_optional,
+                          .slices = slices};
     struct history_walk walk = {minute_before(selection->start_wall_ns),
                                 selection->end_wall_ns > INT64_MAX - NS_PER_MINUTE
                                     ? INT64_MAX
@@ -161,7 +194,7 @@ int history_sum(struct history *history, const struct selection *selection, stru
 
     adder.selection.start_wall_ns = INT64_MIN;
     adder.selection.end_wall_ns = INT64_MAX;
-    walk.coarsest = coarsest_for(&walk, &held);
+    plan_walk(&walk, &adder, &held);
     if (!err)
         err = history_walk(history, &walk);
     if (!err && !(notes_merge(&sum->notes, &held) && explain(&adder, &walk)))

@@ -32,7 +32,10 @@ static void decode_served(count_t *cells, const uint64_t *numbers, size_t count)
 
 static struct group_counts decode_counts(const Ibs__V1__CgroupCounts *from)
 {
-    struct group_counts counts = {{from->samples, from->events, from->hitm_loads}};
+    struct group_counts counts = {{from->samples, from->events,
+                                   from->hitm_loads, [GROUP_TLB_LOOKUPS] = from->dtlb_lookups,
+                                   from->dtlb_misses, from->dtlb_refill_cycles,
+                                   from->small_page_walks, from->small_page_walk_cycles}};
 
     decode_served(counts.cells + GROUP_LOADS, from->loads, from->n_loads);
     decode_served(counts.cells + GROUP_CYCLES, from->load_cycles, from->n_load_cycles);

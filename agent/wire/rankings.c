@@ -7,6 +7,8 @@
 
 /* Far above any real weight, and so low that no sum of them is infinite. */
 #define MAX_WEIGHT 1e60
+#define STEPS_PER_DOUBLING 8.0
+#define MAX_UNEVENNESS 512
 
 /* A value of 0 is there only once a later one is not. */
 static void put(struct arena *arena, uint64_t **values, size_t *count, size_t capacity,
@@ -73,6 +75,26 @@ static void encode_parts(struct arena *arena, Ibs__V1__Ranking *to, const struct
     }
 }
 
+/* What the squares would be if all its samples weighed the same. */
+static double even_squares(const struct topk_part *part)
+{
+    return part->samples ? part->weight * part->weight / (double)part->samples : 0;
+}
+
+/* One small number for each row costs a tenth of what the squares of each part would. */
+static uint64_t unevenness_of(const struct topk_row *row)
+{
+    double squares = 0, even = 0;
+
+    for (size_t i = 0; i < row->parts.capacity; i++) {
+        squares += row->parts.slots[i].squares;
+        even += even_squares(&row->parts.slots[i]);
+    }
+    return squares > even && even > 0
+               ? (uint64_t)fmin(round(STEPS_PER_DOUBLING * log2(squares / even)), MAX_UNEVENNESS)
+               : 0;
+}
+
 static void encode_row(struct arena *arena, Ibs__V1__Ranking *to, const struct topk *table,
                        size_t at)
 {
@@ -91,6 +113,7 @@ static void encode_row(struct arena *arena, Ibs__V1__Ranking *to, const struct t
     PUT(to, code_offsets, at, row->code_offset);
     PUT(to, threads, at, (uint32_t)row->threads.thread);
     PUT(to, thread_leads, at, row->threads.lead);
+    PUT(to, unevenness, at, unevenness_of(row));
 }
 
 static void encode_table(struct arena *arena, Ibs__V1__Ranking *to, const struct topk *table)
@@ -178,9 +201,13 @@ static int decode_table(struct topk *table, enum rank_table kind, const Ibs__V1_
         if (!decode_key(&key, from, at, name_count) || !rank_table_takes(kind, &key) ||
             from->part_counts[at] > part_count - next_part)
             return -EBADMSG;
+        double unevenness =
+            exp2(fmin((double)GET(from, unevenness, at), MAX_UNEVENNESS) / STEPS_PER_DOUBLING);
+
         for (size_t i = 0; i < from->part_counts[at]; i++) {
             if (!decode_part(&part, from, next_part++))
                 return -EBADMSG;
+            part.squares = unevenness * even_squares(&part);
             if (!(row = topk_add(table, &key, &part, key.op ? part.ops : part.weight)))
                 return -ENOMEM;
         }

@@ -6,6 +6,7 @@
 
 #include "agent/base/message.h"
 #include "agent/wire/host.h"
+#include "agent/wire/placement.h"
 #include "agent/wire/rankings.h"
 #include "agent/wire/readings.h"
 #include "agent/wire/window_decode.h"
@@ -91,6 +92,7 @@ void summary_encode(const struct summary *summary, struct buffer *out)
                        &summary->samplers[i]);
     encode_names(&arena, &message, &summary->names);
     encode_notes(&message, &summary->notes);
+    message.placement = placement_encode(&arena, summary->placement);
     envelope.kind_case = IBS__V1__STREAM_MESSAGE__KIND_SUMMARY;
     envelope.summary = &message;
 
@@ -126,8 +128,8 @@ static int decode_sampler(struct sampler_summary *sampler, const Ibs__V1__Sample
     sampler->info.dtlb_results = from->dtlb_results;
     sampler->info.needs_address = from->needs_address;
     sampler->info.sees_only_loads = from->sees_only_loads;
-    sampler->time = (struct sampled_time){from->wanted_nano, from->sampled_nano, from->samples,
-                                          from->lost_samples};
+    sampler->time = (struct sampled_time){from->wanted_nano, from->sampled_nano,
+                                          .samples = from->samples, .lost = from->lost_samples};
     return rankings_decode(&sampler->rankings, from, name_count, tables);
 }
 
@@ -157,6 +159,8 @@ static int decode(struct summary *summary, const Ibs__V1__Summary *from, unsigne
                                                          : -EBADMSG;
     for (size_t i = 0; !err && i < from->n_samplers; i++)
         err = decode_sampler(&summary->samplers[i], from->samplers[i], from->n_names, tables);
+    if (!err && from->placement)
+        err = placement_decode(&summary->placement, from->placement);
     if (!err && !decode_notes(&summary->notes, from))
         err = -ENOMEM;
     summary->host.is_several = from->several_hosts;

@@ -189,6 +189,11 @@ void window_add_group_counts(struct window_encoder *encoder, Ibs__V1__CgroupWind
     to->samples = numbers[GROUP_SAMPLES];
     to->events = numbers[GROUP_EVENTS];
     to->hitm_loads = numbers[GROUP_HITM];
+    to->dtlb_lookups = numbers[GROUP_TLB_LOOKUPS];
+    to->dtlb_misses = numbers[GROUP_TLB_MISSES];
+    to->dtlb_refill_cycles = numbers[GROUP_TLB_REFILL_CYCLES];
+    to->small_page_walks = numbers[GROUP_SMALL_WALKS];
+    to->small_page_walk_cycles = numbers[GROUP_SMALL_WALK_CYCLES];
     to->loads = numbers + GROUP_LOADS;
     to->load_cycles = numbers + GROUP_CYCLES;
     for (size_t served = 0; served < SERVED_BY_COUNT; served++)

@@ -24,6 +24,10 @@ enum uncore_choice {
     UNCORE_OFF
 };
 
+enum placement_choice {
+    PLACEMENT_AUTO,
+    PLACEMENT_OFF
+};
 enum op_count {
     COUNT_OPS,
     COUNT_CYCLES
@@ -45,5 +49,6 @@ struct collector_settings {
     struct unit_config fetch;
     struct event_choice samplers;
     struct event_choice counters;
-    unsigned uncore; /* enum uncore_choice */
+    unsigned uncore;    /* enum uncore_choice */
+    unsigned placement; /* enum placement_choice */
 };

@@ -10,7 +10,8 @@
 #define CONTROLLER "perf_event"
 
 /* Lines are ID:CONTROLLERS:PATH. A version 1 hierarchy takes the controller from version 2. */
-static char *read_membership(const char *procfs, const char *pid, bool *is_version_1)
+static char *read_membership(const char *procfs, const char *pid, const char *controller,
+                             bool *is_version_1)
 {
     char *text = file_read("%s/%s/cgroup", procfs, pid), *rest = text, *path = NULL;
 
@@ -18,7 +19,7 @@ static char *read_membership(const char *procfs, const char *pid, bool *is_versi
     for (char *line; !*is_version_1 && (line = strsep(&rest, "\n"));) {
         const char *id = strsep(&line, ":"), *controllers = strsep(&line, ":");
 
-        *is_version_1 = line && strstr(controllers, CONTROLLER);
+        *is_version_1 = line && strstr(controllers, controller);
         if (*is_version_1 || (line && strcmp(id, "0") == 0))
             path = line;
     }
@@ -31,23 +32,22 @@ char *hierarchy_path_of(const char *procfs, const char *pid)
 {
     bool is_version_1;
 
-    return read_membership(procfs, pid, &is_version_1);
+    return read_membership(procfs, pid, CONTROLLER, &is_version_1);
 }
 
 /*
  * In a container, the mount under the host's sysfs shows the whole tree, and our own only a part.
  */
-char *hierarchy_find(const struct roots *roots)
+char *hierarchy_find_controller(const struct roots *roots, const char *controller,
+                                bool *is_version_1)
 {
     FILE *mounts = file_open("%s/self/mounts", roots->procfs);
     char strings[2 * PATH_MAX], *found = NULL;
     struct mntent mount;
-    bool is_version_1;
-
-    free(read_membership(roots->procfs, "self", &is_version_1));
+    free(read_membership(roots->procfs, "self", controller, is_version_1));
     while (mounts && getmntent_r(mounts, &mount, strings, sizeof(strings))) {
-        bool is_right = is_version_1
-                            ? strcmp(mount.mnt_type, "cgroup") == 0 && hasmntopt(&mount, CONTROLLER)
+        bool is_right = *is_version_1
+                            ? strcmp(mount.mnt_type, "cgroup") == 0 && hasmntopt(&mount, controller)
                             : strcmp(mount.mnt_type, "cgroup2") == 0;
 
         if (is_right && (!found || strncmp(found, roots->sysfs, strlen(roots->sysfs)) != 0)) {
@@ -58,6 +58,13 @@ char *hierarchy_find(const struct roots *roots)
     if (mounts)
         fclose(mounts);
     return found;
+}
+
+char *hierarchy_find(const struct roots *roots)
+{
+    bool is_version_1;
+
+    return hierarchy_find_controller(roots, CONTROLLER, &is_version_1);
 }
 
 void hierarchy_walk(const char *mount, bool (*visit)(void *context, uint64_t id, const char *path),

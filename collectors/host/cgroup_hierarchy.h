@@ -8,6 +8,9 @@
 
 /* Where it is mounted, or NULL. The caller frees it. */
 char *hierarchy_find(const struct roots *roots);
+/* The same for the hierarchy of any controller. */
+char *hierarchy_find_controller(const struct roots *roots, const char *controller,
+                                bool *is_version_1);
 
 /* Visits each cgroup with its id and its path from "/", until `visit` returns false. */
 void hierarchy_walk(const char *mount, bool (*visit)(void *context, uint64_t id, const char *path),

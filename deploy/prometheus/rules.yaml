@@ -52,9 +52,22 @@ groups:
               or rate(ibs_sampler_running_seconds_total[5m]))
             / ignoring (state) (ibs_sampler_cpus{state="wanted"} > 0)
             * (1 - ibs_sampler_cpus{state="silent"} / ignoring (state) ibs_sampler_cpus{state="wanted"})
+      # The findings of `explain`, with the names that people know.
+      - record: cgroup_kind:ibs_finding_saving_cycles_per_second:named
+        expr: |
+          ibs_finding_saving_cycles_per_second
+            * on (job, instance, cgroup) group_left (pod_namespace, pod_name, vm, slurm_job) ibs_cgroup_info
+            or on (job, instance, cgroup, kind) ibs_finding_saving_cycles_per_second
 
   - name: ibs_exporter.alerts
     rules:
+      # A billion cycles a second is about a third of one core.
+      - alert: IbsFindingWorthFixing
+        expr: cgroup_kind:ibs_finding_saving_cycles_per_second:named > 1e9
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: On {{ $labels.instance }}, {{ or $labels.pod_name $labels.cgroup }} has the finding {{ $labels.kind }}, worth up to {{ $value | humanize }} cycles a second; `ibs_exporter explain` on that host has the fix.
       - alert: IbsDramLatencyRising
         expr: |
           node:ibs_dram_latency_cycles:mean5m / avg_over_time(node:ibs_dram_latency_cycles:mean5m[1d] offset 1h) > 1.5

@@ -12,7 +12,7 @@ RULES = ROOT / "deploy/prometheus/rules.yaml"
 BEFORE, AFTER, PERIOD = 180, 45, 1000
 NODE = 'sampler="ibs_op", cpu_node="0"'
 USUAL = {"dram": 1000, "latency": 400, "across": 0.1, "hitm": 0.01, "lost": 0, "silent": 0,
-         "paused": 0, "denied": 0, "reloaded": 1, "running": 1, "up": 1}
+         "paused": 0, "denied": 0, "reloaded": 1, "running": 1, "up": 1, "saving": 1e6}
 
 
 def counters(dram, latency, across, hitm, lost, running, **_):
@@ -31,12 +31,15 @@ def counters(dram, latency, across, hitm, lost, running, **_):
         f"ibs_sampler_running_seconds_total{{{NODE}}}": 120 * running}
 
 
-def gauges(silent, paused, denied, reloaded, up, **_):
+def gauges(silent, paused, denied, reloaded, up, saving, **_):
     state = 'ibs_collector_info{collector="ibs", backend="perf", reason="x", state="%s"}'
     return {'ibs_sampler_cpus{sampler="ibs_op", state="silent"}': silent,
             'ibs_sampler_cpus{sampler="ibs_op", state="wanted"}': 2,
             'ibs_sampler_period{sampler="ibs_op"}': PERIOD,
             'ibs_cpu_frequency_hertz{cpu_node="0"}': 4e9,
+            'ibs_finding_saving_cycles_per_second{cgroup="/a", kind="misplaced"}': saving,
+            'ibs_finding_saving_cycles_per_second{cgroup="/gone", kind="misplaced"}': 2e6,
+            'ibs_cgroup_info{cgroup="/a", pod_name="db-0"}': 1,
             state % "paused": paused or "_", state % "denied": denied or "_",
             "ibs_config_last_reload_successful": reloaded, "up": up, "ibs_build_info": up or "_"}
 
@@ -70,7 +73,7 @@ CASES = [
     ({"dram": 0}, None),
     ({"silent": 1}, "IbsSamplerSilent"), ({"paused": 1}, "IbsSamplerPaused"),
     ({"denied": 1}, "IbsCollectorFailing"), ({"reloaded": 0}, "IbsReloadFailed"),
-    ({"up": 0}, "IbsAgentDown")]
+    ({"saving": 2e9}, "IbsFindingWorthFixing"), ({"up": 0}, "IbsAgentDown")]
 
 
 @pytest.mark.parametrize("changes, alert", CASES, ids=str)
@@ -93,5 +96,7 @@ def test_the_recorded_values(tmp_path):
             ("instance:ibs_remote_loads:ratio5m", 100, 0),
             ("instance:ibs_cross_socket_loads:ratio5m", 100, 10),
             ("instance:ibs_hitm_loads:ratio5m", 100, 1),
+            ("cgroup_kind:ibs_finding_saving_cycles_per_second:named", 1e-6, 3),
+            ('cgroup_kind:ibs_finding_saving_cycles_per_second:named{pod_name="db-0"}', 1e-6, 1),
             ("instance:ibs_samples_lost:ratio5m", 100, 20),
             ("instance:ibs_sampler_coverage:ratio5m", 1000, 375))})

@@ -45,6 +45,7 @@ def test_each_returns_data_from_native_and_classic_histograms(start, tmp_path):
         for ask in (classic, native):
             wait_for(lambda: len(ask("sum by (instance) (node:ibs_dram_samples:increase5m) > 1500"))
                      == 3, 120)
+            wait_for(lambda: ask("cgroup_kind:ibs_finding_saving_cycles_per_second:named"), 120)
             assert bool(ask("ibs_load_latency_cycles_count")) == (ask is classic)
             for query, needs_hardware in queries():
                 values = [float(row["value"][1]) for row in ask(query)]

@@ -86,7 +86,13 @@ def routes(start):
                                              r"|metrics\[\]\.labels|latency_cycles$", path))
 
 
-@pytest.mark.parametrize("part", [flags, keys, metrics, protobuf, routes])
+def comparisons(_):
+    for command, *arguments in (("explain", DEMO), ("diff", DEMO, DEMO, "--by=cgroup")):
+        answer = json.loads(run(command, "--format=json", *arguments).stdout)
+        yield from (f"{command} {path}" for path in paths(answer) if ".evidence." not in path)
+
+
+@pytest.mark.parametrize("part", [flags, comparisons, keys, metrics, protobuf, routes])
 def test_nothing_has_gone_and_all_is_pinned(start, part):
     file, now = FOLDER / f"{part.__name__}.txt", {line.replace("`", "") for line in part(start)}
     pinned = set(file.read_text().splitlines())

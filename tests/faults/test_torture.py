@@ -57,7 +57,8 @@ def exercise(agent, expected):
 
     agent.config.write_text(CONFIG % ("ibs_build_info", "page-faults", 2_000_000))
     retried(agent, reloaded)
-    for route in ("top", "summary", "history", "history?sum=cgroup"):
+    for route in ("top", "summary", "history", "history?sum=cgroup", "explain",
+                  "diff?by=cgroup&baseline.start=-1h", "history?sum=findings&compared=selection"):
         retried(agent, lambda: agent.request(f"/v1/{route}").status == 200)
     if not expected:
         retried(agent, lambda: scrape(agent) and all(

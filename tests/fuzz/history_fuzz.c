@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     text_init();
     if (write(fd, bytes, size) != (ssize_t)size || history_add_file(history, fd, "file"))
         abort();
-    history_sum(history, &SELECT_ALL, &sum);
+    history_sum(history, &SELECT_ALL, &sum, NULL);
     if (history_copy(history, &(struct history_page){0, SIZE_MAX, true, true}, &copy, &next_ns) ||
         copy.size > size)
         abort();

@@ -18,7 +18,8 @@ BOTH_UNITS = ("collectors: {ibs: {op: {period: 131072}, fetch: {enabled: true, p
 
 # With every CPU busy, the usual rate leaves a slow host time for nothing but interrupts.
 SLOWED_SCENARIOS = {"hotplug", "service", "record", "tenants", "tenants_on_version_1",
-                    "false_sharing", "history"}
+                    "false_sharing", "history", "misplaced_cgroup", "misplaced_pages",
+                    "misplaced_unit"}
 
 
 def table_for_burners():

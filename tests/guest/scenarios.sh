@@ -502,6 +502,68 @@ false_sharing() {
         timeout 3 "${binary%/*}/tests/sharer" misses || true
 }
 
+has_facts_of_placed() {
+    "$binary" explain --format=json --start=03:00 > before.json 2> /dev/null &&
+        [ "$(grep -c '"busy_cpus": [0-9]' before.json)" -gt 0 ] && has_op_samples 2500
+}
+
+has_samples_since() { (($(awk '$1 == "op" { sum += $4 } END { print sum }' $truth) > $1 + 2500)); }
+
+# follow_advice START RUN: START starts the program, and RUN runs the fix that is printed.
+follow_advice() {
+    mount -t tmpfs -o size=16M none /var/lib
+    echo 0 > /proc/sys/kernel/numa_balancing
+    install "${binary%/*}/tests/placed" /tmp
+    date -s '2026-03-01 03:11:00' > /dev/null
+    "$1"
+    sleep 3
+    start_agent
+    await has_facts_of_placed
+    "$binary" explain --start=03:00 > before.txt
+    scrape before
+    step_clock 600
+    "${@:2}" sh -ec "$(sed -n '/^ \{10\}[a-z]/p' before.txt | head -n 1)" > fix.txt
+    step_clock 600
+    await has_samples_since "$(awk '$1 == "op" { sum += $4 } END { print sum }' $truth)"
+    "$binary" explain --format=json --start=03:30 > after.json
+    "$binary" diff --format=json --start=03:30 --baseline.start=03:00 --baseline.end=03:20 > diff.json
+    curl -sSf -o routed.json "$url/v1/explain?start=03:00&end=03:20"
+    stop_agent
+    "$binary" explain --format=json --start=03:00 --end=03:20 > stored.json
+}
+
+start_placed() {
+    mkdir /sys/fs/cgroup/db
+    sh -c 'echo 0 > /sys/fs/cgroup/db/cgroup.procs; exec /tmp/placed 0 2' &
+}
+
+misplaced_cgroup() {
+    follow_advice start_placed env
+    timeout 8 "$binary" stat --explain --period=65536 -o stat.txt -- /tmp/placed 0 2 || true
+}
+
+# With node 0 full of work, the threads cannot go there.
+start_crowded() {
+    echo +cpuset > /sys/fs/cgroup/cgroup.subtree_control
+    start_placed
+    burn 0 1
+}
+
+misplaced_pages() { follow_advice start_crowded env; }
+
+in_systemd() { nsenter --target "$(pgrep -xo systemd)" --pid --mount "$@"; }
+
+start_unit() {
+    mkdir /run/units
+    printf '[Unit]\nDefaultDependencies=no\n[Service]\nExecStart=/tmp/placed 0 2\n' \
+        > /run/units/db.service
+    container=guest SYSTEMD_UNIT_PATH=/run/units: SYSTEMD_GENERATOR_PATH=/run/none \
+        unshare --pid --fork --mount-proc /lib/systemd/systemd --unit=db.service 2> systemd.log &
+    await pgrep -x placed > /dev/null
+}
+
+misplaced_unit() { follow_advice start_unit in_systemd; }
+
 tenants_on_version_1() {
     umount /sys/fs/cgroup
     mount -t cgroup -o perf_event none /sys/fs/cgroup

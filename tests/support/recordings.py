@@ -28,8 +28,8 @@ def string(text):
 
 
 def attr(kind=11, config=1 << 19, period=1000000, fields=IBS_FIELDS, read_format=0, precise=0,
-         size=128):
-    flags = 1 << 18 | precise << 15  # sample_id_all
+         size=128, is_frequency=False):
+    flags = 1 << 18 | precise << 15 | is_frequency << 10  # sample_id_all
     return (u32(kind, size) + words(config, period, fields, read_format, flags)).ljust(size, b"\0")
 
 

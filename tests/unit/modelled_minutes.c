@@ -94,7 +94,8 @@ static void rank(struct modelled_host *host, struct rank_time time, unsigned pod
         &(struct ranked_samples){{(int16_t)sample->cpu,
                                   (int16_t)(sample_is_from_memory(sample) ? (int)mem_node : -1),
                                   sample->source, sample->hitm, .samples = 1, MODELLED_PERIOD,
-                                  (double)MODELLED_PERIOD * sample->latency_cycles},
+                                  (double)MODELLED_PERIOD * sample->latency_cycles,
+                                  pow((double)MODELLED_PERIOD * sample->latency_cycles, 2)},
                                  {[KEY_GROUP] = host->groups[pod]->label,
                                   [KEY_HOST] = host->info.name,
                                   process,
@@ -110,12 +111,35 @@ static void rank(struct modelled_host *host, struct rank_time time, unsigned pod
         host->has_detail ? RANK_ALL_TABLES & ~RANK_STACK_TABLES : BIT(RANK_GROUPS));
 }
 
+/* It has its own seed, so that the samples are the same with and without it. */
+static struct placement *facts_of(const struct modelled_host *host, int64_t wall_ns)
+{
+    struct placement *facts = placement_new(wall_ns);
+    struct resident *resident = calloc(host->nodes, sizeof(*resident));
+    uint64_t seed = (uint64_t)wall_ns | 1;
+
+    for (unsigned pod = 0; pod < host->pods && pod < 2 * PLACEMENT_COSTLIEST_GROUPS; pod++) {
+        for (unsigned node = 0; node < host->nodes; node++)
+            resident[node] = (struct resident){(int32_t)node, random_below(&seed, 8 * GIB), 0,
+                                               random_below(&seed, GIB / 8)};
+        placement_add_group(facts, host->groups[pod]->label,
+                            &(struct group_placement){wall_ns,
+                                                      (double)random_below(&seed, 4000) / 997,
+                                                      BIT(host->nodes) - 1, BIT(host->nodes) - 1,
+                                                      host->nodes, .resident_count = host->nodes},
+                            resident);
+    }
+    free(resident);
+    return facts;
+}
+
 double modelled_host_minute(struct modelled_host *host, int64_t start_wall_ns,
                             struct buffer *frames)
 {
     const struct rank_time time = {start_wall_ns + NS_PER_SECOND, 0};
-    struct summary window = {host->info, topology_ref(host->topology), start_wall_ns,
-                             start_wall_ns + NS_PER_MINUTE, NS_PER_MINUTE};
+    struct summary window = {host->info,    topology_ref(host->topology),
+                             start_wall_ns, start_wall_ns + NS_PER_MINUTE,
+                             NS_PER_MINUTE, .placement = facts_of(host, start_wall_ns)};
     struct sampler_summary *sampler;
     double cycles = 0;
 
@@ -133,6 +157,14 @@ double modelled_host_minute(struct modelled_host *host, int64_t start_wall_ns,
         counts.cells[GROUP_LOADS + served_by_of(sample.source)] = MODELLED_PERIOD;
         counts.cells[GROUP_CYCLES + served_by_of(sample.source)] =
             (count_t)MODELLED_PERIOD * sample.latency_cycles;
+        counts.cells[GROUP_TLB_LOOKUPS] = (count_t)MODELLED_PERIOD * (4 + i % 9);
+        if (i % 11 == 0) {
+            counts.cells[GROUP_TLB_MISSES] = counts.cells[GROUP_SMALL_WALKS] = MODELLED_PERIOD;
+            counts.cells[GROUP_SMALL_WALK_CYCLES] =
+                (count_t)MODELLED_PERIOD * (sample.latency_cycles % 150);
+        }
+        counts.cells[GROUP_TLB_REFILL_CYCLES] =
+            counts.cells[GROUP_SMALL_WALK_CYCLES] + (count_t)MODELLED_PERIOD * (i % 8);
         sampler_summary_add_group(sampler, pod, &counts);
         node_counts_count(sampler->nodes, host->topology, &sample, 1);
         rank(host, time, pod, &sample, mem_node);

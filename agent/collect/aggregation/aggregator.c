@@ -43,6 +43,7 @@ void aggregator_free(struct aggregator *aggregator)
     readings_free(&aggregator->window_readings);
     readings_free(&aggregator->total_readings);
     topology_unref(aggregator->topology);
+    placement_unref(aggregator->placement);
     pthread_mutex_destroy(&aggregator->lock);
     free(aggregator);
 }
@@ -103,7 +104,8 @@ static struct sampler_counts *open_sampler(struct aggregator *aggregator,
 
     if (!counts && !(counts = add_sampler(aggregator, info)))
         return NULL;
-    if (aggregator->groups.limit && (info->measures & BIT(MEASURES_CGROUPS)) &&
+    if (aggregator->groups.limit &&
+        ((info->measures & BIT(MEASURES_CGROUPS)) || aggregator->groups_every_sampler) &&
         !counts->by_cgroup &&
         (!groups_expect_sampler(&aggregator->groups, counts->index) ||
          !(counts->by_cgroup = calloc(1, sizeof(*counts->by_cgroup)))))
@@ -181,6 +183,8 @@ static void take_samples(void *context, const struct sample *samples, size_t cou
 
     pthread_mutex_lock(&aggregator->lock);
     node_counts_count(counts->window, aggregator->topology, samples, count);
+    if (!counts->info.period)
+        node_counts_count_periods(counts->window, aggregator->topology, samples, count);
     if (counts->by_cgroup)
         id_counts_take(counts->by_cgroup, samples, count);
     if (aggregator->queue.capacity && !(counts->info.measures & BIT(MEASURES_FETCHES)))

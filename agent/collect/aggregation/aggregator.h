@@ -48,6 +48,8 @@ struct reading_sink aggregator_reading_sink(struct aggregator *aggregator);
 /* After each sweep, takes its readings, which cover `elapsed_ns`, and its samplers' CPUs. */
 void aggregator_take_sweep(struct aggregator *aggregator, struct collector_set *set,
                            uint64_t elapsed_ns, uint64_t sideband_dropped);
+/* For the windows from now on. It takes its own reference. NULL is none. */
+void aggregator_set_placement(struct aggregator *aggregator, struct placement *placement);
 /* A change is published at once. Nothing is published before the first call. */
 void aggregator_set_status(struct aggregator *aggregator, const struct status *status);
 

@@ -13,6 +13,7 @@ bool aggregator_start_attribution(struct aggregator *aggregator,
     aggregator->queue.has_detail = limits->has_detail;
     aggregator->queue.has_stacks = limits->has_stacks;
     aggregator->keeps_windows = limits->keeps_windows;
+    aggregator->groups_every_sampler = limits->groups_every_sampler;
 
     bool is_ready =
         (!limits->group_limit || groups_init(&aggregator->groups, limits->group_limit, now) == 0) &&

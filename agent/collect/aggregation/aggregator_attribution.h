@@ -11,7 +11,8 @@ struct attribution_limits {
     bool never_displaces; /* for a report, in which a displaced group's totals would be lost */
     size_t queue_capacity;
     bool has_detail, has_stacks;
-    bool keeps_windows; /* for the batches */
+    bool keeps_windows;        /* for the batches */
+    bool groups_every_sampler; /* one that has no cgroups counts for `unknown` */
 };
 
 /* Call it before the first sampler. False if there is no memory. */

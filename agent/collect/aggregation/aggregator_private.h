@@ -26,6 +26,7 @@ struct aggregator {
     pthread_mutex_t lock;
 
     struct topology *topology;
+    struct placement *placement;      /* may be NULL */
     struct sampler_counts **samplers; /* none is ever removed or moved */
     size_t sampler_count;
     /* Both have the same entries, with the latest levels. */
@@ -38,7 +39,7 @@ struct aggregator {
     bool has_status;
     uint64_t sequence; /* of the last closed window */
     struct window_time last_window;
-    bool keeps_windows;
+    bool keeps_windows, groups_every_sampler;
     struct closed_window closing, *closed;
     size_t closed_count;
 };

@@ -94,3 +94,14 @@ void aggregator_close_readings(struct aggregator *aggregator)
     readings_keep_groups(window, has_series, &aggregator->groups);
     readings_keep_groups(totals, has_series, &aggregator->groups);
 }
+
+void aggregator_set_placement(struct aggregator *aggregator, struct placement *placement)
+{
+    pthread_mutex_lock(&aggregator->lock);
+
+    struct placement *old = aggregator->placement;
+
+    aggregator->placement = placement_ref(placement);
+    pthread_mutex_unlock(&aggregator->lock);
+    placement_unref(old);
+}

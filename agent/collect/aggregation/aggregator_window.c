@@ -59,6 +59,7 @@ static struct snapshot *take_snapshot(const struct aggregator *aggregator)
         return NULL;
     snapshot->totals.host = aggregator->run->host;
     snapshot->totals.topology = topology_ref(aggregator->topology);
+    snapshot->totals.placement = placement_ref(aggregator->placement);
     snapshot->status = aggregator->status;
     snapshot->sequence = aggregator->sequence;
     snapshot->window_end_ns = aggregator->last_window.end_ns;

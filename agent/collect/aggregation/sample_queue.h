@@ -22,7 +22,7 @@ struct sample_queue_key {
 
 struct queued_samples {
     struct sample_queue_key key;
-    double ops, weight;
+    double ops, weight, squares;
     uint64_t samples;
 };
 
@@ -120,5 +120,6 @@ static inline bool sample_queue_add(struct sample_queue *queue, const struct sam
     entry->samples++;
     entry->ops += (double)sample->period;
     entry->weight += weight;
+    entry->squares += weight * weight;
     return true;
 }

@@ -64,9 +64,10 @@ struct attributor *attributor_new(const struct attributor_plan *plan, struct ins
                                           : LARGEST_QUEUE_CAPACITY / 2;
 
     const struct attribution_limits limits = {
-        group_limit_of(plan->config), plan->is_for_command,
-        attributor->wanted_capacity,  attributor->queue.has_detail,
-        attributor->queue.has_stacks, plan->minutes && !plan->is_for_command};
+        group_limit_of(plan->config),         plan->is_for_command,
+        attributor->wanted_capacity,          attributor->queue.has_detail,
+        attributor->queue.has_stacks,         plan->minutes && !plan->is_for_command,
+        plan->minutes && plan->is_for_command};
 
     if ((!limits.has_detail || attributor->detail.symbolizer) &&
         aggregator_start_attribution(plan->aggregator, &limits, now) &&
@@ -197,7 +198,8 @@ static struct topk_part part_of(const struct queued_samples *queued,
         (uint8_t)(info->measures & BIT(MEASURES_HITM) ? hitm : HITM_UNMEASURED),
         .samples = queued->samples,
         .ops = queued->ops,
-        .weight = queued->weight};
+        .weight = queued->weight,
+        .squares = queued->squares};
 }
 
 static void rank_entry(struct attributor *attributor, const struct attribution_batch *batch,

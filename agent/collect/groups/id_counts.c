@@ -16,6 +16,20 @@ static struct group_counts *row_of(struct id_counts *counts, uint64_t id)
     return &counts->rows[counts->count - 1];
 }
 
+static void count_refill(count_t *cells, const struct sample *sample)
+{
+    count_t cycles = (count_t)sample->period * sample->tlb_refill_cycles;
+
+    cells[GROUP_TLB_REFILL_CYCLES] += cycles;
+    if (sample->dtlb != DTLB_MISS)
+        return;
+    cells[GROUP_TLB_MISSES] += sample->period;
+    if (sample->page_size == PAGE_4K && cycles) {
+        cells[GROUP_SMALL_WALKS] += sample->period;
+        cells[GROUP_SMALL_WALK_CYCLES] += cycles;
+    }
+}
+
 void id_counts_take(struct id_counts *counts, const struct sample *samples, size_t count)
 {
     count_t *rows[SAMPLE_BATCH_LENGTH];
@@ -30,6 +44,10 @@ void id_counts_take(struct id_counts *counts, const struct sample *samples, size
     for (size_t i = 0; i < count; i++) {
         rows[i][GROUP_SAMPLES]++;
         rows[i][GROUP_EVENTS] += samples[i].period;
+        rows[i][GROUP_TLB_LOOKUPS] += (samples[i].dtlb != DTLB_NONE) * samples[i].period;
+        if ((samples[i].op != OP_NONE) &
+            ((samples[i].dtlb == DTLB_MISS) | (samples[i].tlb_refill_cycles > 0)))
+            count_refill(rows[i], &samples[i]);
         sample_pick_if(&loads, &samples[i],
                        (samples[i].op == OP_LOAD) & (samples[i].hitm | samples[i].has_latency));
     }

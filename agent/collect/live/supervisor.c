@@ -7,6 +7,7 @@
 #include "agent/base/log.h"
 #include "agent/collect/attribution/thread.h"
 #include "agent/collect/live/leases.h"
+#include "agent/collect/placement/thread.h"
 #include "collectors/host/topology_scan.h"
 #include "collectors/ibs/hazards.h"
 #include "collectors/profilers/profilers.h"
@@ -23,6 +24,7 @@ struct supervisor {
     struct collection *collection;
     struct aggregator *aggregator; /* the collection's */
     struct attribution *attribution;
+    struct placement_thread *placement;
     const struct symbol_readers *readers; /* NULL without detail */
     const struct storage *storage;
     struct status status;
@@ -120,6 +122,9 @@ static void sweep(struct supervisor *supervisor, struct instant now)
     collector_set_sweep(supervisor->set, supervisor->topology, &supervisor->pauses, execs, now,
                         &status);
     status_add(&status, "topology", (struct collector_status){"sysfs", topology});
+    status_add(
+        &status, "placement",
+        placement_thread_status(supervisor->placement, supervisor->config, now.monotonic_ns));
     status_add(&status, "symbols", symbols_status(supervisor, now));
     status_add(&status, "storage", storage_status(supervisor->storage, now.monotonic_ns));
     hand_over_sweep(supervisor, now);
@@ -280,6 +285,9 @@ int supervisor_start(struct supervisor **out, const struct collect_plan *plan,
     if (err)
         return err;
     supervisor->aggregator = collection_aggregator(supervisor->collection);
+    err = placement_thread_start(&supervisor->placement, plan, supervisor->aggregator);
+    if (err)
+        return err;
     supervisor->set = collector_set_new(
         config, platform, collection_reader_owner(supervisor->collection), clock_now());
     if (!supervisor->set)
@@ -304,6 +312,7 @@ void supervisor_stop(struct supervisor *supervisor)
         hand_over_sweep(supervisor, clock_now());
     }
     collector_set_free(supervisor->set, clock_now());
+    placement_thread_stop(supervisor->placement);
     attribution_stop(supervisor->attribution);
     collection_stop(supervisor->collection);
     topology_unref(supervisor->topology);

@@ -40,6 +40,7 @@ void replay_post_status(struct replay *replay)
     status_add(&status, "topology", off);
     pthread_mutex_lock(&replay->lock);
     status_add(&status, "replay", (struct collector_status){"file", replay->health});
+    status_add(&status, "placement", off);
     status_add(&status, "symbols", off);
     status_add(&status, "storage", storage_status(replay->storage, clock_now().monotonic_ns));
     aggregator_set_status(collection_aggregator(replay->collection), &status);

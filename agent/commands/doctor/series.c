@@ -90,5 +90,10 @@ bool series_estimate(struct trial *trial, struct collector_set *set, const struc
     /* So far there are only `other` and `unknown`. */
     trial->series = census.all;
     trial->most_series = trial->series + census.of_groups / 2 * config->cgroups.limit;
+    if (census.of_groups)
+        trial->most_series += EXPORTED_FINDINGS;
+    if (census.of_groups && config->collectors.placement == PLACEMENT_AUTO)
+        trial->most_series +=
+            (size_t)PLACEMENT_COSTLIEST_GROUPS * topology_count_nodes(trial->topology);
     return true;
 }

@@ -11,10 +11,7 @@
 struct options {
     struct arguments arguments;
     struct ranking_options ranking;
-    const char *symfs;
-    const char *control_socket, *storage_path;
-    struct client_tls tls;
-    const char *headers_file;
+    struct source_options sources;
 };
 
 static int print_ranking(const struct report *report)
@@ -68,74 +65,32 @@ static int print(const struct report *report, const char *format)
     return notes->matches_nothing ? EXIT_FAILURE : status;
 }
 
-static int open_sources(struct report *report, const struct options *options)
-{
-    const struct string_list *operands = &options->arguments.operands;
-    int status = operands->count ? EXIT_SUCCESS
-                                 : sources_open_this_host(report, options->control_socket,
-                                                          options->storage_path);
-    bool has_file = false;
-
-    for (size_t i = 0; status == EXIT_SUCCESS && i < operands->count; i++) {
-        status = sources_open(report, operands->items[i]);
-        has_file |= report->files[i].kind == SOURCE_IS_FILE;
-    }
-    if (status != EXIT_SUCCESS)
-        return status;
-
-    const struct roots roots = {"/sys", "/proc", "/dev"};
-    int err =
-        has_file && (report->ranking.tables & RANK_NAMED_TABLES)
-            ? symbol_readers_start(&report->readers, &roots, READS_FOR_RECORDING, options->symfs)
-            : 0;
-
-    if (err)
-        return command_fail(EXIT_FAILURE, "cannot start the process that finds names: %s",
-                            strerror(-err));
-    return privileges_drop_all() ? command_fail(EXIT_FAILURE, "cannot drop our capabilities")
-                                 : EXIT_SUCCESS;
-}
-
 static int check_usage(struct report *report, const struct options *options)
 {
-    struct stat folder;
     int status = ranking_request_parse(&report->ranking, &options->ranking);
 
     if (status == EXIT_SUCCESS && report->ranking.format == RANKING_PPROF && isatty(STDOUT_FILENO))
         return command_fail(EXIT_USAGE, "a profile is not text; send it to a file with >");
-    if (status == EXIT_SUCCESS && !flags_check_tls(&options->tls))
-        return EXIT_USAGE;
-    if (status == EXIT_SUCCESS && options->arguments.operands.count &&
-        (options->control_socket || options->storage_path))
-        return command_fail(EXIT_USAGE, "--control.socket and --storage.path say where this host "
-                                        "is; leave them out, or name no source");
-    if (status == EXIT_SUCCESS && options->symfs &&
-        (stat(options->symfs, &folder) || !S_ISDIR(folder.st_mode)))
-        return command_fail(EXIT_USAGE,
-                            "--symfs: %s is no folder; give a copy of the recorded machine's root",
-                            options->symfs);
-    return status;
+    return status == EXIT_SUCCESS
+               ? sources_check_usage(&options->sources, options->arguments.operands.count)
+               : status;
 }
 
 static int run_report(const void *given)
 {
     const struct options *options = given;
-    struct report report = {.tls = &options->tls,
-                            .headers_file = options->headers_file,
-                            .readers = SYMBOL_READERS_STOPPED};
+    const struct string_list *operands = &options->arguments.operands;
+    struct report report = {0};
     int status = check_usage(&report, options);
 
     if (status != EXIT_SUCCESS)
         return status;
-    report.files = calloc(options->arguments.operands.count + 1, sizeof(*report.files));
-    report.history = history_new();
-    status = report.files && report.history ? open_sources(&report, options)
-                                            : command_fail(EXIT_FAILURE, "out of memory");
+    status = sources_open(&report, &options->sources, operands->items, operands->count);
+    if (status == EXIT_SUCCESS)
+        status = sources_drop_privileges();
     if (status == EXIT_SUCCESS)
         status = report_read(&report) ? print(&report, options->ranking.format) : EXIT_FAILURE;
-    symbol_readers_stop(&report.readers);
     sources_close(&report);
-    report_free(&report);
     return status;
 }
 
@@ -149,13 +104,7 @@ const struct command report_command = {
     .flags = (const struct flag[]){
         FLAGS_RANKING(ranking),
         FLAGS_SELECTION(ranking),
-        {"symfs", FLAG_VALUE, OPTION(symfs), "DIR",
-         .help = "look for the recorded programs under this folder (/)"},
-        FLAG_CONTROL_SOCKET(control_socket),
-        {"storage.path", FLAG_VALUE, OPTION(storage_path), "DIR",
-         .help = "this host's history, for when no agent answers (" CONFIG_STORAGE_PATH ")"},
-        FLAGS_TLS(tls),
-        FLAG_HEADERS_FILE(headers_file),
+        FLAGS_SOURCES(sources),
         {0}},
     .run = run_report,
 };

@@ -15,6 +15,7 @@
 #include "agent/serve/query/answer.h"
 
 #define PROGRESS_EVERY_NS (250 * NS_PER_MS)
+#define FILE_SLICES 5
 
 struct report_reader {
     struct report *report;
@@ -215,7 +216,7 @@ static bool read_and_warn(struct report_reader *reader, struct report_file *file
     }
     if (is_last)
         read_saved_warn(&reader->runs, &file->recording);
-    for (size_t i = 0; i < file->recording.warning_count; i++)
+    for (size_t i = 0; !reader->report->is_quiet && i < file->recording.warning_count; i++)
         text_print_line(stderr, "ibs_exporter: warning: %s: %s", file->path,
                         file->recording.warnings[i]);
     return true;
@@ -234,7 +235,7 @@ static int add_windows(struct report_reader *reader)
 
     span_widen(&notes->oldest_wall_ns, &notes->newest_wall_ns, reader->runs.oldest_wall_ns,
                reader->runs.newest_wall_ns);
-    if (!(ranking->tables & RANK_DETAIL_TABLES) &&
+    if (!question_needs_detail(&ranking->question) &&
         (!is_ranked || ranking->question.query.selection.cpu_node == ANY_NODE))
         return !is_ranked || group_ranks_from_counts(&reader->windows)
                    ? summary_merge(&reader->rest, &reader->windows)
@@ -252,13 +253,16 @@ static bool add_up(struct report_reader *reader)
 {
     struct report *report = reader->report;
     bool has_rest = report->file_count > 1 || report->files->kind != SOURCE_IS_FOLDER;
+    bool is_sliced =
+        report->ranking.question.is_compared && report->file_count == 1 &&
+        (report->files->kind == SOURCE_IS_FOLDER || report->files->kind == SOURCE_IS_SUMMARIES);
     int err = add_windows(reader);
 
     if (!err)
-        err = answer_gather(&report->summary, &report->ranking.question,
-                            &(struct answer_sources){report->history, report->is_of_this_host,
-                                                     has_rest ? &reader->rest : NULL,
-                                                     reader->has_recording});
+        err = answer_gather(
+            &report->summary, is_sliced ? &report->slices : NULL, &report->ranking.question,
+            &(struct answer_sources){report->history, report->is_of_this_host,
+                                     has_rest ? &reader->rest : NULL, reader->has_recording});
     if (err)
         return command_fail(false, "%s", cause_of(&(struct recording){0}, err));
     if (report->file_count > 1 && report->summary.host.has_mixed_cpus)
@@ -268,6 +272,52 @@ static bool add_up(struct report_reader *reader)
     return true;
 }
 
+static int read_slice(const struct report_reader *whole, struct selection times, off_t offset,
+                      struct summary *slice)
+{
+    struct report *report = whole->report;
+    struct report_file file = *report->files;
+    struct report_reader reader = {report, times, .runs.selection = &reader.selection};
+    struct selection needs = question_needs(&report->ranking.question);
+
+    for (size_t i = 0; i < file.thread_count; i++)
+        lseek(file.thread_fds[i], 0, SEEK_SET);
+
+    int err = lseek(file.fd, offset, SEEK_SET) < 0 ? -errno : read_file(&reader, &file);
+
+    if (saved_runs_finish(&reader.runs, &reader.windows) && !err)
+        err = -ENOMEM;
+    if (!err)
+        err = add_windows(&reader);
+    needs = selection_for_slices(&needs);
+    if (!err)
+        err = summary_merge_selected(slice, &reader.rest, &needs);
+    summary_free(&reader.windows);
+    summary_free(&reader.rest);
+    return err;
+}
+
+/* The samples of a file come in no order, so each slice takes a pass of its own. */
+static bool slice_file(const struct report_reader *reader, off_t offset)
+{
+    struct report *report = reader->report;
+    const struct recording *recording = &report->files->recording;
+    struct selection times = reader->selection;
+    int64_t first_ns = (int64_t)(recording->first_ns & INT64_MAX),
+            end_ns = (int64_t)(recording->last_ns & INT64_MAX);
+    int err = 0;
+
+    first_ns = first_ns > times.start_wall_ns ? first_ns : times.start_wall_ns;
+    end_ns = end_ns < times.end_wall_ns ? end_ns : times.end_wall_ns;
+    for (; !err && report->slices.count < FILE_SLICES; report->slices.count++) {
+        times.start_wall_ns =
+            first_ns + (end_ns - first_ns) / FILE_SLICES * (int64_t)report->slices.count;
+        times.end_wall_ns = times.start_wall_ns + (end_ns - first_ns) / FILE_SLICES;
+        err = read_slice(reader, times, offset, &report->slices.items[report->slices.count]);
+    }
+    return !err || command_fail(false, "%s: %s", report->files->path, cause_of(recording, err));
+}
+
 bool report_read(struct report *report)
 {
     struct report_reader reader = {
@@ -275,6 +325,8 @@ bool report_read(struct report *report)
         .runs = {&reader.selection, is_summed_up, .context = report->history},
         .on_terminal = isatty(STDERR_FILENO),
         .progress_due_ns = clock_now().monotonic_ns + PROGRESS_EVERY_NS};
+    off_t offset =
+        report->files->kind == SOURCE_IS_FILE ? lseek(report->files->fd, 0, SEEK_CUR) : -1;
     bool was_read = true;
 
     for (size_t i = 0; was_read && i < report->file_count; i++)
@@ -282,6 +334,11 @@ bool report_read(struct report *report)
     if (saved_runs_finish(&reader.runs, &reader.windows) && was_read)
         was_read = command_fail(false, "out of memory");
     was_read = was_read && add_up(&reader);
+    if (report->file_count > 1)
+        slices_free(&report->slices);
+    else if (was_read && offset >= 0 && report->ranking.question.is_compared &&
+             report->summary.duration_ns >= SLICES_FROM_NS)
+        was_read = slice_file(&reader, offset);
     summary_free(&reader.windows);
     summary_free(&reader.rest);
     return was_read;
@@ -290,6 +347,7 @@ bool report_read(struct report *report)
 void report_free(struct report *report)
 {
     summary_free(&report->summary);
+    slices_free(&report->slices);
     history_free(report->history);
     free(report->files);
 }

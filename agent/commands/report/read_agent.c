@@ -8,7 +8,7 @@
 
 #define ANSWER_LIMIT_NS (5 * NS_PER_MINUTE)
 
-static int add_answer(struct summary *sum, const struct buffer *body)
+static int add_answer(struct summary *sum, struct slices *slices, const struct buffer *body)
 {
     const uint8_t *bytes = (const uint8_t *)body->bytes;
     int err = saved_stream_version(bytes, body->size) == SAVED_VERSION_SUMMARIES &&
@@ -21,11 +21,12 @@ static int add_answer(struct summary *sum, const struct buffer *body)
         struct summary half = {0};
 
         if (body->size - at < SUMMARY_HEAD_SIZE || !summary_head_read(&head, bytes + at) ||
-            head.size > body->size - at)
+            head.size > body->size - at || head.segment > SLICE_LIMIT)
             return -EBADMSG;
         err = summary_frame_decode(&half, bytes + at, head.size, RANK_ALL_TABLES);
         if (!err)
-            err = summary_merge(sum, &half);
+            err = summary_merge(head.segment ? &slices->items[head.segment - 1] : sum, &half);
+        slices->count = head.segment > slices->count ? head.segment : slices->count;
         summary_free(&half);
     }
     return err;
@@ -39,14 +40,14 @@ static const char *hint_for(long status, const struct question *question)
         return "; is this the URL of an agent, and of one that keeps a history?";
     if (status != 403)
         return "";
-    if (!(question_needs(question).tables & RANK_DETAIL_TABLES))
+    if (!question_needs_detail(question))
         return "; the agent needs attribution.cgroups.enabled, and this name in web.allowed_hosts";
     if (question->subject == BY_STACK)
         return "; call stacks need attribution.detail.stack_depth, and the right to see detail";
     return "; run this on the host, or set attribution.detail.enabled: true and authenticate";
 }
 
-bool read_agent(const struct report *report, struct report_file *agent, struct summary *sum)
+bool read_agent(struct report *report, struct report_file *agent, struct summary *sum)
 {
     struct agent_client client = {agent->url, report->tls, .headers_file = report->headers_file};
     const struct question *question = &report->ranking.question;
@@ -63,7 +64,7 @@ bool read_agent(const struct report *report, struct report_file *agent, struct s
     struct fetch_reply reply =
         agent->url ? agent_client_get(&client, buffer_text(&path), ANSWER_LIMIT_NS, &body)
                    : agent_socket_get(agent->fd, buffer_text(&path), ANSWER_LIMIT_NS, &body);
-    int err = reply.failure[0] ? -EIO : add_answer(sum, &body);
+    int err = reply.failure[0] ? -EIO : add_answer(sum, &report->slices, &body);
 
     if (reply.failure[0])
         command_fail(0, "%s: %s%s", agent->path, reply.failure,

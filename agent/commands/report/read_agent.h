@@ -4,4 +4,4 @@
 
 /* Has an agent add up what the report asks for, and adds that to `sum`. False once it has said why.
  */
-bool read_agent(const struct report *report, struct report_file *agent, struct summary *sum);
+bool read_agent(struct report *report, struct report_file *agent, struct summary *sum);

@@ -145,6 +145,16 @@ void sample_reader_take_sideband(struct sample_reader *reader, const struct side
     attributor_take_sideband(reader->attributor, sideband);
 }
 
+static uint64_t duration_of(const struct recording *recording, const struct selection *selection)
+{
+    int64_t first_ns = (int64_t)(recording->first_ns & INT64_MAX),
+            last_ns = (int64_t)(recording->last_ns & INT64_MAX);
+
+    first_ns = first_ns > selection->start_wall_ns ? first_ns : selection->start_wall_ns;
+    last_ns = last_ns < selection->end_wall_ns ? last_ns : selection->end_wall_ns;
+    return last_ns > first_ns ? (uint64_t)(last_ns - first_ns) : 0;
+}
+
 int sample_reader_finish(struct sample_reader *reader, struct summary *sum)
 {
     describe_host(reader);
@@ -159,8 +169,10 @@ int sample_reader_finish(struct sample_reader *reader, struct summary *sum)
     for (size_t i = 0; !err && i < totals->sampler_count; i++)
         sampler_summary_add_window(&totals->samplers[i], totals->samplers[i].nodes,
                                    &(struct sampler_cpus){0}, 0);
-    if (!err && is_selected)
+    if (!err && is_selected) {
+        totals->duration_ns = duration_of(&reader->file->recording, &reader->selection);
         err = summary_merge(sum, totals);
+    }
     snapshot_unref(snapshot);
     if (!err && is_selected && reader->minutes && !minutes_sum_open(reader->minutes, sum))
         err = -ENOMEM;

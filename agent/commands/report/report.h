@@ -3,6 +3,7 @@
 
 #include "agent/base/buffer.h"
 #include "agent/commands/ranking_options.h"
+#include "agent/model/slices.h"
 #include "agent/privsep/symbol_readers.h"
 #include "agent/store/history.h"
 #include "collectors/recording/recording.h"
@@ -31,6 +32,7 @@ struct report {
     struct report_file *files;
     size_t file_count;
     bool is_of_this_host; /* no source was named */
+    bool is_quiet;        /* another report has given the warnings of these files */
     struct history *history;
     const struct client_tls *tls;
     const char *headers_file;
@@ -38,6 +40,7 @@ struct report {
     struct symbol_readers readers; /* only if the ranking has names, and there is a file */
 
     struct summary summary; /* of all sources */
+    struct slices slices;   /* only for a question that is compared */
 };
 
 /*

@@ -93,7 +93,7 @@ static struct report_file *add_file(struct report *report, const char *path)
     return &report->files[report->file_count++];
 }
 
-int sources_open(struct report *report, char *operand)
+static int open_operand(struct report *report, char *operand)
 {
     struct report_file *file = add_file(report, operand);
     size_t scheme = strspn(operand, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
@@ -114,7 +114,7 @@ int sources_open(struct report *report, char *operand)
                : EXIT_SUCCESS;
 }
 
-int sources_open_this_host(struct report *report, const char *control_socket, const char *folder)
+static int open_this_host(struct report *report, const char *control_socket, const char *folder)
 {
     struct report_file *file = add_file(report, "the agent of this host");
     char path[PATH_MAX];
@@ -150,8 +150,63 @@ int sources_open_this_host(struct report *report, const char *control_socket, co
                : EXIT_SUCCESS;
 }
 
+int sources_check_usage(const struct source_options *options, size_t operand_count)
+{
+    struct stat folder;
+
+    if (!flags_check_tls(&options->tls))
+        return EXIT_USAGE;
+    if (operand_count && (options->control_socket || options->storage_path))
+        return command_fail(EXIT_USAGE, "--control.socket and --storage.path say where this host "
+                                        "is; leave them out, or name no source");
+    if (options->symfs && (stat(options->symfs, &folder) || !S_ISDIR(folder.st_mode)))
+        return command_fail(EXIT_USAGE,
+                            "--symfs: %s is no folder; give a copy of the recorded machine's root",
+                            options->symfs);
+    return EXIT_SUCCESS;
+}
+
+int sources_open(struct report *report, const struct source_options *options, char *const *operands,
+                 size_t count)
+{
+    static const struct roots roots = {"/sys", "/proc", "/dev"};
+    bool has_file = false;
+
+    report->tls = &options->tls;
+    report->headers_file = options->headers_file;
+    report->readers = SYMBOL_READERS_STOPPED;
+    report->files = calloc(count + 1, sizeof(*report->files));
+    report->history = history_new();
+    if (!report->files || !report->history)
+        return command_fail(EXIT_FAILURE, "out of memory");
+
+    int status = count ? EXIT_SUCCESS
+                       : open_this_host(report, options->control_socket, options->storage_path);
+
+    for (size_t i = 0; status == EXIT_SUCCESS && i < count; i++) {
+        status = open_operand(report, operands[i]);
+        has_file |= report->files[i].kind == SOURCE_IS_FILE;
+    }
+
+    int err =
+        status == EXIT_SUCCESS && has_file && (report->ranking.tables & RANK_NAMED_TABLES)
+            ? symbol_readers_start(&report->readers, &roots, READS_FOR_RECORDING, options->symfs)
+            : 0;
+
+    return err ? command_fail(EXIT_FAILURE, "cannot start the process that finds names: %s",
+                              strerror(-err))
+               : status;
+}
+
+int sources_drop_privileges(void)
+{
+    return privileges_drop_all() ? command_fail(EXIT_FAILURE, "cannot drop our capabilities")
+                                 : EXIT_SUCCESS;
+}
+
 void sources_close(struct report *report)
 {
+    symbol_readers_stop(&report->readers);
     for (struct report_file *file = report->files; file != report->files + report->file_count;
          file++) {
         if (file->fd >= 0)
@@ -161,4 +216,5 @@ void sources_close(struct report *report)
         free(file->thread_fds);
         free(file->url);
     }
+    report_free(report);
 }

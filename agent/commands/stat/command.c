@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "agent/analysis/findings/examination.h"
 #include "agent/base/child.h"
 #include "agent/base/output_file.h"
 #include "agent/base/signals.h"
@@ -28,6 +29,7 @@ struct options {
     struct string_list events;
     const char *pid, *period, *output, *control_socket;
     struct ranking_options ranking;
+    bool explain;
     struct roots roots;
 };
 
@@ -60,8 +62,19 @@ static int check_usage(struct job *job)
         return EXIT_USAGE;
     if (job->ranking.format == RANKING_PPROF && !options->output)
         return command_fail(EXIT_USAGE, "a profile is not text; name a file for it with --output");
-    job->subject = (struct subject){
-        .command = options->pid ? NULL : options->arguments.operands.items[0], .pid = (int32_t)pid};
+    if (options->explain &&
+        (job->ranking.format != RANKING_NONE || strcmp(options->ranking.format, "prometheus") == 0))
+        return command_fail(EXIT_USAGE,
+                            "--explain prints text or json, in place of a ranking; leave --by out");
+    if (options->explain) {
+        job->ranking.format = RANKING_JSON;
+        job->ranking.tables = FINDING_TABLES;
+        job->ranking.question.subject = SUBJECT_FINDINGS;
+    }
+    job->subject =
+        (struct subject){.command = options->pid ? NULL : options->arguments.operands.items[0],
+                         .pid = (int32_t)pid,
+                         .words = options->pid ? NULL : options->arguments.operands.items};
     return EXIT_SUCCESS;
 }
 
@@ -246,6 +259,7 @@ const struct command stat_command = {
         {"period", FLAG_VALUE, OPTION(period), "N",
          .help = "ops between IBS samples (1000000), or loads between PEBS ones"},
         FLAGS_RANKING(ranking),
+        {"explain", FLAG_SWITCH, OPTION(explain), .help = "say what slows its loads, and what to change"},
         {"output", FLAG_VALUE, OPTION(output), "FILE",
          .help = "where to print; - is standard output; also -o (standard error)"},
         FLAG_CONTROL_SOCKET(control_socket),

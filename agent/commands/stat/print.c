@@ -1,6 +1,8 @@
 #include "agent/commands/stat/print.h"
 
+#include "agent/analysis/findings/findings.h"
 #include "agent/base/text.h"
+#include "agent/render/explain_text.h"
 #include "agent/render/readings_text.h"
 #include "agent/render/status_json.h"
 #include "agent/render/summary_json.h"
@@ -14,6 +16,30 @@ static double value_of(const struct counted_event *one)
 static double running_share_of(const struct counted_event *one)
 {
     return (double)one->count.running_ns / (double)one->count.enabled_ns;
+}
+
+static bool is_explained(const struct measurement *measurement)
+{
+    return measurement->ranking->question.subject == SUBJECT_FINDINGS;
+}
+
+/* NULL if there is no memory. */
+static json_t *findings_json(const struct measurement *measurement, const struct subject *subject)
+{
+    const struct measured_process process = {subject->words, subject->pid};
+    struct summary all = {.duration_ns = (uint64_t)(measurement->seconds * NS_PER_SECOND)};
+    json_t *findings = NULL;
+
+    if (summary_merge(&all, &measurement->snapshot->totals) == 0 &&
+        summary_merge(&all, &measurement->ranked) == 0) {
+        for (size_t i = 0; i < all.sampler_count; i++)
+            sampler_summary_add_window(&all.samplers[i], all.samplers[i].nodes,
+                                       &(struct sampler_cpus){0}, 0);
+        findings = findings_of(&(struct findings_query){
+            {&all, NULL, &measurement->ranking->question.query}, NULL, &process, true});
+    }
+    summary_free(&all);
+    return findings;
 }
 
 void stat_write_text(const struct measurement *measurement, const struct subject *subject,
@@ -41,7 +67,14 @@ void stat_write_text(const struct measurement *measurement, const struct subject
         else
             readings_write_gap(out, one->event.name, words[one->state]);
     }
-    if (measurement->minutes) {
+    if (is_explained(measurement)) {
+        json_t *findings = findings_json(measurement, subject);
+
+        out->failed |= !findings;
+        buffer_add_text(out, "\n== findings ==\n");
+        explain_write_text(findings, out);
+        json_decref(findings);
+    } else if (measurement->minutes) {
         buffer_add_text(out, "\n");
         ranking_request_write(measurement->ranking, &measurement->ranked, out);
     } else {
@@ -92,7 +125,9 @@ void stat_write_json(const struct measurement *measurement, const struct subject
     all = json_put(all, "system_seconds",
                    subject->command ? json_real(subject->system_seconds) : json_null());
     if (measurement->minutes) {
-        json_t *top = ranking_request_json(measurement->ranking, &measurement->ranked);
+        json_t *top = is_explained(measurement)
+                          ? findings_json(measurement, subject)
+                          : ranking_request_json(measurement->ranking, &measurement->ranked);
 
         out->failed |= json_object_update(all, top) != 0;
         json_decref(top);

@@ -5,6 +5,7 @@
 #include "agent/commands/stat/measurement.h"
 
 struct subject {
+    char *const *words;  /* of the command, and then NULL */
     const char *command; /* NULL for a process that was running */
     int32_t pid;
     int exit_status;

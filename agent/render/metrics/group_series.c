@@ -40,7 +40,9 @@ void emit_group_cells(struct walk *walk)
     uint32_t needed = BIT(MEASURES_CGROUPS) | BIT(walk->family->needs);
 
     for (size_t i = 0; i < summary->sampler_count; i++)
-        if ((summary->samplers[i].info.measures & needed) == needed)
+        if ((summary->samplers[i].info.measures & needed) == needed &&
+            !(walk->family->facts &&
+              (sampler_summary_withheld(&summary->samplers[i]) & walk->family->facts)))
             emit_sampler(walk, &summary->samplers[i]);
 }
 
@@ -62,4 +64,29 @@ void emit_groups_displaced(struct walk *walk)
 {
     if (walk->input->summary->group_count && walk->input->agent)
         walk_number(walk, NULL, (double)walk->input->snapshot->groups_displaced);
+}
+
+void emit_group_memory(struct walk *walk)
+{
+    const struct summary *summary = walk->input->summary;
+    char id[ID_WORD_SIZE];
+
+    for (size_t i = 0; walk->input->snapshot && i < summary->group_count; i++) {
+        const char *label = summary->groups[i]->label;
+        const struct group_placement *group = placement_find_group(summary->placement, label);
+
+        for (size_t at = 0; group && group->is_costliest && at < group->resident_count; at++)
+            walk_number(walk, LABELS(label, id_word(group->resident[at].node, id)),
+                        resident_bytes(&group->resident[at]));
+    }
+}
+
+void emit_findings(struct walk *walk)
+{
+    const struct finding_savings *findings =
+        walk->input->agent ? &walk->input->agent->findings : NULL;
+
+    for (size_t i = 0; findings && i < findings->count; i++)
+        walk_number(walk, LABELS(findings->items[i].cgroup, findings->items[i].kind),
+                    findings->items[i].cycles_per_second);
 }

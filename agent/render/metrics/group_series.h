@@ -7,3 +7,5 @@
 void emit_group_cells(struct walk *walk);
 void emit_group_info(struct walk *walk);
 void emit_groups_displaced(struct walk *walk);
+void emit_group_memory(struct walk *walk);
+void emit_findings(struct walk *walk);

@@ -6,6 +6,17 @@
 #include "agent/model/snapshot.h"
 #include "collectors/host/process_usage.h"
 
+#define EXPORTED_FINDINGS 20
+
+/* The largest findings, the largest first. */
+struct finding_savings {
+    size_t count;
+    struct finding_saving {
+        char cgroup[GROUP_TEXT_SIZE], kind[24];
+        double cycles_per_second;
+    } items[EXPORTED_FINDINGS];
+};
+
 /* The agent's figures about itself. Each is NaN if it is not known. */
 struct agent_figures {
     double windows;
@@ -28,6 +39,7 @@ struct agent_figures {
     struct process_usage process;
     struct destination *const *destinations;
     size_t destination_count;
+    struct finding_savings findings;
 };
 
 /* All but the first may be NULL. */

@@ -7,53 +7,16 @@
 #include "agent/render/ranking_json.h"
 #include "agent/render/ranking_pprof.h"
 #include "agent/render/summary_json.h"
+#include "agent/serve/own_history.h"
 #include "agent/serve/query/answer.h"
 #include "agent/store/addresses.h"
 #include "agent/wire/saved_stream.h"
 
-/* A folder that cannot be read is only a warning. NULL if there is no memory. */
-static struct history *open_history(const struct output_context *context, unsigned tables,
-                                    struct notes *notes)
-{
-    const struct storage_state *storage = context->storage;
-    struct history *history = history_new();
-
-    if (!history || minutes_lend(context->minutes, history, tables)) {
-        history_free(history);
-        return NULL;
-    }
-    if (!storage->has_lock)
-        return history;
-
-    int err = -ETIMEDOUT;
-
-    if (!storage_is_stalled(storage, clock_now().monotonic_ns)) {
-        int folder = open(storage->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-        err = folder < 0 ? -errno : history_add_folder(history, folder, storage->path);
-    }
-    if (!err || err == -ENODATA ||
-        notes_warn(notes,
-                   "The history folder cannot be read (%s), so only the minutes in memory count.",
-                   strerror(-err)))
-        return history;
-    history_free(history);
-    return NULL;
-}
-
 /* Free the summary either way. */
 static bool gather(struct summary *sum, const struct output_context *context, struct job *job)
 {
-    struct notes notes = {0};
-    struct history *history = open_history(context, question_needs(&job->question).tables, &notes);
-    bool is_whole = history &&
-                    answer_gather(sum, &job->question,
-                                  &(struct answer_sources){history, .is_live = true}) == 0 &&
-                    notes_merge(&sum->notes, &notes);
+    bool is_whole = own_history_gather(context, &job->question, sum, NULL);
 
-    sum->host.is_replay |= context->run->host.is_replay;
-    history_free(history);
-    notes_free(&notes);
     job->body.failed |= !is_whole;
     return is_whole;
 }
@@ -95,29 +58,51 @@ static void add_header(struct buffer *out)
     buffer_add(out, header, sizeof(header));
 }
 
-void write_sum(const struct output_context *context, struct job *job)
+void write_comparison(const struct output_context *context, struct job *job)
 {
-    struct summary_head head = {.has_detail =
-                                    question_needs(&job->question).tables & RANK_DETAIL_TABLES,
-                                .has_addresses = job->page.with_addresses};
+    json_add_to(&job->body, own_history_compare(context, &job->question, &job->baseline,
+                                                job->page.with_detail));
+}
+
+static void add_sum(struct buffer *body, struct summary *sum, struct summary_head head)
+{
     struct address_secret secret;
-    struct summary sum = {0};
 
     /* Addresses may have been stored before they were turned off. */
-    if (gather(&sum, context, job) && !head.has_addresses)
-        job->body.failed = !address_secret_make(&secret) || !addresses_hide(&sum, &secret);
-    head.id = (uint64_t)clock_now().wall_ns;
+    if (!head.has_addresses)
+        body->failed |= !address_secret_make(&secret) || !addresses_hide(sum, &secret);
+    for (unsigned half = 0; !body->failed && half < (head.has_detail ? HALF_COUNT : HALF_DETAIL);
+         half++)
+        summary_frame_add(body, sum, half, head);
+}
+
+/* A slice's number, from 1, is in the place of its segment. */
+void write_sum(const struct output_context *context, struct job *job)
+{
+    struct summary_head head = {.id = (uint64_t)clock_now().wall_ns,
+                                .has_detail =
+                                    job->page.with_detail &&
+                                    (question_needs(&job->question).tables & RANK_DETAIL_TABLES),
+                                .has_addresses = job->page.with_addresses};
+    struct gathered side = {0};
+
+    job->body.failed |= !own_history_gather(context, &job->question, &side.summary,
+                                            job->question.is_compared ? &side.slices : NULL);
     add_header(&job->body);
-    for (unsigned half = 0;
-         !job->body.failed && half < (head.has_detail ? HALF_COUNT : HALF_DETAIL); half++)
-        summary_frame_add(&job->body, &sum, half, head);
-    summary_free(&sum);
+    add_sum(&job->body, &side.summary, head);
+    for (size_t i = 0; i < side.slices.count; i++) {
+        head.id++;
+        head.segment++;
+        if (side.slices.items[i].sampler_count)
+            add_sum(&job->body, &side.slices.items[i], head);
+    }
+    gathered_free(&side);
 }
 
 void write_page(const struct output_context *context, struct job *job)
 {
     struct notes notes = {0};
-    struct history *history = open_history(context, RANK_ALL_TABLES, &notes);
+    struct history *history = own_history_open(context, RANK_ALL_TABLES, &notes);
     int64_t next_ns = 0;
 
     add_header(&job->body);

@@ -6,6 +6,8 @@
 void write_top(const struct output_context *context, struct job *job);
 void write_profile(const struct output_context *context, struct job *job);
 void write_summary(const struct output_context *context, struct job *job);
+/* For /v1/diff and /v1/explain. */
+void write_comparison(const struct output_context *context, struct job *job);
 /* Each of these two is a saved stream: of one sum, or of a page of all that is held. */
 void write_sum(const struct output_context *context, struct job *job);
 void write_page(const struct output_context *context, struct job *job);

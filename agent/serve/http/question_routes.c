@@ -1,6 +1,7 @@
 #include "agent/serve/http/question_routes.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "agent/serve/http/question_jobs.h"
 #include "config/units.h"
@@ -53,7 +54,7 @@ static const char *why_refused(const struct http_request *request, const struct 
 {
     if (question->subject == BY_CGROUP && !request->config->cgroups.enabled)
         return "cgroups are not counted; set attribution.cgroups.enabled\n";
-    if (!(question_needs(question).tables & RANK_DETAIL_TABLES))
+    if (!question_needs_detail(question))
         return NULL;
     if (why_no_detail(request))
         return why_no_detail(request);
@@ -72,13 +73,20 @@ static bool take_question(const struct http_request *request, unsigned subject, 
         argument(request, "cgroup"), argument(request, "group"),    argument(request, "process"),
         argument(request, "pid"),    argument(request, "cpu_node"), argument(request, "sampler"),
         argument(request, "host")};
+    const struct baseline_texts baseline = {
+        argument(request, "baseline.start"), argument(request, "baseline.end"),
+        argument(request, "baseline.at"),    argument(request, "baseline.offset"),
+        argument(request, "baseline.group"), argument(request, "baseline.host")};
+    int64_t now_wall_ns = clock_now().wall_ns;
     struct buffer problem = {0};
     uint64_t limit = USUAL_ROWS;
 
     if (!take_number(request, "limit", MAX_ROWS, &limit))
         buffer_add_text(&problem, "limit: expected a whole number, at most 1000");
     if (problem.size ||
-        !question_parse(&job->question, subject, &texts, clock_now().wall_ns, &problem)) {
+        !question_parse(&job->question, subject, job->question.is_compared, &texts, now_wall_ns,
+                        &problem) ||
+        !baseline_parse(&job->baseline, &baseline, now_wall_ns, &problem)) {
         buffer_add_text(&problem, "\n");
         *result = reply_with_body(request->exchange, MHD_HTTP_BAD_REQUEST, &problem,
                                   HEADERS("Content-Type", "text/plain; charset=utf-8"));
@@ -87,7 +95,10 @@ static bool take_question(const struct http_request *request, unsigned subject, 
 
     const char *refusal = why_refused(request, &job->question);
 
+    job->question.is_baseline =
+        argument(request, "compared") && strcmp(argument(request, "compared"), "baseline") == 0;
     job->question.query.limit = limit;
+    job->page.with_detail = !why_no_detail(request);
     job->question.query.shows_addresses = job->page.with_addresses =
         request->config->detail.addresses;
     if (refusal)
@@ -142,13 +153,43 @@ enum MHD_Result serve_summary(const struct http_request *request, const struct s
                           "application/json");
 }
 
+enum MHD_Result serve_diff(const struct http_request *request, const struct snapshot *snapshot)
+{
+    static const char *const names[] = {BASELINE_PARAMETERS};
+    const char *by = argument(request, "by");
+    bool has_baseline = false;
+
+    (void)snapshot;
+    for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
+        has_baseline |= argument(request, names[i]) != NULL;
+    if (by && subject_find(by) >= BY_COUNT)
+        return reply_with_text(request->exchange, MHD_HTTP_BAD_REQUEST,
+                               "by: expected cgroup, process, symbol, line, data or stack\n");
+    if (!has_baseline)
+        return reply_with_text(
+            request->exchange, MHD_HTTP_BAD_REQUEST,
+            "say what to compare with, such as baseline.offset=1d or baseline.group=NAME\n");
+    return serve_question(request, by ? subject_find(by) : SUBJECT_SUMMARY,
+                          (struct job){write_comparison, .question.is_compared = true},
+                          "application/json");
+}
+
+enum MHD_Result serve_explain(const struct http_request *request, const struct snapshot *snapshot)
+{
+    (void)snapshot;
+    return serve_question(request, SUBJECT_FINDINGS,
+                          (struct job){write_comparison, .question.is_compared = true},
+                          "application/json");
+}
+
 enum MHD_Result serve_history(const struct http_request *request, const struct snapshot *snapshot)
 {
-    const char *sum = argument(request, "sum"), *page = argument(request, "page");
+    const char *sum = argument(request, "sum"), *page = argument(request, "page"),
+               *compared = argument(request, "compared");
     int given =
         MHD_get_connection_values(request->exchange->connection, MHD_GET_ARGUMENT_KIND, NULL, NULL);
     char *rest = "";
-    struct job job = {sum ? write_sum : write_page,
+    struct job job = {sum ? write_sum : write_page, .question.is_compared = compared != NULL,
                       .page = {page ? strtoll(page, &rest, 10) : 0, PAGE_BYTES,
                                !why_no_detail(request), request->config->detail.addresses}};
 
@@ -156,7 +197,7 @@ enum MHD_Result serve_history(const struct http_request *request, const struct s
     if (sum ? page || subject_find(sum) == SUBJECT_COUNT : *rest || given > (page != NULL))
         return reply_with_text(request->exchange, MHD_HTTP_BAD_REQUEST,
                                "expected either a page that the last one named, or a selection and "
-                               "a sum: summary, profile, or a value of `by`\n");
+                               "a sum: summary, profile, findings, or a value of `by`\n");
     return sum ? serve_question(request, subject_find(sum), job, "application/octet-stream")
                : reply_through_worker(request, job, "application/octet-stream");
 }

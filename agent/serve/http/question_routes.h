@@ -7,3 +7,5 @@ enum MHD_Result serve_top(const struct http_request *request, const struct snaps
 enum MHD_Result serve_profile(const struct http_request *request, const struct snapshot *snapshot);
 enum MHD_Result serve_summary(const struct http_request *request, const struct snapshot *snapshot);
 enum MHD_Result serve_history(const struct http_request *request, const struct snapshot *snapshot);
+enum MHD_Result serve_diff(const struct http_request *request, const struct snapshot *snapshot);
+enum MHD_Result serve_explain(const struct http_request *request, const struct snapshot *snapshot);

@@ -78,7 +78,12 @@ static const struct route {
     {"/v1/profile", serve_profile,
      .parameters = PARAMETERS(QUESTION_PARAMETERS, "by", "limit", "seconds")},
     {"/v1/summary", serve_summary, .parameters = PARAMETERS(QUESTION_PARAMETERS)},
-    {"/v1/history", serve_history, .parameters = PARAMETERS(QUESTION_PARAMETERS, "sum", "page")},
+    {"/v1/history", serve_history,
+     .parameters = PARAMETERS(QUESTION_PARAMETERS, "sum", "compared", "page")},
+    {"/v1/diff", serve_diff,
+     .parameters = PARAMETERS("by", QUESTION_PARAMETERS, BASELINE_PARAMETERS, "limit")},
+    {"/v1/explain", serve_explain,
+     .parameters = PARAMETERS(QUESTION_PARAMETERS, BASELINE_PARAMETERS, "limit")},
 };
 
 static const struct route *find_route(const char *path)

@@ -7,11 +7,13 @@
 #include <sys/queue.h>
 
 #include "agent/serve/output_context.h"
+#include "agent/serve/query/baseline.h"
 #include "agent/serve/query/question.h"
 
 struct job {
     void (*write)(const struct output_context *context, struct job *job);
     struct question question; /* its texts belong to the connection */
+    struct baseline baseline;
     struct history_page page;
     uint64_t capture; /* if it is not 0, this in place of the minutes */
     struct MHD_Connection *connection;

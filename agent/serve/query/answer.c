@@ -9,12 +9,12 @@
 /* Less than this is the minute that is still open, or a restart. */
 #define LEAST_WARNED_NS (2 * NS_PER_MINUTE)
 
-static int gather(struct summary *sum, struct selection selection,
+static int gather(struct summary *sum, struct slices *slices, struct selection selection,
                   const struct answer_sources *sources)
 {
     *sum = (struct summary){.row_limit = ROW_LIMIT};
 
-    int err = history_sum(sources->history, &selection, sum);
+    int err = history_sum(sources->history, &selection, sum, slices);
 
     selection.start_wall_ns = INT64_MIN;
     selection.end_wall_ns = INT64_MAX;
@@ -67,7 +67,7 @@ static int explain_miss(struct summary *sum, const struct selection *asked,
     all.sampler = all.host = NULL;
     all.tables = BIT(RANK_GROUPS) | BIT(rank_table_of_tenants(asked));
 
-    int err = gather(&everyone, all, sources);
+    int err = gather(&everyone, NULL, all, sources);
     bool is_said = !err;
 
     if (!err && !is_empty(sum, sources))
@@ -123,14 +123,14 @@ static int select_times(struct question *question, const struct answer_sources *
     return err;
 }
 
-int answer_gather(struct summary *sum, struct question *question,
+int answer_gather(struct summary *sum, struct slices *slices, struct question *question,
                   const struct answer_sources *sources)
 {
     struct selection *selection = &question->query.selection, needs = question_needs(question);
     int err = select_times(question, sources, &needs);
 
     if (!err)
-        err = gather(sum, needs, sources);
+        err = gather(sum, slices, needs, sources);
     if (err || question->times.doubt[0])
         return err ? err : explain_doubt(&sum->notes, question->times.doubt) ? 0 : -ENOMEM;
 
@@ -146,11 +146,11 @@ int answer_gather(struct summary *sum, struct question *question,
     if (sum->notes.matches_nothing)
         return is_explained ? 0 : explain_miss(sum, &asked, sources);
     /* No ranking is made of a summary, so nothing later would narrow it. */
-    if (question->subject == SUBJECT_SUMMARY && selection->group_is_exact &&
-        strpbrk(selection->group, "*?[")) {
+    if (question->subject == SUBJECT_SUMMARY && !question->is_compared &&
+        selection->group_is_exact && strpbrk(selection->group, "*?[")) {
         needs.group_is_exact = true;
         summary_free(sum);
-        err = gather(sum, needs, sources);
+        err = gather(sum, NULL, needs, sources);
     }
     return err ? err : explain_edges(sum, question) ? 0 : -ENOMEM;
 }

@@ -15,6 +15,7 @@ struct answer_sources {
 /*
  * Into a zeroed summary, to which the question's query can then be put. If nothing matches, its
  * notes say so. Returns as summary_merge() does, or the errno of a file. Free it either way.
+ * Zeroed `slices`, unless NULL, get those of the history, without the `rest`.
  */
-int answer_gather(struct summary *sum, struct question *question,
+int answer_gather(struct summary *sum, struct slices *slices, struct question *question,
                   const struct answer_sources *sources);

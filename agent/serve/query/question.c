@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "agent/analysis/findings/examination.h"
 #include "agent/analysis/profile.h"
 #include "agent/base/text.h"
 #include "config/units.h"
@@ -10,6 +11,8 @@ const char *subject_name(unsigned subject)
 {
     if (subject < BY_COUNT)
         return rank_by_names[subject];
+    if (subject == SUBJECT_FINDINGS)
+        return "findings";
     return subject == SUBJECT_SUMMARY ? "summary" : "profile";
 }
 
@@ -34,13 +37,14 @@ static bool parse_id(const char *name, const char *text, uint64_t most, int32_t 
     return !problem->size && !problem->failed;
 }
 
-bool question_parse(struct question *question, unsigned subject, const struct question_texts *texts,
-                    int64_t now_wall_ns, struct buffer *problem)
+bool question_parse(struct question *question, unsigned subject, bool is_compared,
+                    const struct question_texts *texts, int64_t now_wall_ns, struct buffer *problem)
 {
     struct selection *selection = &question->query.selection;
 
     *question = (struct question){
-        subject, .query = {subject < BY_COUNT ? subject : BY_STACK, .selection = SELECT_ALL}};
+        subject, .query = {subject < BY_COUNT ? subject : BY_STACK, .selection = SELECT_ALL},
+        .is_compared = is_compared};
     selection->sampler = texts->sampler;
     selection->cgroup = texts->cgroup;
     selection->group = texts->group;
@@ -51,8 +55,12 @@ bool question_parse(struct question *question, unsigned subject, const struct qu
         !parse_id("pid", texts->pid, INT32_MAX, &selection->pid, problem) ||
         !parse_id("cpu_node", texts->cpu_node, INT16_MAX, &selection->cpu_node, problem))
         return false;
+    if (is_compared && subject == BY_CACHELINE) {
+        buffer_add_text(problem, "by: cache lines have no names to match by; compare by data");
+        return false;
+    }
     if (!selection_picks_processes(selection) ||
-        (subject != BY_CGROUP && subject != SUBJECT_SUMMARY))
+        (subject != BY_CGROUP && (subject != SUBJECT_SUMMARY || is_compared)))
         return true;
     buffer_printf(problem,
                   "%s: groups and nodes are not counted for one process; choose another `by`",
@@ -62,12 +70,33 @@ bool question_parse(struct question *question, unsigned subject, const struct qu
 
 struct selection question_needs(const struct question *question)
 {
-    struct selection needs = question->query.selection;
+    const struct selection *asked = &question->query.selection;
+    struct selection needs =
+        question->subject < BY_COUNT ? rank_query_needs(&question->query) : *asked;
 
-    if (question->subject < BY_COUNT)
-        return rank_query_needs(&question->query);
-    needs.tables = question->subject == SUBJECT_PROFILE ? profile_tables(&needs) : 0;
-    return needs;
+    if (question->subject >= BY_COUNT)
+        needs.tables = question->subject == SUBJECT_PROFILE ? profile_tables(asked) : 0;
+    if (!question->is_compared && question->subject != SUBJECT_FINDINGS)
+        return needs;
+
+    /* Ops are counted for groups and for nodes, and a selection of both or of processes drops them.
+     */
+    needs.tables |= BIT(RANK_GROUPS) | BIT(rank_table_of_tenants(asked));
+    needs.process = NULL;
+    needs.pid = 0;
+    needs.cpu_node = ANY_NODE;
+    if (question->subject != SUBJECT_FINDINGS)
+        return needs;
+    needs.tables = question->is_baseline ? needs.tables : FINDING_TABLES;
+    needs.is_detail_optional = true;
+    return selection_of_everyone(&needs);
+}
+
+bool question_needs_detail(const struct question *question)
+{
+    return question->subject == SUBJECT_FINDINGS
+               ? selection_picks_processes(&question->query.selection)
+               : question_needs(question).tables & RANK_DETAIL_TABLES;
 }
 
 static void add_bound(struct buffer *url, const char *name, struct time_bound bound, int64_t now_ns)
@@ -86,6 +115,8 @@ void question_add_to_url(const struct question *question, struct buffer *url)
     const struct time_range *times = &question->times;
 
     buffer_printf(url, "?sum=%s", subject_name(question->subject));
+    if (question->is_compared)
+        buffer_printf(url, "&compared=%s", question->is_baseline ? "baseline" : "selection");
     add_bound(url, "start", times->start, times->now_wall_ns);
     add_bound(url, "end", times->end, times->now_wall_ns);
     text_add_parameter(url, "cgroup", selection->cgroup);

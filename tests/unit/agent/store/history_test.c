@@ -89,7 +89,7 @@ static struct reading read_minutes(int64_t first, int64_t end, unsigned tables)
     struct summary sum = {0};
 
     history_add_folder(history, open(it.path, O_RDONLY), it.path);
-    assert_int_equal(history_sum(history, &selection, &sum), 0);
+    assert_int_equal(history_sum(history, &selection, &sum, NULL), 0);
     history_free(history);
     for (size_t i = 0; i < sum.notes.warning_count; i++)
         strncat(reading.warnings, sum.notes.warnings[i],

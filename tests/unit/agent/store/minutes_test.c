@@ -57,7 +57,7 @@ static struct ranking processes_of(struct minutes *minutes)
     struct ranking ranking;
 
     assert_int_equal(minutes_lend(minutes, history, ~0U), 0);
-    assert_int_equal(history_sum(history, &SELECT_ALL, &sum), 0);
+    assert_int_equal(history_sum(history, &SELECT_ALL, &sum, NULL), 0);
     history_free(history);
     assert_true(ranking_of(&ranking, &sum, &SELECT_ALL, RANK_PROCESSES));
     summary_free(&sum);
