@@ -65,6 +65,28 @@ static bool copy_host(struct placement *to, const struct placement *from)
     return true;
 }
 
+/* Advice must fit the busiest moment, so CPU use merges by its worst. */
+static void keep_least_idle(struct cpu_pool *to, const struct cpu_pool *other)
+{
+    if (to->node == other->node && to->cpus == other->cpus)
+        to->idle_cpus = fmin(to->idle_cpus, other->idle_cpus);
+}
+
+static void join_pools(struct placement *to, const struct placement *earlier)
+{
+    for (size_t i = 0; to->node_count == earlier->node_count && i < to->node_count; i++)
+        keep_least_idle(&to->nodes[i].pool, &earlier->nodes[i].pool);
+    for (size_t i = 0; to->cache_count == earlier->cache_count && i < to->cache_count; i++)
+        keep_least_idle(&to->caches[i], &earlier->caches[i]);
+}
+
+static double busy_cpus_in(const struct placement *placement, const char *label)
+{
+    const struct group_placement *group = placement_find_group(placement, label);
+
+    return group ? group->busy_cpus : NAN;
+}
+
 /* Both have the latest groups first, and so has the result. */
 static bool join_groups(struct placement *to, const struct placement *a, const struct placement *b)
 {
@@ -73,8 +95,11 @@ static bool join_groups(struct placement *to, const struct placement *a, const s
     while ((next[0] || next[1]) && to->groups.count < PLACEMENT_GROUP_LIMIT) {
         const struct group_placement **later =
             &next[!next[0] || (next[1] && next[1]->read_wall_ns > next[0]->read_wall_ns)];
+        const char *label = map_key(*later);
+        struct group_placement group = **later;
 
-        if (!placement_add_group(to, map_key(*later), *later, (*later)->resident))
+        group.busy_cpus = fmax(busy_cpus_in(a, label), busy_cpus_in(b, label));
+        if (!placement_add_group(to, label, &group, (*later)->resident))
             return false;
         *later = map_next(*later);
     }
@@ -87,10 +112,11 @@ static bool is_within(const struct placement *part, const struct placement *sum)
     map_foreach (const struct group_placement, group, &part->groups) {
         const struct group_placement *known = placement_find_group(sum, map_key(group));
 
-        if (!known || known->read_wall_ns < group->read_wall_ns)
+        if (!known || known->read_wall_ns < group->read_wall_ns ||
+            known->busy_cpus < group->busy_cpus)
             return false;
     }
-    return part->read_wall_ns <= sum->read_wall_ns;
+    return part->read_wall_ns == sum->read_wall_ns;
 }
 
 bool placement_merge(struct placement **sum, struct placement *part)
@@ -104,6 +130,8 @@ bool placement_merge(struct placement **sum, struct placement *part)
     struct placement *joined = placement_new(later->read_wall_ns);
     bool is_whole = joined && copy_host(joined, later) && join_groups(joined, *sum, part);
 
+    if (is_whole)
+        join_pools(joined, later == part ? *sum : part);
     placement_unref(is_whole ? *sum : joined);
     if (is_whole)
         *sum = joined;

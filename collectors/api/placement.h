@@ -96,8 +96,10 @@ void placement_unref(struct placement *placement);
 bool placement_add_group(struct placement *placement, const char *label,
                          const struct group_placement *group, const struct resident *resident);
 
-/* Replaces `*sum` with the latest that is known of the host and of each group. False without
- * memory. */
+/*
+ * Replaces `*sum` with the latest that is known of the host and of each group, but with the most
+ * busy CPUs and the fewest idle ones. False without memory.
+ */
 bool placement_merge(struct placement **sum, struct placement *part);
 
 /* Each takes NULL, and gives NULL if there is none. */

@@ -68,7 +68,8 @@ def test_misplaced_promises_what_the_model_would_save(explain, tmp_path):
      "32-63; find /sys/fs/cgroup/batch -name cgroup.procs -exec cat {} + | "
      "xargs -r -I PID migratepages PID all 1"),
     ({"cgroup": f"/docker/{'ab' * 32}"}, {}, "docker update --cpuset-cpus=0-31 abababababab"),
-    ({"cgroup": VM}, {}, "for vcpu in $(seq 0 $(($(virsh vcpucount --active --live --domain web)"),
+    ({"cgroup": VM}, {}, f"[ -d '/sys/fs/cgroup{VM}' ] && "
+                         "for vcpu in $(seq 0 $(($(virsh vcpucount --active --live --domain 3)"),
     ({"cgroup": "/"}, {}, '[ "$(cat /proc/4242/comm)" = server ] && taskset -a -p -c 0-31 4242'),
     ({"cgroup": JOB}, {}, ""), ({"cgroup": POD}, {}, "")], ids=lambda value: str(value)[:40])
 def test_each_manager_gets_its_own_fix(explain, options, facts, command):
@@ -172,6 +173,13 @@ SILENT = {
     "pinned by a device": (misplaced(pinned=True), {}, "device"),
     "remote cache, not DRAM": (
         group([dram(0.001), stream("remote_cache", 0.002, 500, 0, 1)], busy=40), {}, "no room"),
+    "needs too many caches": (group(SPREAD, busy=28), {}, "no room"),
+    "caches and memory on two nodes": (
+        group(on_both(lambda n: dram(0.003, n), lambda n: stream("near_cache", 0.001, 260, n))), {},
+        "several nodes"),
+    "mostly on a node that is too small": (
+        group([dram(0.0017, 1, 0), dram(0.0003)], busy=37, resident={0: 38}), {"idle": {1: 0}},
+        "larger"),
     "within one cache already": (group(SPREAD, caches=1), {}, "one L3 cache already"),
     "walks in files": (group([{**one, **FILE} for one in WALKS]), {}, "mapped files"),
     "walks on huge pages": (group([{**one, "huge": True} for one in WALKS]), {}, None),
@@ -187,6 +195,57 @@ def test_it_says_nothing_where_advice_would_be_wrong(explain, case):
     answer = explain(one, **facts)
     assert answer["findings"] == []
     assert [instead in aside["reason"] for aside in answer["set_aside"]] == [True] * bool(instead)
+
+
+def commands_of(answer):
+    return [fix["command"].split(" ", 4)[-1] for finding in answer["findings"]
+            for fix in finding["fixes"] if fix.get("command", "").startswith("systemctl")]
+
+
+def test_a_fix_fits_the_busiest_moment_and_not_the_last(tmp_path):
+    host = Host().runs([group(SPREAD, busy=28)], 4).runs([group(SPREAD, busy=0.3)], 1)
+    assert ask("explain", host.save(tmp_path / "burst"))["findings"] == []
+    host = Host().runs([misplaced(), *NEIGHBOURS], 4, idle={0: 1}).runs([misplaced()], 1)
+    assert commands_of(ask("explain", host.save(tmp_path / "full"))) == [
+        "db.service AllowedCPUs=32-63 AllowedMemoryNodes=1"]
+
+    ending = batch(0.01, 700)
+    ending[1].update(busy=1.2, ops=1.2 * hosts.OPS_OF_CPU)
+    host = Host().runs(batch(0.0002, LOCAL), 20).runs(batch(0.01, 700), 4).runs(ending, 1)
+    answer = ask("explain", host.save(tmp_path / "quota"), f"--start={hosts.START + 1200}")
+    assert commands_of(answer) == ["backup.service CPUQuota=300%"]
+
+
+def test_room_is_promised_only_once(tmp_path):
+    names = [f"/system.slice/s{n}.service" for n in range(3)]
+    answer = Host().runs([group(SPREAD, name) for name in names]).explain(tmp_path / "caches")
+    assert sorted(command.split("=")[1] for command in commands_of(answer)) == [
+        "0-7", "16-23", "8-15"]
+    host = Host().runs([*(misplaced(cgroup=name) for name in names), *NEIGHBOURS], idle={0: 5})
+    answer = host.explain(tmp_path / "nodes")
+    assert sorted(one["evidence"]["move"] for one in answer["findings"]) == ["pages", "threads"]
+    assert "costlier groups" in answer["set_aside"][0]["reason"]
+
+
+def test_two_fixes_of_one_group_agree_on_its_node(explain):
+    one = group([*caches(1), dram(0.002, 1, 0), stream("near_cache", 0.002, hosts.OTHER_L3, 1)])
+    assert commands_of(explain(one)) == [
+        "db.service AllowedCPUs=0-31", "db.service AllowedCPUs=0-7"]
+
+
+@pytest.mark.parametrize("facts, is_bound", [
+    ({"resident": {0: 10, 2: 20}}, True), ({"resident": {0: 10, 2: 20}, "pinned": True}, False),
+    ({"resident": {0: 10, 2: (0, 0, 20)}}, False), ({"resident": {0: 20, 1: 20, 2: 5}}, False)])
+def test_only_its_own_movable_pages_are_bound_out_of_a_slow_tier(explain, facts, is_bound):
+    answer = explain(tiered(0.5, **facts), Host(has_slow_node=True))
+    only_finding(answer, "slow_tier")
+    assert bool(commands_of(answer)) == is_bound
+
+
+def test_a_login_session_is_never_pinned_whole(explain):
+    one = misplaced(cgroup="/user.slice/user-1000.slice/session-3.scope")
+    fix = only_finding(explain(one, Host(detail=False)), "misplaced")["fixes"][0]
+    assert "command" not in fix and "numactl" in fix["text"]
 
 
 def test_page_cache_is_told_by_the_facts_where_there_is_no_detail(explain):

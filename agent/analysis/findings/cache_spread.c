@@ -5,15 +5,9 @@
 #include "agent/base/figures.h"
 
 #define USUAL_L3_CYCLES 50
-#define MAX_CACHES 4
+
 /* Without facts: what the eight cores of one cache can retire, at two ops in each nanosecond. */
 #define OPS_PER_SECOND_OF_CACHE 16e9
-
-struct cache_choice {
-    const struct cpu_pool *caches[MAX_CACHES];
-    unsigned count, allowed;
-    double cpus, idle_cpus;
-};
 
 static const char *obstacle(const struct examination *examination)
 {
@@ -24,35 +18,66 @@ static const char *obstacle(const struct examination *examination)
     return examination->has_nodes ? NULL : "this source does not say which cache served each group";
 }
 
-static bool is_chosen(const struct cache_choice *choice, const struct cpu_pool *cache)
+static bool is_claimed(const struct claim *claim, const struct cpu_pool *cache)
 {
-    for (unsigned i = 0; i < choice->count; i++)
-        if (choice->caches[i] == cache)
+    for (unsigned i = 0; i < claim->cache_count; i++)
+        if (claim->caches[i] == cache)
             return true;
     return false;
 }
 
-/* The fewest caches of its node that hold it, the idlest first. Its own work there counts as room.
- */
-static bool choose_caches(struct cache_choice *choice, const struct placement *facts, int32_t node,
-                          double busy)
+static double unclaimed_cpus(const struct examination *examination, const struct cpu_pool *cache)
 {
-    while (choice->cpus < busy ||
-           choice->idle_cpus + busy * choice->count / choice->allowed < busy || !choice->count) {
+    double idle = cache->idle_cpus;
+
+    map_foreach (const struct workload, workload, &examination->workloads)
+        if (is_claimed(&workload->claim, cache))
+            idle -= workload->busy_cpus / workload->claim.cache_count;
+    return idle;
+}
+
+/* The fewest caches of the node that hold it, the idlest first. Its own work counts as room. */
+static bool choose_caches(struct claim *claim, const struct examination *examination, int32_t node,
+                          double busy, unsigned allowed)
+{
+    const struct placement *facts = examination->facts;
+    double cpus = 0, idle_cpus = 0;
+
+    while (cpus < busy || idle_cpus + busy * claim->cache_count / allowed < busy ||
+           !claim->cache_count) {
         const struct cpu_pool *idlest = NULL;
 
         for (const struct cpu_pool *cache = facts->caches;
              cache < facts->caches + facts->cache_count; cache++)
-            if (cache->node == node && cache->list[0] && !is_chosen(choice, cache) &&
-                (!idlest || cache->idle_cpus > idlest->idle_cpus))
+            if (cache->node == node && cache->list[0] && !is_claimed(claim, cache) &&
+                (!idlest ||
+                 unclaimed_cpus(examination, cache) > unclaimed_cpus(examination, idlest)))
                 idlest = cache;
-        if (!idlest || choice->count == MAX_CACHES || 2 * (choice->count + 1) > choice->allowed)
+        if (!idlest || claim->cache_count == MAX_CLAIMED_CACHES ||
+            2 * (claim->cache_count + 1) > allowed)
             return false;
-        choice->caches[choice->count++] = idlest;
-        choice->cpus += idlest->cpus;
-        choice->idle_cpus += idlest->idle_cpus;
+        claim->caches[claim->cache_count++] = idlest;
+        cpus += idlest->cpus;
+        idle_cpus += unclaimed_cpus(examination, idlest);
     }
     return true;
+}
+
+/* Its loads from the DRAM of the nodes that it leaves become remote. */
+static void subtract_distance(struct saving *saving, const struct examination *examination,
+                              const struct workload *workload, uint16_t home)
+{
+    workload_foreach_part(part, workload)
+    {
+        struct route route = route_of(examination, part);
+
+        if (route.is_dram && route.cpu == route.memory && route.cpu != home &&
+            route.cpu != NODE_UNKNOWN && part->ops > 0)
+            saving_lose(saving, part,
+                        latency_of_loads(part).mean *
+                            (node_distance(examination, home, route.memory) - LOCAL_DISTANCE) /
+                            LOCAL_DISTANCE);
+    }
 }
 
 static void scale(struct saving *saving, double factor)
@@ -73,6 +98,41 @@ static void describe(const struct workload *workload, const struct topk_part *lo
                 latency_of_loads(loads).mean, l3_cycles);
     finding_note(finding, "other_cache_latency_cycles", latency_of_loads(loads).mean);
     finding_note(finding, "l3_latency_cycles", l3_cycles);
+}
+
+/* Chooses its caches, and leaves of the saving what that choice gains. */
+static enum outcome confine(const struct examination *examination, const struct workload *workload,
+                            unsigned allowed, struct finding *finding)
+{
+    /* If it is misplaced too, that fix has chosen its node. */
+    bool is_bound = workload->claim.node != NODE_UNKNOWN;
+    uint16_t home = is_bound ? workload->claim.node : busiest_node(examination, workload);
+
+    if (allowed == 1)
+        return SET_ASIDE(finding, "It keeps to one L3 cache already, so the data that it finds in "
+                                  "others is shared with another group or with the kernel.");
+
+    bool has_room =
+        choose_caches(&finding->claim, examination, examination_node(examination, home)->id,
+                      workload->busy_cpus, allowed);
+    struct saving saving = finding->saving;
+
+    /* Under k caches, the data is in another one k - 1 times in k. */
+    if (has_room)
+        scale(&saving, 1 - (1 - 1.0 / finding->claim.cache_count) / (1 - 1.0 / allowed));
+    if (!has_room || !saving_matters(&saving, workload))
+        return SET_ASIDE(finding,
+                         "It loads from other L3 caches, but keeps up to %s CPUs busy, and so few "
+                         "caches as would help have no room for that.",
+                         figure_cpus(workload->busy_cpus).text);
+    if (!is_bound)
+        subtract_distance(&saving, examination, workload, home);
+    if (!saving_matters(&saving, workload))
+        return SET_ASIDE(finding,
+                         "It loads from other L3 caches, but its memory lies on several "
+                         "nodes. Under fewer caches, remote loads would cost what it gains.");
+    finding->saving = saving;
+    return OUTCOME_FOUND;
 }
 
 static enum outcome judge(const struct examination *examination, const struct workload *workload,
@@ -106,34 +166,25 @@ static enum outcome judge(const struct examination *examination, const struct wo
         return OUTCOME_FOUND;
     }
 
-    struct cache_choice choice = {.allowed = workload->facts && workload->facts->caches
-                                                 ? workload->facts->caches
-                                                 : (unsigned)facts->cache_count};
+    unsigned allowed = workload->facts && workload->facts->caches ? workload->facts->caches
+                                                                  : (unsigned)facts->cache_count;
+    const struct claim *claim = &finding->claim;
     struct buffer cpus = {0};
 
-    if (choice.allowed == 1)
-        return SET_ASIDE(finding, "It keeps to one L3 cache already, so the data that it finds in "
-                                  "others is shared with another group or with the kernel.");
-    if (!choose_caches(&choice, facts,
-                       examination_node(examination, busiest_node(examination, workload))->id,
-                       workload->busy_cpus))
-        return SET_ASIDE(finding,
-                         "It loads from other L3 caches, but keeps %s CPUs busy, and fewer caches "
-                         "have no room for that.",
-                         figure_cpus(workload->busy_cpus).text);
-    /* Under k caches, the data is in another one k - 1 times in k. */
-    scale(&finding->saving, 1 - (1 - 1.0 / choice.count) / (1 - 1.0 / choice.allowed));
-    if (!saving_matters(&finding->saving, workload))
-        return OUTCOME_NOTHING;
-
+    if (confine(examination, workload, allowed, finding) == OUTCOME_SET_ASIDE)
+        return OUTCOME_SET_ASIDE;
     describe(workload, &loads, l3_cycles, finding);
-    finding_say(finding,
-                "It keeps %s CPUs busy, and may run under %u caches, though %u would hold it.",
-                figure_cpus(workload->busy_cpus).text, choice.allowed, choice.count);
-    finding_note(finding, "caches_allowed", choice.allowed);
-    finding_note(finding, "caches_needed", choice.count);
-    for (unsigned i = 0; i < choice.count; i++)
-        buffer_printf(&cpus, "%s%s", i ? "," : "", choice.caches[i]->list);
+    finding_say(
+        finding,
+        "It keeps up to %s CPUs busy, and may run under %u caches, though %u would hold it.",
+        figure_cpus(workload->busy_cpus).text, allowed, claim->cache_count);
+    if (claim->node != NODE_UNKNOWN)
+        finding_say(finding, "Apply this after the fix that keeps it to node %d.",
+                    examination_node(examination, claim->node)->id);
+    finding_note(finding, "caches_allowed", allowed);
+    finding_note(finding, "caches_needed", claim->cache_count);
+    for (unsigned i = 0; i < claim->cache_count; i++)
+        buffer_printf(&cpus, "%s%s", i ? "," : "", claim->caches[i]->list);
     fix_by_caches(examination, workload, buffer_text(&cpus), finding);
     finding->summary.failed |= cpus.failed;
     buffer_free(&cpus);

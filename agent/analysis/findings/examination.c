@@ -80,6 +80,13 @@ static void weigh(struct examination *examination, struct workload *workload)
     }
 }
 
+/* Only there does the name of a unit tell it from all others. */
+static bool is_in_system_slice(const char *label)
+{
+    return strncmp(label, "/system.slice/", strlen("/system.slice/")) == 0 &&
+           figure_last_part(label) == label + strlen("/system.slice/");
+}
+
 static void describe(const struct examination *examination, struct workload *workload, size_t index,
                      double busy_per_op)
 {
@@ -95,9 +102,9 @@ static void describe(const struct examination *examination, struct workload *wor
                               ? workload->facts->busy_cpus
                               : busy_per_op * (double)workload->cells[GROUP_EVENTS];
     snprintf(workload->name, sizeof(workload->name), "%s",
-             group_name_title(group, title) ? title
-             : group->type == GROUP_UNIT    ? figure_last_part(group->label)
-                                            : group->label);
+             group_name_title(group, title)     ? title
+             : is_in_system_slice(group->label) ? figure_last_part(group->label)
+                                                : group->label);
 }
 
 /* A group needs both its counts and its row. */

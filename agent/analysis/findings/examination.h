@@ -21,6 +21,16 @@ struct contention {
     const struct topk_row *latest; /* that was counted */
 };
 
+#define MAX_CLAIMED_CACHES 4
+
+/* The room that a group's fixes would take, and so leave to no other group's. */
+struct claim {
+    uint16_t node; /* NODE_UNKNOWN if none keeps it to a node */
+    double cpus, bytes;
+    const struct cpu_pool *caches[MAX_CLAIMED_CACHES];
+    unsigned cache_count;
+};
+
 /* One group. */
 struct workload {
     const struct group_name *group;
@@ -31,7 +41,8 @@ struct workload {
     struct cost cost;
     bool is_selected;
     double period;    /* the mean */
-    double busy_cpus; /* read, or estimated from its ops; or NaN */
+    double busy_cpus; /* the most that were read, or estimated from its ops; or NaN */
+    struct claim claim;
 
     /* These come from the detail, and are 0 without it. */
     struct contention false_sharing, true_sharing;

@@ -87,15 +87,18 @@ static json_t *finding_json(const struct examination *examination, const struct 
     return finding->victims ? json_put(json, "victims", json_incref(finding->victims)) : json;
 }
 
-static void apply(const struct examination *examination, const struct workload *workload,
+static void apply(const struct examination *examination, struct workload *workload,
                   const struct rule *rule, struct ranked *found, struct ranked *set_aside)
 {
     struct finding finding = {.cost = workload->cost,
+                              .claim = workload->claim,
                               .evidence = json_object(),
                               .fixes = json_array(),
                               .concerns_selection = workload->is_selected};
     enum outcome outcome = rule->judge(examination, workload, &finding);
 
+    if (outcome == OUTCOME_FOUND)
+        workload->claim = finding.claim;
     if (outcome == OUTCOME_FOUND && finding.concerns_selection)
         ranked_add(found, finding.saving.cycles,
                    finding_json(examination, workload, rule, &finding));
@@ -145,7 +148,7 @@ static json_t *apply_rules(const struct examination *examination, size_t limit)
             continue;
         }
         checked = json_push(checked, entry);
-        map_foreach (const struct workload, workload, &examination->workloads)
+        map_foreach (struct workload, workload, &examination->workloads)
             if (is_one_workload(examination, workload))
                 apply(examination, workload, *rule, &found, &set_aside);
     }

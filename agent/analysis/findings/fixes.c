@@ -35,8 +35,8 @@ static const char *how_long(enum manager manager)
         [MANAGER_PROCESS] = " It lasts until the process ends.",
         [MANAGER_CGROUP] = " The cpusets above and below it must allow those CPUs.",
         [MANAGER_SYSTEMD] = " It lasts until the next boot; leave out --runtime to keep it.",
-        [MANAGER_LIBVIRT] =
-            " To keep it, add <vcpupin> and <numatune> to the domain with `virsh edit`."};
+        [MANAGER_LIBVIRT] = " The command does nothing if the domain has restarted since. To keep "
+                            "it, add <vcpupin> and <numatune> to the domain with `virsh edit`."};
 
     return texts[manager] ? texts[manager] : "";
 }
@@ -165,19 +165,40 @@ void fix_by_huge_pages(const struct examination *examination, const struct workl
                 where_to_set(manager));
 }
 
+/* Only a group that fits one node, and has little but its own movable pages in the slow tier. */
+static void bind_if_safe(const struct examination *examination, const struct workload *workload,
+                         struct finding *finding)
+{
+    uint16_t index = busiest_node(examination, workload);
+    int32_t home = examination_node(examination, index)->id;
+    const struct node_placement *node = placement_find_node(examination->facts, home);
+    struct resident elsewhere = resident_beside(workload->facts, home);
+    double bytes = resident_bytes(&elsewhere), movable = 0;
+
+    if (!node || bytes <= 0 || workload->facts->is_pinned || workload->claim.node != NODE_UNKNOWN)
+        return;
+    for (size_t i = 0; i < workload->facts->resident_count; i++) {
+        const struct resident *resident = &workload->facts->resident[i];
+        uint16_t holder = topology_find_node(examination->summary->topology, resident->node);
+
+        if (holder != NODE_UNKNOWN && !examination_node(examination, holder)->cpu_count)
+            movable += (double)(resident->anonymous + resident->shared);
+    }
+    if (movable >= 0.8 * bytes && workload->busy_cpus <= node->pool.cpus / 2.0 &&
+        bytes + claims_on(examination, index).bytes <= 0.9 * node->available_bytes) {
+        finding->claim.node = index;
+        finding->claim.bytes = bytes;
+        fix_by_binding(examination, workload, home, true, finding);
+    }
+}
+
 void fix_by_promotion(const struct examination *examination, const struct workload *workload,
                       struct finding *finding)
 {
     uint32_t balancing = examination->facts ? examination->facts->settings.numa_balancing : 0;
-    int32_t home = examination_node(examination, busiest_node(examination, workload))->id;
-    const struct node_placement *node = placement_find_node(examination->facts, home);
-    struct resident elsewhere = resident_beside(workload->facts, home);
     struct buffer command = {0};
 
-    if (node && resident_bytes(&elsewhere) > 0 &&
-        resident_bytes(&elsewhere) <= 0.9 * node->available_bytes &&
-        workload->busy_cpus <= node->pool.cpus / 2.0)
-        fix_by_binding(examination, workload, home, true, finding);
+    bind_if_safe(examination, workload, finding);
     if (balancing & BALANCES_TIERS) {
         fix_add(finding, NULL,
                 "The kernel promotes hot pages already, and DRAM has no room for all of them. Move "
@@ -209,6 +230,6 @@ void fix_by_cpu_limit(const struct examination *examination, const struct worklo
                 "Submit it, or its victims, with --exclusive, so that they share no host.");
     else
         fix_add(finding, &command,
-                "Run it at another time or on another node, or halve its CPU time. If the victims' "
-                "latency then falls, it was the cause.");
+                "Run it at another time or on another node, or limit it to half of the most CPU "
+                "time that it took. If the victims' latency then falls, it was the cause.");
 }

@@ -1,9 +1,11 @@
 #include "agent/analysis/findings/managers.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "agent/base/figures.h"
 #include "agent/base/text.h"
+#include "collectors/base/array.h"
 
 #define CONTAINER_ID_LENGTH 64
 #define CPU_PERIOD_US 100000
@@ -41,6 +43,25 @@ static const char *docker_id(const char *label)
     return name && strspn(name, "0123456789abcdef") == CONTAINER_ID_LENGTH ? name : NULL;
 }
 
+/* libvirt drops characters from the name in a cgroup, so only the id is safe. 0 if it has none. */
+static unsigned long domain_id(const char *label)
+{
+    static const char *const prefixes[] = {"machine-qemu\\x2d", "machine-qemu-", "qemu-"};
+    const char *name = figure_last_part(label);
+
+    for (size_t i = 0; i < ARRAY_LENGTH(prefixes); i++) {
+        char *end;
+
+        if (strncmp(name, prefixes[i], strlen(prefixes[i])) != 0)
+            continue;
+
+        unsigned long id = strtoul(name + strlen(prefixes[i]), &end, 10);
+
+        return *end == '-' || *end == '\\' ? id : 0;
+    }
+    return 0;
+}
+
 /* A unit within a unit belongs to another systemd, such as a user's. */
 static bool is_unit(const char *label)
 {
@@ -60,11 +81,10 @@ enum manager manager_of(const struct examination *examination, const struct work
         return MANAGER_KUBELET;
     if (group->slurm_job[0])
         return MANAGER_SLURM;
-    if (group->vm[0] && !strstr(group->label, "/qemu.slice/"))
+    if (group->vm[0] && domain_id(group->label) && is_path(workload))
         return MANAGER_LIBVIRT;
     /* Pinning a login session would pin all that its user runs. */
-    if (!is_path(workload) ||
-        (has_process && strncmp(group->label, "/user.slice/", strlen("/user.slice/")) == 0))
+    if (!is_path(workload) || strncmp(group->label, "/user.slice", strlen("/user.slice")) == 0)
         return has_process ? MANAGER_PROCESS : MANAGER_NONE;
     if (docker_id(group->label))
         return MANAGER_DOCKER;
@@ -146,19 +166,25 @@ static void pin_command(char *const *words, const struct pinning *pinning, struc
     }
 }
 
-static void pin_machine(const char *name, const struct pinning *pinning, struct buffer *command)
+/* While its cgroup is there, the id is still that domain's. */
+static unsigned long check_domain(const struct examination *examination,
+                                  const struct workload *workload, struct buffer *command)
 {
-    buffer_add_text(command, "for vcpu in $(seq 0 $(($(virsh vcpucount --active --live --domain ");
-    text_add_shell_word(command, name);
+    buffer_add_text(command, "[ -d ");
+    add_folder(examination, workload, "", command);
+    buffer_add_text(command, " ] && ");
+    return domain_id(workload->group->label);
+}
+
+static void pin_domain(unsigned long id, const struct pinning *pinning, struct buffer *command)
+{
     buffer_printf(command,
-                  ") - 1))); do virsh vcpupin --live --vcpu \"$vcpu\" --cpulist %s --domain ",
-                  pinning->cpus);
-    text_add_shell_word(command, name);
-    buffer_add_text(command, "; done");
-    if (pinning->moves_pages) {
-        buffer_printf(command, "; virsh numatune --live --nodeset %d --domain ", pinning->node);
-        text_add_shell_word(command, name);
-    }
+                  "for vcpu in $(seq 0 $(($(virsh vcpucount --active --live --domain %lu) - 1))); "
+                  "do virsh vcpupin --live --vcpu \"$vcpu\" --cpulist %s --domain %lu; done",
+                  id, pinning->cpus, id);
+    if (pinning->moves_pages)
+        buffer_printf(command, " && virsh numatune --live --nodeset %d --domain %lu", pinning->node,
+                      id);
 }
 
 static void set_property(const struct workload *workload, struct buffer *command)
@@ -193,7 +219,7 @@ void manager_pin(const struct examination *examination, const struct workload *w
         buffer_printf(command, " %.12s", docker_id(workload->group->label));
         break;
     case MANAGER_LIBVIRT:
-        pin_machine(workload->group->vm, pinning, command);
+        pin_domain(check_domain(examination, workload, command), pinning, command);
         break;
     default:
         break;
@@ -219,11 +245,11 @@ void manager_limit(const struct examination *examination, const struct workload 
                       docker_id(workload->group->label));
         break;
     case MANAGER_LIBVIRT:
+        check_domain(examination, workload, command);
         buffer_printf(
             command,
-            "virsh schedinfo --live --set global_period=%d --set global_quota=%.0f --domain ",
-            CPU_PERIOD_US, cpus * CPU_PERIOD_US);
-        text_add_shell_word(command, workload->group->vm);
+            "virsh schedinfo --live --set global_period=%d --set global_quota=%.0f --domain %lu",
+            CPU_PERIOD_US, cpus * CPU_PERIOD_US, domain_id(workload->group->label));
         break;
     default:
         break;

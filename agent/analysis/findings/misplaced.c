@@ -13,6 +13,7 @@
 /* Interleaved pages are not all equally hot. */
 #define UNEVEN_FROM 1.2
 #define HEADROOM 0.9
+#define BUSY_CPUS_ERROR 0.1
 #define FULL_FROM_FOREIGN_PAGES 100
 
 /* Its loads from DRAM whose two nodes are known, in ops. */
@@ -211,19 +212,40 @@ static enum outcome excuse(const struct examination *examination, const struct w
     return OUTCOME_NOTHING;
 }
 
+/* The busy CPUs that it would bring to that node. */
+static double cpus_moved(const struct workload *workload, const struct traffic *traffic,
+                         uint16_t node)
+{
+    return workload->busy_cpus * (1 - traffic->by_cpu[node] / traffic->ops);
+}
+
+/* Whether it would take at most that share of the node's CPUs. True if that is not known. */
+static bool cpus_fit(const struct examination *examination, const struct workload *workload,
+                     const struct traffic *traffic, uint16_t index, double share)
+{
+    const struct node_placement *node =
+        placement_find_node(examination->facts, examination_node(examination, index)->id);
+
+    if (!node || isnan(node->pool.idle_cpus))
+        return true;
+
+    double idle = fmax(0, node->pool.idle_cpus - claims_on(examination, index).cpus);
+
+    return !(workload->busy_cpus > share * node->pool.cpus + BUSY_CPUS_ERROR ||
+             cpus_moved(workload, traffic, index) > idle + BUSY_CPUS_ERROR);
+}
+
 /* Threads on several nodes that share one node's memory were probably spread for want of room. */
 static bool threads_fit(const struct examination *examination, const struct workload *workload,
                         const struct traffic *traffic)
 {
     const struct node_placement *node = placement_find_node(
         examination->facts, examination_node(examination, traffic->held_on)->id);
-    double there = traffic->by_cpu[traffic->held_on] / traffic->ops, busy = workload->busy_cpus;
-    bool is_shared = there >= SOME;
+    bool is_shared = traffic->by_cpu[traffic->held_on] >= SOME * traffic->ops;
 
-    if (!node || isnan(busy) || isnan(node->pool.idle_cpus))
+    if (!node || isnan(workload->busy_cpus) || isnan(node->pool.idle_cpus))
         return !is_shared;
-    return busy <= (is_shared ? 0.5 : 1) * node->pool.cpus &&
-           busy * (1 - there) <= node->pool.idle_cpus;
+    return cpus_fit(examination, workload, traffic, traffic->held_on, is_shared ? 0.5 : 1);
 }
 
 /* Where its size is not known, a node that is a quarter empty will do. */
@@ -236,9 +258,11 @@ static bool pages_fit(const struct examination *examination, const struct worklo
     double needed = resident_bytes(&far) > 0 ? resident_bytes(&far) : (double)home->total_bytes / 4;
 
     if (traffic->by_cpu[traffic->runs_on] < NEARLY_ALL * traffic->ops ||
-        (!home->has_memory && examination->facts))
+        (!home->has_memory && examination->facts) ||
+        !cpus_fit(examination, workload, traffic, traffic->runs_on, 1))
         return false;
-    return !node || !(needed > HEADROOM * node->available_bytes ||
+    return !node || !(needed + claims_on(examination, traffic->runs_on).bytes >
+                          HEADROOM * node->available_bytes ||
                       node->foreign_pages_per_second >= FULL_FROM_FOREIGN_PAGES);
 }
 
@@ -260,8 +284,9 @@ static enum outcome explain_lack_of_room(const struct examination *examination,
                          "helps. Shard that data, replicate it, or interleave it.",
                          holder->id);
     return SET_ASIDE(finding,
-                     "Node %d has too little free memory for its pages, and its threads have no "
-                     "better place. Move something else first.",
+                     "Node %d has too little free memory or too few idle CPUs for it, and its "
+                     "threads have no better place. That counts what the fixes of costlier groups "
+                     "would take. Move something else first.",
                      home->id);
 }
 
@@ -359,7 +384,12 @@ static enum outcome judge(const struct examination *examination, const struct wo
             ? &threads
             : &pages;
 
+    struct resident far =
+        resident_beside(workload->facts, examination_node(examination, move->node)->id);
+
     finding->saving = move->saving;
+    finding->claim = (struct claim){move->node, fmax(0, cpus_moved(workload, &traffic, move->node)),
+                                    .bytes = move->moves_pages ? resident_bytes(&far) : 0};
     describe(examination, workload, &traffic, move, finding);
     fix_by_binding(examination, workload, examination_node(examination, move->node)->id,
                    move->moves_pages, finding);

@@ -7,8 +7,8 @@
 /* A group that hardly waits for memory gains nothing from a large share of that wait. */
 #define LEAST_CYCLES_PER_OP 0.01
 #define FEW_SAMPLES 10
-/* As the firmware counts distances, and what usual ones are within a socket and between two. */
-#define LOCAL_DISTANCE 10
+/* Usual distances within a socket and between two. */
+
 #define SAME_SOCKET_DISTANCE 12
 #define FARTHEST_IN_SOCKET 15
 #define CROSS_SOCKET_DISTANCE 20
@@ -113,6 +113,17 @@ struct resident resident_beside(const struct group_placement *facts, int32_t exc
         sum.anonymous += facts->resident[i].anonymous;
         sum.shared += facts->resident[i].shared;
         sum.file += facts->resident[i].file;
+    }
+    return sum;
+}
+
+struct claim claims_on(const struct examination *examination, uint16_t node)
+{
+    struct claim sum = {.node = node};
+
+    map_foreach (const struct workload, workload, &examination->workloads) {
+        sum.cpus += workload->claim.node == node ? workload->claim.cpus : 0;
+        sum.bytes += workload->claim.node == node ? workload->claim.bytes : 0;
     }
     return sum;
 }

@@ -15,6 +15,7 @@ struct finding {
     struct saving saving;
     struct cost cost;      /* of which the saving is a share */
     struct buffer summary; /* or why it was set aside */
+    struct claim claim; /* it starts as the workload's, and replaces that if something is found */
     json_t *evidence, *fixes;
     json_t *victims;         /* may be NULL */
     bool concerns_selection; /* it starts as the workload's `is_selected` */
@@ -33,6 +34,9 @@ extern const struct rule misplaced_rule, false_sharing_rule, true_sharing_rule, 
     tlb_pressure_rule, slow_tier_rule, noisy_neighbour_rule;
 
 /* For the rules. */
+
+/* As the firmware counts distances. */
+#define LOCAL_DISTANCE 10
 
 /* Whether it is certain, and also large beside the workload's ops. */
 bool saving_matters(const struct saving *saving, const struct workload *workload);
@@ -53,3 +57,5 @@ unsigned node_distance(const struct examination *examination, uint16_t from, uin
 uint16_t busiest_node(const struct examination *examination, const struct workload *workload);
 /* What it has on all nodes but `except`, or for ANY_NODE on all. Its node is not set. */
 struct resident resident_beside(const struct group_placement *facts, int32_t except);
+/* All groups' claims on that node. */
+struct claim claims_on(const struct examination *examination, uint16_t node);
