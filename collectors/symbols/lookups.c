@@ -70,6 +70,12 @@ static bool is_newer_than_recording(const struct lookups *lookups, const struct 
            memcmp(lookups->lookup.locator.build_id, none, BUILD_ID_SIZE) == 0;
 }
 
+/* Then it was written before the clock was set back, and its time says nothing. */
+static bool is_from_the_future(const struct lookups *lookups, const struct reply *header)
+{
+    return header->changed_wall_ns > lookups->wall_ns + 60 * NS_PER_SECOND;
+}
+
 static void take_facts(struct lookups *lookups, const struct reply *header)
 {
     struct code_object *object = lookups->object;
@@ -81,7 +87,7 @@ static void take_facts(struct lookups *lookups, const struct reply *header)
     object->file = object->error ? NULL : code_files_get(lookups->files, &header->facts);
     if (!object->file)
         return;
-    if (!object->was_found && lookups->is_live &&
+    if (!object->was_found && lookups->is_live && !is_from_the_future(lookups, header) &&
         header->changed_wall_ns > lookups->wall_less_monotonic_ns)
         object->valid_from_ns =
             (uint64_t)header->changed_wall_ns - (uint64_t)lookups->wall_less_monotonic_ns;

@@ -16,7 +16,7 @@ struct lookups {
     struct processes *processes;
     struct code_files *files;
     bool is_live, has_budget;
-    int64_t wall_less_monotonic_ns, recorded_wall_ns;
+    int64_t wall_ns, wall_less_monotonic_ns, recorded_wall_ns;
     struct reader_socket reader;
 
     struct map wants;

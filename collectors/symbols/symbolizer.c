@@ -45,6 +45,7 @@ struct symbolizer *symbolizer_new(const struct symbolizer_plan *plan)
 void symbolizer_begin(struct symbolizer *symbolizer, int64_t now_ns, int64_t wall_ns, bool has_gap)
 {
     symbolizer->now_ns = (uint64_t)now_ns;
+    symbolizer->lookups.wall_ns = wall_ns;
     symbolizer->lookups.wall_less_monotonic_ns = wall_ns - now_ns;
     if (has_gap)
         symbolizer->gap_ns = symbolizer->now_ns;

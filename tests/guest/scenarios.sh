@@ -399,6 +399,8 @@ has_lines() { curl -sSf "$url/v1/top?by=cacheline" | grep -q write_shared; }
 
 # The groups are made after the agent has started, and are gone when it is asked about them.
 tenants() {
+    # The programs are then dated in the future, as after a clock that was ahead is corrected.
+    date -s "1 year ago" > /dev/null
     local by began=$EPOCHSECONDS url=http://alice:s3cret@127.0.0.1:19742
     start_agent --web.config.file=password.yaml
     tenant db.service/main 0 burn mix
