@@ -314,8 +314,9 @@ static bool merge_table(struct topk *sum, const struct topk *part, struct renami
         for (size_t j = 0; j < from->parts.capacity; j++) {
             const struct topk_part *one = &from->parts.slots[j];
 
-            if (one->is_used && selection_has_node(filter->selection, one->cpu_node))
-                to = topk_add(sum, &key, one, key.op ? one->ops : one->weight);
+            if (one->is_used && selection_has_node(filter->selection, one->cpu_node) &&
+                !(to = topk_add(sum, &key, one, key.op ? one->ops : one->weight)))
+                return false;
         }
         if (to) {
             to->credit += from->credit;

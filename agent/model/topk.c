@@ -170,10 +170,11 @@ struct topk_row *topk_add(struct topk *topk, const struct topk_key *key,
     }
     if (key->names[KEY_TITLE])
         row->key.names[KEY_TITLE] = key->names[KEY_TITLE];
-    if (topk_parts_add(&row->parts, part))
-        row->weight += weight;
-    else
+    if (!topk_parts_add(&row->parts, part)) {
         row->credit -= weight;
+        return NULL;
+    }
+    row->weight += weight;
     return row;
 }
 
