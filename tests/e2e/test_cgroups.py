@@ -153,7 +153,8 @@ def test_many_cgroups_leave_descriptors_memory_and_series_bounded(start, cgroups
     cgroups.visit([f"gone{n}" for n in range(10_000)], 0.0002, remove=True)
     after = usage()
     assert after[0] <= descriptors + 2
-    assert after[1] < kilobytes + 10240 or IS_SANITIZED  # which holds what is freed
+    # The open minute keeps up to 4,096 of them, with their processes and functions.
+    assert after[1] < kilobytes + 18 * 1024 or IS_SANITIZED  # which holds what is freed
     samples = agent.metrics().by("ibs_cgroup_samples_total", "cgroup")
     assert len(samples) == 320 + 2
     assert samples["other"] > 10_000 > 20 * samples["unknown"]
@@ -212,7 +213,9 @@ def test_eight_nodes_and_all_groups_give_at_most_7500_series_as_doctor_says(star
     of_each_group = sum(("cgroup", "other") in labels for _, labels in metrics.series)
     # The peak gauges need samples, and the frequency needs counts.
     assert 0 <= count["without_cgroups"] - len(metrics.series) <= 3 * 8
-    assert count["at_most"] == count["without_cgroups"] + 320 * of_each_group <= 7500
+    findings, resident = 20, 32 * 8
+    assert count["at_most"] == \
+        count["without_cgroups"] + 320 * of_each_group + findings + resident <= 7500
 
 
 def test_a_recordings_groups_have_the_same_loads_as_its_histograms():

@@ -42,7 +42,8 @@ def test_the_writer_loses_no_minute_and_stores_none_twice(tmp_path):
         folder = tmp_path / str(fault)
         result = with_fault(fault, BUILD / "tests/faulty_writer", folder, input=source)
         assert result.returncode == 0, result.stderr.decode()
-        for sources in ([folder], sorted(folder.glob("*.minutes.ibs"))):
+        written = [path for path in sorted(folder.glob("*.minutes.ibs")) if path.stat().st_size]
+        for sources in ([folder], written):
             assert answer(*sources, "--by=cgroup")["total"] == cycles_between(minutes, FIRST, END)
         recent = answer(folder, "--by=symbol", f"--start={END - 40 * 60}")
         assert sum(row["weight"] for row in recent["rows"]) == \

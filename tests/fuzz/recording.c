@@ -13,11 +13,12 @@ int fuzz_recording(const char *signature, const uint8_t *bytes, size_t size)
     if (size < strlen(signature) || memcmp(bytes, signature, strlen(signature)) != 0)
         return 0;
 
-    struct report report = {.files = calloc(1, sizeof(*report.files)), .file_count = 1};
+    struct report report = {
+        .files = calloc(1, sizeof(*report.files)), .file_count = 1, .history = history_new()};
     struct buffer out = {0};
     int fd = memfd_create("recording", 0);
 
-    if (!report.files || pwrite(fd, bytes, size, 0) != (ssize_t)size)
+    if (!report.files || !report.history || pwrite(fd, bytes, size, 0) != (ssize_t)size)
         abort();
     text_init();
     report.files[0].path = "input";

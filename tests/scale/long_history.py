@@ -41,7 +41,9 @@ def simulate(days, max_bytes, config):
         first = end - (kinds["hour"] + 1) * HOUR
         assert answer(folder, "--by=cgroup")["total"] == cycles_between(minutes, first, end)
         compared = check_hours(folder, minutes, first, end)
-        old = end - DAY - 60 * random.Random(1).randrange(60)
+        # Under a small limit, the oldest minutes have gone first.
+        assert kinds["minutes"] >= (2 if config else 48)
+        old = end - min(DAY, (kinds["minutes"] - 1) * HOUR) - 60 * random.Random(1).randrange(60)
         for by in ("cgroup", "symbol") if kinds["minutes-detail"] else ("cgroup",):
             reply = answer(folder, f"--by={by}", f"--start={old}", f"--end={old + 60}")
             assert reply["total"] == minutes[old].cycles

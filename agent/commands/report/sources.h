@@ -13,6 +13,7 @@ struct source_options {
 };
 
 /* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `member` is a designator. */
 #define FLAGS_SOURCES(member) \
     {"symfs", FLAG_VALUE, OPTION(member) + offsetof(struct source_options, symfs), "DIR", \
      .help = "look for the recorded programs under this folder (/)"}, \
@@ -21,6 +22,7 @@ struct source_options {
      "DIR", .help = "this host's history, for when no agent answers (" CONFIG_STORAGE_PATH ")"}, \
     FLAGS_TLS(member.tls), \
     FLAG_HEADERS_FILE(member.headers_file)
+/* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */
 
 /* Each returns an exit status, having said what is wrong. */
