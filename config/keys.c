@@ -37,16 +37,17 @@ static bool check_program(const struct key *key, const struct tree_node *item,
 static bool check_open_route(const struct key *key, const struct tree_node *item,
                              struct config_error *error)
 {
-    static const char *const routes[] = {"/",           "/metrics",   "/-/healthy", "/-/ready",
-                                         "/v1/status",  "/v1/stream", "/v1/top",    "/v1/summary",
-                                         "/v1/history", "/v1/diff",   "/v1/explain"};
+    static const char *const routes[] = {"/",           "/metrics",   "/-/healthy",  "/-/ready",
+                                         "/v1/status",  "/v1/stream", "/v1/top",     "/v1/summary",
+                                         "/v1/history", "/v1/diff",   "/v1/explain", "/v1/overview",
+                                         "/v1/timeline"};
 
     for (size_t i = 0; i < ARRAY_LENGTH(routes); i++)
         if (strcmp(item->text, routes[i]) == 0)
             return true;
     return type_mismatch(key, item,
                          "/, /metrics, /v1/status, /v1/stream, /v1/top, /v1/summary, /v1/history, "
-                         "/v1/diff or /v1/explain",
+                         "/v1/diff, /v1/explain, /v1/overview or /v1/timeline",
                          error);
 }
 

@@ -40,8 +40,9 @@ target_compile_options(workload PRIVATE -O1 -fno-sanitize=all)
 target_link_options(workload PRIVATE -fno-sanitize=all)
 
 # The tests build the others themselves, in several ways. These targets let lint see them.
-file(GLOB programs CONFIGURE_DEPENDS e2e/programs/*.c)
+file(GLOB programs CONFIGURE_DEPENDS e2e/programs/*.c ../demo/programs/*.c)
 add_library(programs OBJECT EXCLUDE_FROM_ALL ${programs})
+target_include_directories(programs PRIVATE ${PROJECT_SOURCE_DIR})
 add_executable(placed e2e/programs/placed.c)
 target_compile_options(placed PRIVATE -fno-sanitize=all)
 target_link_options(placed PRIVATE -fno-sanitize=all)

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.agent import CAPPED_AGENT, Agent
+from tests.support.browser import Page, chromium
 from tests.support.cgroups import Cgroups
 
 pytest.register_assert_rewrite("tests.guest.guest")
@@ -26,6 +27,21 @@ def cgroups():
     made = Cgroups()
     yield made
     made.close()
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    with chromium(tmp_path_factory.mktemp("chromium")) as driver:
+        yield driver
+
+
+@pytest.fixture
+def page(browser):
+    page = Page(browser)
+    yield page
+    errors, text = page.script_errors(), page.text()
+    browser.get("about:blank")
+    assert not errors and "NaN" not in text and "undefined" not in text
 
 
 def pytest_collection_modifyitems(items):

@@ -8,6 +8,7 @@
 #include "agent/analysis/main_sampler.h"
 #include "agent/analysis/sampler_figures.h"
 
+#define LARGE_RISE 0.25
 #define LEAST_SLICES 4
 /* No row with fewer can pass its test, so leaving it out of the correction only helps the others.
  */
@@ -218,13 +219,19 @@ enum verdict diff_verdict(const struct diff *diff)
             fabs(change->after - change->before) >= LEAST_VERDICT_SHARE * change->before)
             return change->after > change->before ? VERDICT_WORSE : VERDICT_BETTER;
     }
-    /* "The same" would mislead where even a doubling might have been missed. */
-    return diff->visible_share < 1 ? VERDICT_SAME : VERDICT_UNKNOWN;
+    const struct change *cycles = &diff->figures[LOAD_CYCLES_PER_KOP];
+
+    /* "The same" would mislead beside a large rise, or where even a doubling might be missed. */
+    return diff->visible_share < 1 && cycles->after < (1 + LARGE_RISE) * cycles->before
+               ? VERDICT_SAME
+               : VERDICT_UNKNOWN;
 }
 
 double diff_certain_rise(const struct diff *diff)
 {
     const struct change *change = &diff->figures[LOAD_CYCLES_PER_KOP];
 
+    if (diff_verdict(diff) == VERDICT_UNKNOWN)
+        return NAN;
     return ratio_of(change->after - change->before - change->margin, change->before);
 }

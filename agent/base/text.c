@@ -8,11 +8,19 @@
 #include <wchar.h>
 #include <wctype.h>
 
-#define PARAGRAPH_COLUMNS 96
+#define PARAGRAPH_COLUMNS 80
 
 void text_init(void)
 {
     setlocale(LC_CTYPE, "C.UTF-8");
+}
+
+/* The C library calls these printable, but they reverse the text that follows them. */
+static bool is_direction_mark(wchar_t character)
+{
+    return character == 0x61c || character == 0x200e || character == 0x200f ||
+           (character >= 0x202a && character <= 0x202e) ||
+           (character >= 0x2066 && character <= 0x2069);
 }
 
 /* Writes the printable form of the next character, and moves past it. */
@@ -23,7 +31,7 @@ static void take_character(const char **text, char printable[MB_LEN_MAX + 1])
     wchar_t character;
     size_t length = mbrtowc(&character, *text, left, &state);
 
-    if (length <= left && iswprint((wint_t)character)) {
+    if (length <= left && iswprint((wint_t)character) && !is_direction_mark(character)) {
         *(char *)mempcpy(printable, *text, length) = '\0';
         *text += length;
     } else {

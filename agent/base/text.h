@@ -19,7 +19,7 @@ void text_add_parameter(struct buffer *url, const char *name, const char *value)
 
 /* Appends it so that a shell takes it as one word, and does nothing else with it. */
 void text_add_shell_word(struct buffer *command, const char *word);
-/* Appends words as lines of about 96 columns, the first behind `first` and the rest indented as
+/* Appends words as lines of at most 80 columns, the first behind `first` and the rest indented as
  * far. */
 void text_add_paragraph(struct buffer *out, const char *first, const char *words);
 

@@ -34,6 +34,7 @@ struct summary {
     int64_t start_wall_ns, end_wall_ns; /* both 0 if they are not known */
     uint64_t duration_ns;               /* of its windows together, so without gaps */
 
+    int64_t agent_start_wall_ns; /* if the agent started within it, the latest time; or 0 */
     struct sampler_summary *samplers;
     size_t sampler_count;
     struct group_name **groups;

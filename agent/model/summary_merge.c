@@ -148,6 +148,8 @@ int summary_merge_selected(struct summary *sum, const struct summary *part,
     host_info_merge(&sum->host, &part->host);
     summary_add_span(sum, part->start_wall_ns, part->end_wall_ns);
     sum->duration_ns += part->duration_ns;
+    if (part->agent_start_wall_ns > sum->agent_start_wall_ns)
+        sum->agent_start_wall_ns = part->agent_start_wall_ns;
     return err;
 }
 

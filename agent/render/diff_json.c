@@ -4,6 +4,7 @@
 
 #include "agent/analysis/main_sampler.h"
 #include "agent/analysis/sampler_figures.h"
+#include "agent/base/figures.h"
 #include "agent/render/provenance.h"
 #include "agent/render/ranking_json.h"
 
@@ -110,9 +111,55 @@ json_t *diff_json(const struct diff *diff, const struct diff_side sides[SIDE_COU
                     "rows", rows);
 }
 
+static void describe_change(const struct change *change, const char *start, const char *end,
+                            struct buffer *words)
+{
+    if (change->is_changed)
+        buffer_printf(words, " %s %s %s, %s from %s (+/- %s).", start,
+                      figure_count(change->after).text, end,
+                      change->after > change->before ? "up" : "down",
+                      figure_count(change->before).text, figure_count(ceil(change->margin)).text);
+}
+
+static json_t *verdict_words(const struct diff *diff, bool has_baseline)
+{
+    enum verdict verdict = diff_verdict(diff);
+    const struct change *cycles = &diff->figures[LOAD_CYCLES_PER_KOP];
+    struct buffer words = {0};
+
+    if (verdict == VERDICT_UNKNOWN && has_baseline && !isnan(cycles->margin)) {
+        buffer_printf(&words,
+                      "It cannot be told whether memory was slower. Loads waited %s cycles for "
+                      "each 1,000 ops, against %s, but that varies too much to be sure (+/- %s). A "
+                      "steadier or longer baseline may tell.",
+                      figure_count(cycles->after).text, figure_count(cycles->before).text,
+                      figure_count(ceil(cycles->margin)).text);
+    } else if (verdict == VERDICT_UNKNOWN) {
+        buffer_printf(&words, "%s, so there is no verdict on whether memory was slower.",
+                      has_baseline ? "The two sides have too few samples that can be compared"
+                                   : "There is no earlier time to compare with");
+    } else if (verdict == VERDICT_SAME) {
+        buffer_printf(&words,
+                      "Memory was no slower. A rise of %s in the load cycles for each op would "
+                      "have been seen.",
+                      figure_percent(fmax(diff->visible_share, LEAST_VERDICT_SHARE)).text);
+    } else {
+        buffer_printf(&words, "Memory was %s.", verdict == VERDICT_WORSE ? "slower" : "faster");
+        describe_change(&diff->figures[DRAM_LATENCY_CYCLES], "DRAM loads took", "cycles", &words);
+        describe_change(&diff->figures[LOAD_CYCLES_PER_KOP], "Loads waited",
+                        "cycles for each 1,000 ops", &words);
+    }
+
+    json_t *json = words.failed ? NULL : json_string(buffer_text(&words));
+
+    buffer_free(&words);
+    return json;
+}
+
 json_t *verdict_json(const struct diff *diff, const struct diff_side sides[SIDE_COUNT],
                      bool has_baseline)
 {
-    return json_put(sides_json(diff, sides, has_baseline), "verdict",
-                    json_string(verdict_names[diff_verdict(diff)]));
+    return json_put(json_put(sides_json(diff, sides, has_baseline), "verdict_summary",
+                             verdict_words(diff, has_baseline)),
+                    "verdict", json_string(verdict_names[diff_verdict(diff)]));
 }

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "agent/analysis/diff.h"
 #include "agent/base/clock.h"
 #include "agent/base/figures.h"
 #include "agent/base/text.h"
@@ -42,46 +41,6 @@ static void add_baseline(const json_t *answer, struct buffer *out)
     if (strcmp(host, json_text_at(answer, "host")) != 0)
         buffer_printf(out, "%s, ", host);
     buffer_printf(out, "%s.\n", clock_span(start_ns, end_ns).text);
-}
-
-static void add_change(const json_t *answer, const char *name, const char *start, const char *end,
-                       struct buffer *words)
-{
-    const json_t *figure = json_object_get(json_object_get(answer, "figures"), name);
-    double before = json_number_at(figure, "before"), after = json_number_at(figure, "after");
-
-    if (json_is_true(json_object_get(figure, "changed")))
-        buffer_printf(words, " %s %s %s, %s from %s (+/- %s).", start, figure_count(after).text,
-                      end, after > before ? "up" : "down", figure_count(before).text,
-                      figure_count(ceil(json_number_at(figure, "margin"))).text);
-}
-
-static void add_verdict(const json_t *answer, struct buffer *out)
-{
-    const char *verdict = json_text_at(answer, "verdict");
-    struct buffer words = {0};
-
-    if (strcmp(verdict, "unknown") == 0) {
-        say(out, "", "%s, so there is no verdict on whether memory was slower.",
-            json_is_object(json_object_get(answer, "baseline"))
-                ? "The two sides have too few samples that can be compared"
-                : "There is no earlier time to compare with");
-    } else if (strcmp(verdict, "same") == 0) {
-        say(out, "",
-            "Memory was no slower. A rise of %s in the load cycles for each op would have been "
-            "seen.",
-            figure_percent(
-                fmax(json_number_at(answer, "smallest_visible_change"), LEAST_VERDICT_SHARE))
-                .text);
-    } else {
-        add_change(answer, "dram_latency_cycles", "DRAM loads took", "cycles", &words);
-        add_change(answer, "load_cycles_per_kop", "Loads waited", "cycles for each 1,000 ops",
-                   &words);
-        say(out, "", "Memory was %s.%s", strcmp(verdict, "worse") == 0 ? "slower" : "faster",
-            buffer_text(&words));
-        out->failed |= words.failed;
-        buffer_free(&words);
-    }
 }
 
 static void add_finding(const json_t *finding, size_t number, struct buffer *out)
@@ -205,7 +164,7 @@ void explain_write_text(const json_t *answer, struct buffer *out)
     if (json_is_true(json_object_get(answer, "memory_samples"))) {
         add_baseline(answer, out);
         if (json_object_get(answer, "verdict"))
-            add_verdict(answer, out);
+            text_add_paragraph(out, "", json_text_at(answer, "verdict_summary"));
         add_findings(answer, out);
     } else {
         add_without_samples(answer, out);

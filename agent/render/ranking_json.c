@@ -1,9 +1,11 @@
 #include "agent/render/ranking_json.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "agent/analysis/sampler_figures.h"
 #include "agent/analysis/sharing.h"
 #include "agent/base/figures.h"
 #include "agent/model/frames.h"
@@ -185,8 +187,16 @@ static json_t *row_json(const struct topk_row *row, const struct ranking *rankin
         if (figures.loads_without_hitm > 0)
             add_to(json, "loads_without_hitm", figures.loads_without_hitm);
     }
-    if (ranking->is_in_cycles)
+    if (ranking->is_in_cycles) {
+        json = json_put(json, "mean_cycles", json_number(ratio_of(figures.weight, figures.ops)));
+        json = json_put(json, "dram_share", json_number(ratio_of(figures.dram_loads, figures.ops)));
+        json = json_put(json, "remote_dram_share",
+                        json_number(ratio_of(figures.remote_dram_loads, figures.dram_loads)));
+        json = json_put(
+            json, "hitm_share",
+            json_number(ratio_of(figures.hitm_loads, figures.ops - figures.loads_without_hitm)));
         json = json_put(json, "node_pairs", json_incref(pairs));
+    }
     json_decref(pairs);
     return json_put(json, "samples", json_integer((json_int_t)figures.samples));
 }
@@ -258,6 +268,7 @@ static json_t *lines_json(const struct summary *summary, const struct rank_query
 json_t *ranking_json(const struct summary *summary, const struct rank_query *query)
 {
     struct ranking ranking;
+    double shown = 0;
 
     if (query->by == BY_CACHELINE)
         return lines_json(summary, query);
@@ -275,10 +286,16 @@ json_t *ranking_json(const struct summary *summary, const struct rank_query *que
                 ranking_stack_json(ranking_name(&ranking, &ranking.rows->rows[i], KEY_SYMBOL),
                                    ranking_name(&ranking, &ranking.rows->rows[i], KEY_CALLERS)));
         rows = json_push(rows, row);
+        shown += ranking.rows->rows[i].weight;
     }
 
     json_t *answer =
         answer_json(summary, &ranking, query, rows, warnings_json(&ranking, query->by));
+
+    answer = json_put(
+        answer, "rest_share",
+        json_real(ranking.selected_total > 0 ? fmax(0, 1 - shown / ranking.selected_total) : 0));
+    answer = json_put(answer, "row_count", json_integer((json_int_t)ranking.rows->count));
 
     ranking_free(&ranking);
     return answer;

@@ -9,30 +9,18 @@
 #define SHOWN_ACCESSES 6
 #define INDENT "         "
 
-static double loads_from(const json_t *row, const char *source)
-{
-    return json_number_value(
-        json_object_get(json_object_get(json_object_get(row, "sources"), source), "loads"));
-}
-
 void ranking_add_columns(const json_t *top, const json_t *row, struct buffer *out)
 {
     bool is_in_cycles = strcmp(json_text_at(top, "weight"), "load_cycles") == 0;
-    double loads = json_number_at(row, "loads"), remote = loads_from(row, "remote_dram");
-    double dram = remote + loads_from(row, "local_dram");
-
     const struct table table = {
         COLUMNS({"share", 6}, {"samples", 8}, {"mean", 6}, {"DRAM", 6}, {"remote", 6}, {"HITM", 6}),
         .end = " "};
-    double loads_with_hitm = loads - json_number_value(json_object_get(row, "loads_without_hitm"));
-    const struct figure figures[] = {
-        figure_percent(json_number_at(
-            row, json_object_get(row, "selection_share") ? "selection_share" : "share")),
-        figure_count(json_number_at(row, "samples")),
-        figure_count(ratio_of(json_number_at(row, "weight"), loads)),
-        figure_percent(ratio_of(dram, loads)),
-        figure_percent(ratio_of(remote, dram)),
-        figure_percent(ratio_of(json_number_at(row, "hitm_loads"), loads_with_hitm))};
+    const struct figure figures[] = {figure_percent(json_number_at(row, "selection_share")),
+                                     figure_count(json_number_at(row, "samples")),
+                                     figure_count(json_number_at(row, "mean_cycles")),
+                                     figure_percent(json_number_at(row, "dram_share")),
+                                     figure_percent(json_number_at(row, "remote_dram_share")),
+                                     figure_percent(json_number_at(row, "hitm_share"))};
     size_t count = is_in_cycles ? ARRAY_LENGTH(figures) : 2;
     const char *cells[ARRAY_LENGTH(figures)];
 

@@ -3,6 +3,7 @@
 
 #include "agent/net/auth.h"
 #include "agent/render/metrics/metrics.h"
+#include "agent/serve/query/answer.h"
 #include "agent/store/minutes.h"
 #include "agent/store/publisher.h"
 #include "agent/store/storage_state.h"
@@ -25,6 +26,16 @@ struct latest_findings {
     struct finding_savings savings;
 };
 
+/* What `view` serves in place of an agent's own history. */
+struct viewed {
+    const char *token; /* without which no question is answered */
+    const char *name;  /* of the source, as it is shown */
+    const struct answer_sources *sources;
+    /* For an agent, in place of the sources. It appends the body, and returns the HTTP status. */
+    unsigned (*forward)(void *context, const char *path, struct buffer *body);
+    void *context;
+};
+
 /* It changes only while the outputs are being prepared. */
 struct output_context {
     const struct run_info *run;
@@ -36,8 +47,9 @@ struct output_context {
     const char *control_socket; /* NULL for none, as in a replay unless a flag names one */
     struct agent_counters *counters;
     struct latest_findings *findings;
-    struct auth *auth; /* NULL without --web.config.file */
-    int stop_fd;       /* it becomes readable when the outputs are to end */
+    const struct viewed *viewed; /* NULL in an agent */
+    struct auth *auth;           /* NULL without --web.config.file */
+    int stop_fd;                 /* it becomes readable when the outputs are to end */
 
     struct destination **destinations;
     size_t destination_count;

@@ -50,6 +50,12 @@ int history_check_hour(struct history *history);
  */
 int history_sum(struct history *history, const struct selection *selection, struct summary *sum,
                 struct slices *slices);
+/*
+ * Gives `visit` what is selected of each summary in turn: minutes, or for a long time coarser ones,
+ * so that there are a few hundred. `visit` returns 0 or a negative errno.
+ */
+int history_visit(struct history *history, const struct selection *selection,
+                  int (*visit)(void *context, const struct summary *summary), void *context);
 /* Adds all between those times. Detail that is missing widens the errors. Fills in `head`. */
 int history_roll_up(struct history *history, int64_t start_wall_ns, int64_t end_wall_ns,
                     struct summary *sum, struct summary_head *head);

@@ -8,6 +8,7 @@
 #define HOURS_FROM_NS (3 * NS_PER_HOUR)
 /* Slices of equal length need many summaries each, or one. */
 #define FINER_FOR_SLICES 4
+#define VISITED_SUMMARIES 300
 
 struct adder {
     struct history *history;
@@ -200,6 +201,59 @@ int history_sum(struct history *history, const struct selection *selection, stru
     if (!err && !(notes_merge(&sum->notes, &held) && explain(&adder, &walk)))
         err = -ENOMEM;
     buffer_free(&adder.bytes);
+    return err;
+}
+
+struct visitor {
+    struct adder adder;
+    int (*visit)(void *context, const struct summary *summary);
+    void *context;
+};
+
+static int visit_entry(void *context, const struct history_entry *entry)
+{
+    struct visitor *visitor = context;
+    struct summary one = {0};
+
+    visitor->adder.sum = &one;
+
+    int err = add_entry(&visitor->adder, entry);
+
+    if (!err && one.end_wall_ns)
+        err = visitor->visit(visitor->context, &one);
+    summary_free(&one);
+    visitor->adder.sum = NULL;
+    return err;
+}
+
+int history_visit(struct history *history, const struct selection *selection,
+                  int (*visit)(void *context, const struct summary *summary), void *context)
+{
+    struct visitor visitor = {
+        {history, *selection, .tolerates_missing_detail = true}, visit, context};
+    int64_t start_ns, end_ns;
+    int err = history_span(history, &start_ns, &end_ns);
+
+    start_ns = selection->start_wall_ns > start_ns ? selection->start_wall_ns : start_ns;
+    end_ns = selection->end_wall_ns < end_ns ? selection->end_wall_ns : end_ns;
+    if (err || end_ns <= start_ns)
+        return err;
+
+    int64_t step_ns = (end_ns - start_ns) / VISITED_SUMMARIES;
+    int64_t unit_ns = step_ns > 10 * NS_PER_MINUTE ? NS_PER_HOUR
+                      : step_ns > NS_PER_MINUTE    ? 10 * NS_PER_MINUTE
+                                                   : NS_PER_MINUTE;
+
+    visitor.adder.selection.start_wall_ns = INT64_MIN;
+    visitor.adder.selection.end_wall_ns = INT64_MAX;
+    err = history_walk(history,
+                       &(struct history_walk){start_ns - start_ns % unit_ns,
+                                              end_ns + (unit_ns - end_ns % unit_ns) % unit_ns,
+                                              unit_ns == NS_PER_HOUR    ? RESOLUTION_HOUR
+                                              : unit_ns > NS_PER_MINUTE ? RESOLUTION_TEN_MINUTES
+                                                                        : RESOLUTION_MINUTE,
+                                              visit_entry, &visitor});
+    buffer_free(&visitor.adder.bytes);
     return err;
 }
 

@@ -86,6 +86,7 @@ void summary_encode(const struct summary *summary, struct buffer *out)
     encode_counts(&counts, summary);
     message.counts = &counts.window;
     message.end_unix_nano = summary->end_wall_ns;
+    message.agent_start_unix_nano = summary->agent_start_wall_ns;
     message.samplers = message_array(&arena, summary->sampler_count);
     for (size_t i = 0; i < summary->sampler_count; i++)
         encode_sampler(&arena, MESSAGE_APPEND(&arena, &message, samplers, ibs__v1__sampler_summary),
@@ -166,6 +167,7 @@ static int decode(struct summary *summary, const Ibs__V1__Summary *from, unsigne
     summary->host.is_several = from->several_hosts;
     summary->host.has_mixed_cpus = from->mixed_cpus;
     summary->end_wall_ns = from->end_unix_nano;
+    summary->agent_start_wall_ns = from->agent_start_unix_nano;
     return err;
 }
 

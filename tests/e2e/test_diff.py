@@ -201,3 +201,13 @@ def test_a_period_that_varies_widens_the_error_of_a_share(tmp_path):
 
     # Kish: a tenth of the samples carry nearly all the weight.
     assert error([10 ** 6] + [16] * 9) == pytest.approx(10 ** 0.5 * error([10 ** 6] * 10), rel=0.02)
+
+
+def test_a_gate_that_could_miss_a_doubling_does_not_pass(tmp_path):
+    for factor in (1, 2):
+        host = Host(seed=factor)
+        for share in (0.0005, 0.0005, 0.001, 0.006, 0.006, 0.001):
+            host.runs([group([*caches(scale=factor), dram(share * factor)])], 1)
+        host.save(tmp_path / str(factor))
+    result = run("diff", tmp_path / "1", tmp_path / "2", "--fail-above=5")
+    assert result.returncode == 1 and "varies so much" in result.stderr

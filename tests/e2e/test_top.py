@@ -1,13 +1,17 @@
 """`top`, in tmux."""
 
+import pathlib
 import shlex
 import subprocess
+import time
 
 import pytest
 
 from tests.support import recordings as make
 from tests.support.agent import BINARY, DEMO, needs_root, run, tool, wait_for
 from tests.support.cgroups import WORKLOAD
+from tests.support.history import answer, make_history
+from tests.support.hosts import ask
 from tests.support.pki import ALICE, ALICE_IN_URL, with_password
 
 
@@ -19,7 +23,7 @@ class Terminal:
         return subprocess.check_output([*self.command, *map(str, arguments)], text=True, timeout=20)
 
     def run_top(self, url):
-        self.tmux("new-session", "-d", "-x", 80, "-y", 24, "-e", "LC_ALL=C.UTF-8",
+        self.tmux("new-session", "-d", "-x", 80, "-y", 24, "-e", "LC_ALL=C.UTF-8", "-e", "TZ=UTC",
                   f"{shlex.join([str(BINARY), 'top', url])}; echo ended $?; sleep 60")
 
     def wait_for(self, *texts):
@@ -91,6 +95,53 @@ def test_its_figures_and_its_ranking_are_of_one_sampler(start, terminal, tmp_pat
     lines = terminal.wait_for("first.service", "kernel")
     assert "second.service" not in "\n".join(lines)
     assert next(line for line in lines if line.startswith(" all")).endswith("100.0%")
+
+
+def test_it_steps_through_past_minutes_and_needs_no_password_on_the_host(start, terminal, tmp_path):
+    first = int(time.time()) // 60 * 60 - 2 * 3600
+    make_history(tmp_path / "history", first, 10)
+    agent = start(with_password(tmp_path), headers=ALICE,
+                  config=f"storage: {{path: {tmp_path}/history}}")
+    terminal.run_top(agent.control)
+    terminal.wait_for("· now", "Groups")
+    terminal.press("[")
+    terminal.wait_for("Nothing is held for this minute")
+    terminal.press("{", "{", "{", "]", "]")
+    minute = [f"--start={first + 120}", f"--end={first + 180}", tmp_path / "history"]
+    group = answer("--by=cgroup", *minute)["rows"][0]
+    terminal.wait_for(time.strftime("%Y-%m-%d %H:%M to", time.gmtime(first + 120)), "DRAM/s",
+                      f"{group['share']:.1%}", group["name"])
+    terminal.press("Enter")
+    terminal.wait_for(group["name"])
+    terminal.press("Enter")
+    terminal.wait_for("Processes", f"› {group['name']}", "server-")
+    terminal.press("n")
+    terminal.wait_for("· now")
+
+
+def test_it_shows_the_findings(start, terminal):
+    agent = start("--replay", DEMO, "--replay.loop")
+    agent.wait_for_windows(30)
+    finding = wait_for(lambda: ask("explain", agent.control)["findings"], 60)[0]
+    terminal.run_top(agent.control)
+    terminal.wait_for("(f): ")
+    terminal.press("f")
+    terminal.wait_for(finding["name"], "Fixing this saves at most", "Fix: ")
+
+
+@needs_root
+def test_with_no_agent_it_samples_by_itself_and_leaves_nothing_behind(terminal, tmp_path, cgroups):
+    def leftovers():
+        return set(pathlib.Path("/tmp").glob("ibs_exporter-top.*")) - before
+
+    before = set(pathlib.Path("/tmp").glob("ibs_exporter-top.*"))
+    cgroups.start("busy", WORKLOAD, "mix", 60)
+    terminal.run_top(f"--control.socket={tmp_path}/none")
+    terminal.wait_for("sampling by itself", "busy")
+    [folder] = leftovers()
+    terminal.press("q")
+    terminal.wait_for("ended 0")
+    assert not leftovers() and subprocess.run(["pgrep", "-f", str(folder)]).returncode == 1
 
 
 def test_it_needs_a_terminal():

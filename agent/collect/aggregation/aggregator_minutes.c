@@ -37,12 +37,14 @@ static bool sum_up(struct summary *summary, const struct aggregator *aggregator,
 {
     int64_t end_wall_ns = time->start_wall_ns + time->duration_ns;
 
-    *summary = (struct summary){aggregator->run->host,
-                                topology_ref(aggregator->topology),
-                                time->start_wall_ns,
-                                end_wall_ns,
-                                .duration_ns = (uint64_t)time->duration_ns,
-                                .placement = placement_ref(aggregator->placement)};
+    *summary =
+        (struct summary){aggregator->run->host,
+                         topology_ref(aggregator->topology),
+                         time->start_wall_ns,
+                         end_wall_ns,
+                         .duration_ns = (uint64_t)time->duration_ns,
+                         .agent_start_wall_ns = aggregator->sequence ? 0 : time->start_wall_ns,
+                         .placement = placement_ref(aggregator->placement)};
     for (size_t i = 0; i < aggregator->sampler_count; i++) {
         const struct sampler_counts *counts = aggregator->samplers[i];
         struct sampler_summary *sampler;

@@ -29,6 +29,7 @@ struct supervisor {
     const struct storage *storage;
     struct status status;
     int64_t counted_ns; /* when the collectors were last read */
+    bool was_lent;      /* since then, so that the counts cover none of that time */
     int64_t sweep_due_ns;
     bool has_explained_nmis;
 
@@ -93,11 +94,14 @@ static void explain_stray_nmis(struct supervisor *supervisor)
 
 static void hand_over_sweep(struct supervisor *supervisor, struct instant now)
 {
-    int64_t elapsed_ns = supervisor->counted_ns ? now.monotonic_ns - supervisor->counted_ns : 0;
+    int64_t elapsed_ns = supervisor->counted_ns && !supervisor->was_lent
+                             ? now.monotonic_ns - supervisor->counted_ns
+                             : 0;
 
     aggregator_take_sweep(supervisor->aggregator, supervisor->set, (uint64_t)elapsed_ns,
                           supervisor->profilers.records_lost);
     supervisor->counted_ns = now.monotonic_ns;
+    supervisor->was_lent = supervisor->pauses.all.state == HEALTH_PAUSED;
     supervisor->profilers.records_lost = 0;
 }
 

@@ -53,8 +53,10 @@ static int check_usage(struct sides *sides, const struct options *options)
 static int gate(double certain_rise, const char *percent)
 {
     if (isnan(certain_rise))
-        return command_fail(EXIT_FAILURE, "--fail-above: one side has no load cycles, or too few "
-                                          "samples, so nothing can be said");
+        return command_fail(
+            EXIT_FAILURE, "--fail-above: nothing can be said. One side has no load cycles, has too "
+                          "few samples, or varies so much that a large rise could be missed. "
+                          "Record for longer, or select a steady part with --start and --end");
     if (100 * certain_rise <= parse_percent(percent))
         return EXIT_SUCCESS;
     return command_fail(EXIT_REGRESSED,

@@ -259,10 +259,12 @@ static bool add_up(struct report_reader *reader)
     int err = add_windows(reader);
 
     if (!err)
-        err = answer_gather(
-            &report->summary, is_sliced ? &report->slices : NULL, &report->ranking.question,
-            &(struct answer_sources){report->history, report->is_of_this_host,
-                                     has_rest ? &reader->rest : NULL, reader->has_recording});
+        err = answer_gather(&report->summary, is_sliced ? &report->slices : NULL,
+                            &report->ranking.question,
+                            &(struct answer_sources){
+                                report->history, report->is_of_this_host,
+                                has_rest ? &reader->rest : NULL, reader->has_recording,
+                                report->file_count == 1 && report->files->kind == SOURCE_IS_AGENT});
     if (err)
         return command_fail(false, "%s", cause_of(&(struct recording){0}, err));
     if (report->file_count > 1 && report->summary.host.has_mixed_cpus)
@@ -318,22 +320,53 @@ static bool slice_file(const struct report_reader *reader, off_t offset)
     return !err || command_fail(false, "%s: %s", report->files->path, cause_of(recording, err));
 }
 
-bool report_read(struct report *report)
+/* Free the reader's two summaries either way. */
+static bool read_files(struct report_reader *reader, struct report *report)
 {
-    struct report_reader reader = {
-        .report = report,
-        .runs = {&reader.selection, is_summed_up, .context = report->history},
-        .on_terminal = isatty(STDERR_FILENO),
-        .progress_due_ns = clock_now().monotonic_ns + PROGRESS_EVERY_NS};
-    off_t offset =
-        report->files->kind == SOURCE_IS_FILE ? lseek(report->files->fd, 0, SEEK_CUR) : -1;
     bool was_read = true;
 
+    *reader = (struct report_reader){
+        .report = report,
+        .runs = {&reader->selection, is_summed_up, .context = report->history},
+        .on_terminal = isatty(STDERR_FILENO),
+        .progress_due_ns = clock_now().monotonic_ns + PROGRESS_EVERY_NS};
     for (size_t i = 0; was_read && i < report->file_count; i++)
-        was_read = read_and_warn(&reader, &report->files[i], i + 1 == report->file_count);
-    if (saved_runs_finish(&reader.runs, &reader.windows) && was_read)
+        was_read = read_and_warn(reader, &report->files[i], i + 1 == report->file_count);
+    if (saved_runs_finish(&reader->runs, &reader->windows) && was_read)
         was_read = command_fail(false, "out of memory");
-    was_read = was_read && add_up(&reader);
+    return was_read;
+}
+
+bool report_read_for_many(struct report *report, struct answer_sources *sources)
+{
+    struct report_reader reader;
+    int64_t oldest_ns = 0, newest_ns = 0;
+    bool was_read = read_files(&reader, report);
+    int err = was_read ? history_span(report->history, &oldest_ns, &newest_ns) : 0;
+
+    /* Windows that are added up once cannot follow a question's times, so summaries go before them.
+     */
+    if (was_read && !err && !newest_ns)
+        err = add_windows(&reader);
+    if (err)
+        was_read = command_fail(false, "%s", cause_of(&(struct recording){0}, err));
+    if (was_read && newest_ns && reader.has_recording)
+        was_read =
+            command_fail(false, "a recording has no time of day, so view it without a history");
+    summary_free(&reader.windows);
+    report->summary = reader.rest;
+    *sources = (struct answer_sources){report->history, false, newest_ns ? NULL : &report->summary,
+                                       .rest_has_no_times = reader.has_recording};
+    return was_read;
+}
+
+bool report_read(struct report *report)
+{
+    off_t offset =
+        report->files->kind == SOURCE_IS_FILE ? lseek(report->files->fd, 0, SEEK_CUR) : -1;
+    struct report_reader reader;
+    bool was_read = read_files(&reader, report) && add_up(&reader);
+
     if (report->file_count > 1)
         slices_free(&report->slices);
     else if (was_read && offset >= 0 && report->ranking.question.is_compared &&

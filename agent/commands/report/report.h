@@ -5,6 +5,7 @@
 #include "agent/commands/ranking_options.h"
 #include "agent/model/slices.h"
 #include "agent/privsep/symbol_readers.h"
+#include "agent/serve/query/answer.h"
 #include "agent/store/history.h"
 #include "collectors/recording/recording.h"
 #include "config/url.h"
@@ -48,6 +49,8 @@ struct report {
  * returns false. Free the report either way.
  */
 bool report_read(struct report *report);
+/* The same, but it leaves the sources for many questions to be put to. None may be an agent. */
+bool report_read_for_many(struct report *report, struct answer_sources *sources);
 void report_free(struct report *report);
 
 /* A line for each. */

@@ -1,89 +1,136 @@
+/* `top`: an agent in the terminal, now or a minute at a time. */
 #include <errno.h>
+#include <inttypes.h>
+#include <netinet/in.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "agent/base/clock.h"
 #include "agent/base/signals.h"
 #include "agent/base/wake.h"
+#include "agent/commands/agent_link.h"
 #include "agent/commands/command.h"
 #include "agent/commands/top/drill_down.h"
 #include "agent/commands/top/overview.h"
-#include "agent/net/agent_client.h"
+#include "agent/commands/top/own_agent.h"
+#include "agent/model/selection.h"
 #include "agent/privsep/privileges.h"
-#include "agent/serve/receiver/follower.h"
 
+#define USUAL_PORT 19742
 #define USUAL_URL "http://127.0.0.1:19742"
-#define ASK_EVERY_NS NS_PER_SECOND
-#define ANSWER_LIMIT_NS (2 * NS_PER_SECOND)
+#define ANSWER_LIMIT_NS (3 * NS_PER_SECOND)
 #define KEY_WAIT_MS 200
-
-#define FOOTER " ↑↓ choose   Enter drill down   ← back   c cache lines   q quit"
+/* Of the rounds, which come once a second. These answers take longer, and change slowly. */
+#define ROUNDS_PER_FINDINGS 10
+#define FOOTER " ↑↓ choose  Enter in  ← back  [ ] minute  n now  f findings  c lines  q quit"
 
 struct options {
     struct arguments arguments;
+    const char *control_socket;
     struct client_tls tls;
     const char *headers_file;
 };
 
 struct top {
-    struct receiver receiver; /* its lock guards the next two */
-    struct recent recent;
-    char trouble[256];
-
-    struct follower follower;
-    struct agent_client client;
-    json_t *status;
+    struct url url;
+    char socket_path[PATH_MAX];
+    struct agent_link agent;
+    struct own_agent own_agent;
+    struct overview overview;
     struct drill drill;
+    bool shows_findings, is_refused;
+    size_t first_line, line_count; /* of the findings */
+    unsigned round;
     int signals;
 };
 
-static void take_frame(void *context, const uint8_t *frame, size_t size)
-{
-    struct top *top = context;
-
-    top->trouble[0] = '\0';
-    recent_take(&top->recent, frame, size);
-}
-
-static void take_trouble(void *context, const char *text)
-{
-    struct top *top = context;
-
-    pthread_mutex_lock(&top->receiver.lock);
-    snprintf(top->trouble, sizeof(top->trouble), "%s", text);
-    pthread_mutex_unlock(&top->receiver.lock);
-}
-
-/* NULL unless the answer is JSON. */
-static json_t *ask(struct top *top, const char *path, long *status)
+/* Replaces the answer, with NULL unless that is JSON. Frees the question. */
+static struct fetch_reply ask(struct top *top, struct buffer *question, json_t **answer)
 {
     struct buffer body = {0};
+    struct fetch_reply reply =
+        agent_link_get(&top->agent, buffer_text(question), ANSWER_LIMIT_NS, &body);
 
-    top->client.url = &top->follower.url;
-    top->client.tls = top->follower.tls;
-    top->client.headers_file = top->follower.headers_file;
-    *status = agent_client_get(&top->client, path, ANSWER_LIMIT_NS, &body).status;
-
-    json_t *answer = json_loads(buffer_text(&body), 0, NULL);
-
+    json_decref(*answer);
+    *answer = json_loads(buffer_text(&body), 0, NULL);
     buffer_free(&body);
-    return answer;
+    buffer_free(question);
+    return reply;
 }
 
-static void ask_all(struct top *top)
+/* The minute that is shown, or `now`. */
+static void add_times(const struct top *top, int64_t before_ns, const char *now,
+                      struct buffer *question)
+{
+    int64_t minute_ns = top->overview.minute_ns;
+
+    if (minute_ns)
+        buffer_printf(question, "start=%" PRId64 "&end=%" PRId64,
+                      (minute_ns - before_ns) / NS_PER_SECOND,
+                      (minute_ns + NS_PER_MINUTE) / NS_PER_SECOND);
+    else
+        buffer_add_text(question, now);
+}
+
+static void ask_slow_ones(struct top *top)
 {
     struct buffer question = {0};
-    long status;
 
-    json_decref(top->status);
-    top->status = ask(top, "/v1/status", &status);
-    drill_add_question(&top->drill, &question);
+    buffer_add_text(&question, "/v1/timeline?");
+    add_times(top, 40 * NS_PER_MINUTE, "start=-40m", &question);
+    if (top->drill.cpu_node != ANY_NODE)
+        buffer_printf(&question, "&cpu_node=%d", top->drill.cpu_node);
+    ask(top, &question, &top->overview.timeline);
+    buffer_add_text(&question, "/v1/explain?");
+    add_times(top, 4 * NS_PER_MINUTE, "start=-5m", &question);
+    ask(top, &question, &top->overview.findings);
+}
 
-    json_t *answer = status ? ask(top, buffer_text(&question), &status) : NULL;
+static bool ask_status(struct top *top)
+{
+    struct overview *overview = &top->overview;
+    struct buffer question = {0};
 
-    drill_take_answer(&top->drill, answer, status);
-    buffer_free(&question);
+    buffer_add_text(&question, "/v1/status");
+
+    struct fetch_reply reply = ask(top, &question, &overview->status);
+
+    top->is_refused =
+        reply.is_refused || reply.status == 401 || reply.status == 403 || reply.status == 404;
+    snprintf(overview->trouble, sizeof(overview->trouble), "%.180s%s", reply.failure,
+             reply.status == 401 ? "; give a user and password, or run top as root on the host"
+                                 : "");
+    return overview->status != NULL;
+}
+
+static void ask_all(struct top *top, bool has_moved)
+{
+    struct overview *overview = &top->overview;
+    struct buffer question = {0};
+    json_t *ranking = NULL;
+
+    if (!ask_status(top))
+        return;
+    buffer_add_text(&question, "/v1/overview?");
+    add_times(top, 0, "windows=latest", &question);
+    if (ask(top, &question, &overview->figures).status == 404)
+        snprintf(overview->trouble, sizeof(overview->trouble),
+                 "This agent is older than top; upgrade it, or use its own top.");
+    if (top->drill.chosen[LEVEL_NODES] >= overview_row_count(overview))
+        top->drill.chosen[LEVEL_NODES] = 0;
+    top->drill.cpu_node = overview_node_of_row(overview, top->drill.chosen[LEVEL_NODES]);
+
+    buffer_add_text(&question, "/v1/top?");
+    add_times(top, 0, "start=-1m", &question);
+    drill_add_question(&top->drill, json_text_at(overview->figures, "sampler"), &question);
+
+    long status = ask(top, &question, &ranking).status;
+
+    drill_take_answer(&top->drill, ranking, status);
+    if (has_moved || top->round++ % ROUNDS_PER_FINDINGS == 0 ||
+        !json_object_get(overview->findings, "sensitivity"))
+        ask_slow_ones(top);
 }
 
 static void draw(struct top *top)
@@ -91,42 +138,79 @@ static void draw(struct top *top)
     struct drill *drill = &top->drill;
 
     screen_begin();
-    pthread_mutex_lock(&top->receiver.lock);
-    recent_refresh(&top->recent);
-    if (drill->chosen[LEVEL_NODES] >= overview_row_count(&top->recent))
-        drill->chosen[LEVEL_NODES] = 0;
-    overview_draw_heading(&top->recent, top->status, top->trouble);
-    if (drill->level == LEVEL_NODES && !drill->shows_lines && top->recent.window_count)
-        overview_draw_nodes(&top->recent, drill->chosen[LEVEL_NODES]);
-    pthread_mutex_unlock(&top->receiver.lock);
-    if (top->status)
-        drill_draw(drill);
+    overview_draw_heading(&top->overview);
+    if (top->shows_findings) {
+        top->line_count = overview_draw_findings(&top->overview, top->first_line);
+    } else {
+        if (drill->level == LEVEL_NODES && !drill->shows_lines)
+            overview_draw_nodes(&top->overview, drill->chosen[LEVEL_NODES]);
+        if (top->overview.status)
+            drill_draw(drill, top->overview.minute_ns ? "that minute" : "last minute or two");
+    }
     screen_end(FOOTER);
+}
+
+/* Within the minutes that the agent holds. A step past the newest is now. */
+static void step(struct overview *overview, int64_t minutes)
+{
+    int64_t oldest_ns, newest_ns;
+
+    if (!clock_parse(json_text_at(overview->timeline, "oldest"), &oldest_ns) ||
+        !clock_parse(json_text_at(overview->timeline, "newest"), &newest_ns))
+        return;
+    oldest_ns -= oldest_ns % NS_PER_MINUTE;
+    newest_ns -= newest_ns % NS_PER_MINUTE;
+
+    int64_t minute_ns =
+        (overview->minute_ns ? overview->minute_ns : newest_ns) + minutes * NS_PER_MINUTE;
+
+    overview->minute_ns = minutes > 0 && minute_ns >= newest_ns ? 0
+                          : minute_ns < oldest_ns               ? oldest_ns
+                                                                : minute_ns;
+}
+
+/* No question changes, so it returns false. */
+static bool scroll(struct top *top, enum press press)
+{
+    top->first_line -= press == PRESS_UP && top->first_line > 0;
+    top->first_line += press == PRESS_DOWN && top->first_line + 1 < top->line_count;
+    return false;
+}
+
+/* Returns true if the questions have changed. */
+static bool take_key(struct top *top, enum press press)
+{
+    if (press == PRESS_NOW)
+        top->overview.minute_ns = 0;
+    else if (press == PRESS_EARLIER || press == PRESS_LATER)
+        step(&top->overview, press == PRESS_LATER ? 1 : -1);
+    else if (press == PRESS_HOUR_EARLIER || press == PRESS_HOUR_LATER)
+        step(&top->overview, press == PRESS_HOUR_LATER ? 60 : -60);
+    else if (press == PRESS_FINDINGS || (top->shows_findings && press == PRESS_OUT))
+        top->shows_findings = !top->shows_findings;
+    else if (!top->shows_findings)
+        return drill_move(&top->drill, press, overview_row_count(&top->overview));
+    else
+        return scroll(top, press);
+    top->first_line = 0;
+    return true;
 }
 
 /* Until the user quits, the terminal goes, or the agent refuses us. */
 static void interact(struct top *top)
 {
-    struct drill *drill = &top->drill;
     int64_t ask_due_ns = 0;
+    bool has_moved = false;
 
-    for (enum press press = PRESS_NONE;
-         press != PRESS_QUIT && isatty(STDIN_FILENO) && !wake_wait(top->signals, 0) &&
-         !wake_wait(top->follower.done_fd, 0);
-         press = screen_wait_for_key(KEY_WAIT_MS)) {
-        pthread_mutex_lock(&top->receiver.lock);
-
-        recent_refresh(&top->recent);
-
-        bool has_moved = drill_move(drill, press, overview_row_count(&top->recent));
-
-        has_moved |=
-            drill_follow_sampler(drill, top->recent.sampler ? top->recent.sampler->info.name : "");
-        drill->cpu_node = overview_node_of_row(&top->recent, drill->chosen[LEVEL_NODES]);
-        pthread_mutex_unlock(&top->receiver.lock);
-        if (has_moved || (press == PRESS_NONE && !clock_ms_until(ask_due_ns))) {
-            ask_all(top);
-            ask_due_ns = clock_now().monotonic_ns + ASK_EVERY_NS;
+    for (enum press press = PRESS_NONE; press != PRESS_QUIT && !top->is_refused &&
+                                        isatty(STDIN_FILENO) && !wake_wait(top->signals, 0);
+         press = screen_wait_for_key(has_moved ? 0 : KEY_WAIT_MS)) {
+        /* Keys that wait come first, so that holding one down asks only once. */
+        has_moved |= take_key(top, press);
+        if (press == PRESS_NONE && (has_moved || !clock_ms_until(ask_due_ns))) {
+            ask_all(top, has_moved);
+            has_moved = false;
+            ask_due_ns = clock_now().monotonic_ns + NS_PER_SECOND;
         }
         draw(top);
     }
@@ -135,68 +219,100 @@ static void interact(struct top *top)
 static int show(struct top *top)
 {
     top->signals = signals_take(true);
-    top->follower.done_fd = eventfd(0, EFD_CLOEXEC);
-    top->receiver.stop_fd = eventfd(0, EFD_CLOEXEC);
-    if (top->signals < 0 || top->follower.done_fd < 0 || top->receiver.stop_fd < 0)
+    if (top->signals < 0)
         return command_fail(EXIT_FAILURE, "cannot start: %s", strerror(errno));
     if (!screen_load_library())
-        return command_fail(EXIT_FAILURE, "cannot load " SCREEN_LIBRARY "; install the package "
-                                          "libncursesw6 (elsewhere: ncurses-libs)");
+        return command_fail(EXIT_FAILURE,
+                            "cannot load " SCREEN_LIBRARY
+                            "; install the package libncursesw6 (elsewhere: ncurses-libs)");
     if (!screen_open())
         return command_fail(EXIT_FAILURE,
                             "this kind of terminal is unknown; set TERM, such as to xterm");
-
-    int error = pthread_create(&top->follower.thread, NULL, follower_run, &top->follower);
-
-    if (!error)
-        interact(top);
+    interact(top);
     screen_close();
-    if (error)
-        return command_fail(EXIT_FAILURE, "cannot start: %s", strerror(error));
-    eventfd_write(top->receiver.stop_fd, 1);
-    pthread_join(top->follower.thread, NULL);
-    return top->follower.failed ? command_fail(EXIT_FAILURE, "%s", top->trouble) : EXIT_SUCCESS;
+    return top->is_refused ? command_fail(EXIT_FAILURE, "%s", top->overview.trouble) : EXIT_SUCCESS;
+}
+
+/* It only connects, since nothing may be parsed while we have privileges. */
+static bool is_usual_port_open(void)
+{
+    const struct sockaddr_in address = {AF_INET, htons(USUAL_PORT),
+                                        .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    bool is_open = fd >= 0 && connect(fd, (const struct sockaddr *)&address, sizeof(address)) == 0;
+
+    if (fd >= 0)
+        close(fd);
+    return is_open;
+}
+
+/* The agent's socket, or else its usual port, or else an agent of our own. */
+static int find_agent(struct top *top, const char *control_socket)
+{
+    snprintf(top->socket_path, sizeof(top->socket_path), "%s" CONFIG_QUERY_SUFFIX,
+             control_socket ? control_socket : CONFIG_CONTROL_SOCKET);
+
+    int err = agent_link_use_socket(&top->agent, top->socket_path);
+
+    if (!err || (!control_socket && is_usual_port_open()))
+        return EXIT_SUCCESS;
+    if (err == -EACCES)
+        return command_fail(
+            EXIT_FAILURE,
+            "%s: permission denied; run top as root or in the agent's group, or give its URL",
+            top->socket_path);
+    err = own_agent_start(&top->own_agent);
+    top->agent.socket_path = top->own_agent.socket_path;
+    top->overview.samples_itself = true;
+    return err ? command_fail(EXIT_FAILURE,
+                              "no agent runs, and none could be started (%s); `ibs_exporter "
+                              "doctor` says why",
+                              strerror(-err))
+               : EXIT_SUCCESS;
+}
+
+static int check_usage(struct top *top, const struct options *options)
+{
+    const struct string_list *operands = &options->arguments.operands;
+
+    if (!flags_check_tls(&options->tls))
+        return EXIT_USAGE;
+    if (operands->count && options->control_socket)
+        return command_fail(EXIT_USAGE, "give either a URL or --control.socket");
+    if (!agent_url_take(&top->url, operands->count ? operands->items[0] : (char[]){USUAL_URL}) ||
+        top->url.is_grpc || top->url.query[0])
+        return command_fail(EXIT_USAGE, "top needs the agent's HTTP address, such as " USUAL_URL);
+    if (!top->url.has_tls && (options->tls.ca_file || options->tls.cert_file))
+        return command_fail(EXIT_USAGE, "%s would not use the --tls flags; write https://",
+                            top->url.shown);
+    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+        return command_fail(EXIT_USAGE,
+                            "top needs a terminal; for scripts, use `watch` or /v1/top");
+    return EXIT_SUCCESS;
 }
 
 static int run_top(const void *given)
 {
     const struct options *options = given;
     struct top top = {
-        .receiver = {FORM_NONE, .window_limit = UINT64_MAX, .take = take_frame,
-                     .complain = take_trouble, .context = &top, .lock = PTHREAD_MUTEX_INITIALIZER},
-        .follower = {.tls = &options->tls,
-                     .headers_file = options->headers_file,
-                     .receiver = &top.receiver,
-                     .has_first_after = true},
-    };
+        .agent.client = {&top.url, &options->tls, .headers_file = options->headers_file},
+        .drill.cpu_node = ANY_NODE};
     struct buffer problem = {0};
-    int status;
+    int status = check_usage(&top, options);
 
-    if (!flags_check_tls(&options->tls))
-        return EXIT_USAGE;
-    if (privileges_drop_all())
-        return command_fail(EXIT_FAILURE, "cannot drop our capabilities");
-    if (!follower_aim(&top.follower,
-                      options->arguments.operands.count ? options->arguments.operands.items[0]
-                                                        : (char[]){USUAL_URL},
-                      &problem))
-        status = command_fail(EXIT_USAGE, "%s", buffer_text(&problem));
-    else if (top.follower.url.is_grpc || top.follower.url.path[0])
-        status = command_fail(
-            EXIT_USAGE, "top needs the agent's HTTP address without a path, such as " USUAL_URL);
-    else if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
-        status =
-            command_fail(EXIT_USAGE, "top needs a terminal; for scripts, use `watch` or /v1/top");
-    else if (!fetch_load_library(&problem))
-        status = command_fail(EXIT_FAILURE, "%s", buffer_text(&problem));
-    else
-        status = show(&top);
+    if (status == EXIT_SUCCESS && !options->arguments.operands.count)
+        status = find_agent(&top, options->control_socket);
+    if (status == EXIT_SUCCESS && privileges_drop_all())
+        status = command_fail(EXIT_FAILURE, "cannot drop our capabilities");
+    if (status == EXIT_SUCCESS)
+        status = top.agent.socket_path || fetch_load_library(&problem)
+                     ? show(&top)
+                     : command_fail(EXIT_FAILURE, "%s", buffer_text(&problem));
+    own_agent_stop(&top.own_agent);
     buffer_free(&problem);
-    fetcher_free(&top.client.fetcher);
-    json_decref(top.status);
+    fetcher_free(&top.agent.client.fetcher);
+    overview_free(&top.overview);
     drill_free(&top.drill);
-    recent_free(&top.recent);
-    receiver_free(&top.receiver);
     return status;
 }
 
@@ -205,9 +321,10 @@ const struct command top_command = {
     .name = "top",
     .operands = "[URL]",
     .max_operands = 1,
-    .summary = "Show an agent live, from its nodes down to its symbols (" USUAL_URL ")",
+    .summary = "Show this host or an agent, now or minute by minute, from its nodes down to its symbols",
     .options_size = sizeof(struct options),
     .flags = (const struct flag[]){
+        FLAG_CONTROL_SOCKET(control_socket),
         FLAGS_TLS(tls),
         FLAG_HEADERS_FILE(headers_file),
         {0}},

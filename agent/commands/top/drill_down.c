@@ -57,25 +57,17 @@ static enum rank_by by_of(const struct drill *drill)
     return drill->shows_lines ? BY_CACHELINE : by_level[drill->level];
 }
 
-bool drill_follow_sampler(struct drill *drill, const char *sampler)
+void drill_add_question(const struct drill *drill, const char *sampler, struct buffer *out)
 {
-    if (strcmp(drill->sampler, sampler) == 0)
-        return false;
-    snprintf(drill->sampler, sizeof(drill->sampler), "%s", sampler);
-    return true;
-}
-
-void drill_add_question(const struct drill *drill, struct buffer *out)
-{
-    buffer_printf(out, "/v1/top?by=%s&start=-1m&limit=%d", rank_by_names[by_of(drill)], ASKED_ROWS);
+    buffer_printf(out, "&by=%s&limit=%d", rank_by_names[by_of(drill)], ASKED_ROWS);
     if (drill->cpu_node != ANY_NODE)
         buffer_printf(out, "&cpu_node=%d", drill->cpu_node);
     if (drill->level > LEVEL_PROCESSES)
         buffer_printf(out, "&pid=%.0f", json_number_at(drill->rows[LEVEL_PROCESSES], "pid"));
     if (drill->level > LEVEL_GROUPS)
         text_add_parameter(out, "group", json_text_at(drill->rows[LEVEL_GROUPS], "cgroup"));
-    if (*drill->sampler)
-        text_add_parameter(out, "sampler", drill->sampler);
+    if (*sampler)
+        text_add_parameter(out, "sampler", sampler);
 }
 
 /* The cursor stays on its row as the order changes. */
@@ -109,18 +101,18 @@ void drill_take_answer(struct drill *drill, json_t *top, long status)
     else if (by_of(drill) == BY_CGROUP)
         drill->refusal = " The agent does not count cgroups: set attribution.cgroups.enabled.";
     else
-        drill->refusal = " Over the network, this needs attribution.detail.enabled: true on the "
-                         "agent, and a password or a "
-                         "client certificate.";
+        drill->refusal =
+            " Names of code need `sudo ibs_exporter top` on the host. Over the network, they need "
+            "attribution.detail.enabled: true, and a password or a client certificate.";
 }
 
-static void draw_title(const struct drill *drill, struct buffer *line)
+static void draw_title(const struct drill *drill, const char *when, struct buffer *line)
 {
-    static const char *const titles[BY_COUNT] = {"Groups", "Processes", "Symbols",
-                                                 "Contended cache lines"};
+    static const char *const titles[BY_COUNT] = {
+        "Groups", "Processes", "Symbols", [BY_CACHELINE] = "Contended cache lines"};
     const json_t *group = drill->rows[LEVEL_GROUPS];
 
-    buffer_printf(line, " %s, last minute or two: ", titles[by_of(drill)]);
+    buffer_printf(line, " %s, %s: ", titles[by_of(drill)], when);
     buffer_printf(line, drill->cpu_node == ANY_NODE ? "all nodes" : "node %d", drill->cpu_node);
     if (drill->level > LEVEL_GROUPS)
         buffer_printf(line, " › %s",
@@ -159,13 +151,13 @@ static void draw_row(const struct drill *drill, json_t *row, enum style style, s
     json_decref(own);
 }
 
-void drill_draw(const struct drill *drill)
+void drill_draw(const struct drill *drill, const char *when)
 {
     bool has_cursor = drill->level != LEVEL_NODES && !drill->shows_lines;
     size_t chosen = has_cursor ? drill->chosen[drill->level] : 0;
     struct buffer line = {0};
 
-    draw_title(drill, &line);
+    draw_title(drill, when, &line);
     if (json_array_size(rows_of(drill))) {
         ranking_add_columns(drill->top, NULL, &line);
         buffer_printf(&line, " %s", rank_by_names[by_of(drill)]);

@@ -20,8 +20,7 @@ struct drill {
     bool shows_lines;
     size_t chosen[LEVEL_COUNT];
     int32_t cpu_node;
-    char sampler[SAMPLER_NAME_SIZE]; /* that of the figures above the ranking, or "" */
-    json_t *rows[LEVEL_COUNT];       /* the row that was entered at each level above */
+    json_t *rows[LEVEL_COUNT]; /* the row that was entered at each level above */
 
     json_t *top;         /* the latest answer, or NULL */
     const char *refusal; /* why there is none */
@@ -29,11 +28,9 @@ struct drill {
 
 /* Returns true if the question has changed. */
 bool drill_move(struct drill *drill, enum press press, size_t node_rows);
-/* Returns true if that is another one. */
-bool drill_follow_sampler(struct drill *drill, const char *sampler);
-/* Appends the path and the query to ask for. */
-void drill_add_question(const struct drill *drill, struct buffer *out);
+/* Appends the parameters of /v1/top. `sampler` is that of the figures above the ranking, or "". */
+void drill_add_question(const struct drill *drill, const char *sampler, struct buffer *out);
 /* Takes over `top`, which may be NULL. */
 void drill_take_answer(struct drill *drill, json_t *top, long status);
-void drill_draw(const struct drill *drill);
+void drill_draw(const struct drill *drill, const char *when);
 void drill_free(struct drill *drill);

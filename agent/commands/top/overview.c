@@ -1,15 +1,19 @@
 #include "agent/commands/top/overview.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
-#include "agent/analysis/reading_figures.h"
-#include "agent/analysis/sampler_figures.h"
+#include "agent/base/clock.h"
 #include "agent/base/figures.h"
 #include "agent/base/table.h"
 #include "agent/commands/top/screen.h"
-#include "agent/model/labels.h"
+#include "agent/model/selection.h"
+#include "agent/render/explain_text.h"
 
 #define LINES_BELOW_NODES 11
+#define TREND_MINUTES 40
 
 static void flush_line(enum style style, struct buffer *line)
 {
@@ -29,7 +33,7 @@ static void draw_health(const json_t *status, bool samples_memory)
         const char *state = json_text_at(one, "state");
 
         if (strcmp(state, "off") != 0 &&
-            (strcmp(name, "topology") != 0 || strcmp(state, "running") != 0))
+            (strcmp(state, "running") != 0 || !strstr("topology placement symbols storage", name)))
             buffer_printf(&line, "%s%s %s", line.size ? " · " : " ", name, state);
         is_well &= !strstr("partial paused denied failed", state);
     }
@@ -45,59 +49,73 @@ static void draw_health(const json_t *status, bool samples_memory)
     buffer_free(&line);
 }
 
-static bool has_memory(const struct recent *recent)
+static bool has_memory(const struct overview *overview)
 {
-    return recent->sampler && sampler_measures(&recent->sampler->info, MEASURES_LATENCY);
+    return json_is_true(json_object_get(overview->figures, "samples_memory"));
 }
 
-void overview_draw_heading(const struct recent *recent, const json_t *status, const char *trouble)
+static void draw_first_finding(const struct overview *overview, struct buffer *line)
 {
-    const struct host_info *host = &recent->host.host;
+    const json_t *first = json_array_get(json_object_get(overview->findings, "findings"), 0);
+    double count = json_number_at(overview->findings, "finding_count");
+
+    if (first)
+        buffer_printf(line, " %.0f finding%s (f): %s", count, count > 1 ? "s" : "",
+                      json_text_at(first, "summary"));
+    flush_line(STYLE_WARNING, line);
+}
+
+void overview_draw_heading(const struct overview *overview)
+{
+    const json_t *machine = json_object_get(overview->figures, "machine");
+    const char *problem =
+        *overview->trouble ? overview->trouble : json_text_at(overview->status, "problem");
     struct buffer line = {0};
 
-    buffer_printf(&line, " ibs_exporter top%s", host->is_replay ? " · REPLAY of a recording" : "");
-    if (host->is_known) {
-        int nodes = recent->host.topology->node_count - 1;
-
-        buffer_printf(&line, " · %s · %s · %d node%s", host->name,
-                      cpu_model_zen(&host->cpu) ? cpu_model_microarch(&host->cpu)
-                                                : cpu_vendor_name(host->cpu.vendor),
-                      nodes, nodes == 1 ? "" : "s");
-    }
+    buffer_printf(&line, " ibs_exporter top%s",
+                  json_is_true(json_object_get(overview->status, "replay")) ? " · REPLAY"
+                  : overview->samples_itself ? " (no agent; sampling by itself)"
+                                             : "");
+    if (machine)
+        buffer_printf(&line, " · %s",
+                      json_text_at(json_object_get(overview->status, "host"), "name"));
+    if (machine && !overview->minute_ns)
+        buffer_printf(
+            &line, " · %s · now",
+            json_text_at(machine, strcmp(json_text_at(machine, "microarch"), "unknown") == 0
+                                      ? "vendor"
+                                      : "microarch"));
+    if (overview->minute_ns)
+        buffer_printf(&line, " · %s",
+                      clock_span(overview->minute_ns, overview->minute_ns + NS_PER_MINUTE).text);
     flush_line(STYLE_BAR, &line);
-
-    buffer_printf(&line, " %s", *trouble ? trouble : "Waiting for the first window");
-    if (*trouble || !recent->window_count)
+    buffer_printf(&line, " %s", *problem ? problem : "Waiting for the agent");
+    if (*problem || !overview->status)
         screen_add_wrapped(STYLE_WARNING, buffer_text(&line));
     else
-        draw_health(status, has_memory(recent));
-    screen_add_line(STYLE_PLAIN, "");
+        draw_health(overview->status, has_memory(overview) || overview->minute_ns ||
+                                          !(json_number_at(overview->status, "sequence") > 0));
+    line.size = 0;
+    draw_first_finding(overview, &line);
     buffer_free(&line);
 }
 
-size_t overview_row_count(const struct recent *recent)
+size_t overview_row_count(const struct overview *overview)
 {
-    return 1 + recent_node_count(recent);
+    return 1 + json_array_size(json_object_get(overview->figures, "nodes"));
 }
 
-int32_t overview_node_of_row(const struct recent *recent, size_t row)
+static const json_t *node_of(const struct overview *overview, size_t row)
 {
-    return row && row < overview_row_count(recent) ? recent->host.topology->nodes[row].id
-                                                   : ANY_NODE;
+    return row ? json_array_get(json_object_get(overview->figures, "nodes"), row - 1)
+               : json_object_get(overview->figures, "all");
 }
 
-/* A row's number is its node's index. */
-static int node_of(size_t row)
+int32_t overview_node_of_row(const struct overview *overview, size_t row)
 {
-    return row ? (int)row : FIGURES_ALL;
-}
+    const char *word = json_text_at(node_of(overview, row), "cpu_node");
 
-static void figures_of_row(struct sampler_figures *figures, const struct recent *recent, size_t row)
-{
-    if (recent->sampler)
-        sampler_figures_of(figures, recent->sampler, node_of(row));
-    else
-        *figures = (struct sampler_figures){.kernel_share = NAN};
+    return *word >= '0' && *word <= '9' ? (int32_t)strtol(word, NULL, 10) : ANY_NODE;
 }
 
 static const struct table node_columns = {COLUMNS({"node", -4}, {"samples/s", 9}, {"GHz", 4}), " ",
@@ -106,139 +124,164 @@ static const struct table kernel_column = {COLUMNS({"kernel", 7}), " ", .end = "
 static const struct table memory_columns = {
     COLUMNS({"DRAM/s", 7}, {"cycles", 6}, {"remote", 6}, {"HITM/s", 7}), " ", .end = " "};
 
-/* With a NULL `row`, its heading. */
-static void add_matrix_row(struct buffer *line, const struct recent *recent, const size_t *row)
+static void add_matrix_row(struct buffer *line, const json_t *node, bool is_heading)
 {
-    size_t nodes = recent_node_count(recent);
-    const struct table column = {COLUMNS({"", nodes > 4 ? 3 : 6}), " ", .end = ""};
-    double loads =
-        row ? numa_figures_of(recent->sampler, node_of(*row), FIGURES_ALL, FIGURES_ALL).loads : 1;
-    char text[24];
+    const json_t *memory = json_object_get(node, "memory"), *pair;
+    bool is_dense = json_array_size(memory) > 4;
+    const struct table column = {COLUMNS({"", is_dense ? 3 : 6}), " ", .end = ""};
+    char text[32];
+    size_t i;
 
-    for (size_t node = 1; loads > 0 && node <= nodes; node++) {
-        if (row)
-            snprintf(
-                text, sizeof(text), "%.0f%%",
-                100 *
-                    numa_figures_of(recent->sampler, node_of(*row), (int)node, FIGURES_ALL).loads /
-                    loads);
+    json_array_foreach (memory, i, pair) {
+        const char *id = json_text_at(pair, "mem_node");
+
+        if (is_heading)
+            snprintf(text, sizeof(text), is_dense ? "m%-2s" : "mem %s",
+                     strcmp(id, "unknown") == 0 ? "?" : id);
         else
-            snprintf(text, sizeof(text), nodes > 4 ? "m%-2d" : "mem %d",
-                     overview_node_of_row(recent, node));
+            snprintf(text, sizeof(text), "%.0f%%", 100 * json_number_at(pair, "share"));
         TABLE_ROW(line, &column, text);
     }
 }
 
-static void add_node(struct buffer *line, const struct recent *recent, size_t row)
+static void add_node(struct buffer *line, const struct overview *overview, const json_t *node)
 {
-    int32_t node = overview_node_of_row(recent, row);
-    double seconds = (double)recent->sum.duration_ns / NS_PER_SECOND;
-    double hertz = reading_figures_of(&recent->sum.readings, &frequency_readings, NULL, node).value;
-    char id[ID_WORD_SIZE], gigahertz[24] = "-";
-    struct sampler_figures figures;
+    const char *id = json_text_at(node, "cpu_node");
+    char gigahertz[24] = "-";
 
-    figures_of_row(&figures, recent, row);
-    if (hertz > 0)
-        snprintf(gigahertz, sizeof(gigahertz), "%.1f", hertz / 1e9);
-    TABLE_ROW(line, &node_columns, row ? id_word(node, id) : "all",
-              figure_short(ratio_of(figures.samples, seconds)).text, gigahertz);
-    if (!has_memory(recent)) {
-        TABLE_ROW(line, &kernel_column, figure_percent(figures.kernel_share).text);
+    if (json_number_at(node, "hertz") > 0)
+        snprintf(gigahertz, sizeof(gigahertz), "%.1f", json_number_at(node, "hertz") / 1e9);
+    TABLE_ROW(line, &node_columns, strcmp(id, "unknown") == 0 ? "?" : id,
+              figure_short(json_number_at(node, "samples_per_second")).text, gigahertz);
+    if (!has_memory(overview)) {
+        TABLE_ROW(line, &kernel_column, figure_percent(json_number_at(node, "kernel_share")).text);
         return;
     }
-    TABLE_ROW(line, &memory_columns, figure_short(ratio_of(figures.dram_loads, seconds)).text,
-              figure_count(figures.dram_latency_cycles).text,
-              figure_percent(figures.remote_dram_share).text,
-              figure_short(ratio_of(figures.hitm_loads, seconds)).text);
-    add_matrix_row(line, recent, &row);
+    TABLE_ROW(line, &memory_columns,
+              figure_short(json_number_at(node, "dram_loads_per_second")).text,
+              figure_count(json_number_at(node, "dram_latency_cycles")).text,
+              figure_percent(json_number_at(node, "remote_dram_share")).text,
+              figure_short(json_number_at(node, "hitm_loads_per_second")).text);
+    add_matrix_row(line, node, false);
 }
 
-static void draw_sources(const struct recent *recent, size_t row)
+static void draw_sources(const json_t *node, struct buffer *line)
 {
-    struct sampler_figures figures;
-    struct buffer line = {0};
+    const json_t *source;
+    size_t i;
 
-    figures_of_row(&figures, recent, row);
-    buffer_add_text(&line, " Cycles   ");
-    for (unsigned i = 1; i <= SOURCE_COUNT; i++) {
-        double mean = figures.by_op[OP_LOAD].sources[i % SOURCE_COUNT].latency.mean;
-
-        if (!isnan(mean))
-            buffer_printf(&line, " %s=%s", source_words.names[i % SOURCE_COUNT],
-                          figure_count(mean).text);
-    }
-    screen_add_wrapped(STYLE_PLAIN, buffer_text(&line));
-    buffer_free(&line);
+    buffer_add_text(line, " Cycles   ");
+    json_array_foreach (json_object_get(node, "sources"), i, source)
+        if (!isnan(json_number_at(source, "mean_cycles")))
+            buffer_printf(line, " %s=%s", json_text_at(source, "source"),
+                          figure_count(json_number_at(source, "mean_cycles")).text);
+    screen_add_wrapped(STYLE_PLAIN, buffer_text(line));
+    line->size = 0;
 }
 
-static void draw_trend(const struct recent *recent, size_t row)
+/* A place for each minute, the one that is shown last. */
+static void draw_trend(const struct overview *overview, struct buffer *line)
 {
     static const char *const blocks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-    double lowest = NAN, highest = NAN;
-    struct buffer line = {0};
+    double cycles[TREND_MINUTES] = {0}, lowest = NAN, highest = NAN;
+    int64_t last_ns = overview->minute_ns, start_ns;
+    const json_t *point;
+    size_t i;
 
-    for (size_t age = 0; age < recent->window_count; age++) {
-        lowest = fmin(lowest, recent->latency_cycles[age][row]);
-        highest = fmax(highest, recent->latency_cycles[age][row]);
-    }
-    buffer_add_text(&line, " DRAM      ");
-    for (size_t age = recent->window_count; age--;) {
-        double cycles = recent->latency_cycles[age][row];
+    if (!last_ns && !clock_parse(json_text_at(overview->timeline, "newest"), &last_ns))
+        return;
+    json_array_foreach (json_object_get(overview->timeline, "points"), i, point) {
+        int64_t age = clock_parse(json_text_at(point, "start"), &start_ns)
+                          ? last_ns / NS_PER_MINUTE - start_ns / NS_PER_MINUTE
+                          : -1;
 
-        buffer_add_text(&line, cycles > 0 ? blocks[lround(7 * cycles / highest)] : " ");
+        if (age < 0 || age >= TREND_MINUTES)
+            continue;
+        cycles[age] = json_number_at(point, "dram_latency_cycles");
+        lowest = fmin(lowest, cycles[age]);
+        highest = fmax(highest, cycles[age]);
     }
-    buffer_printf(&line, "  %s to %s cycles, by window", figure_count(lowest).text,
+    buffer_add_text(line, " DRAM      ");
+    for (size_t age = TREND_MINUTES; age--;)
+        buffer_add_text(line, cycles[age] > 0 ? blocks[lround(7 * cycles[age] / highest)] : "·");
+    buffer_printf(line, " %s to %s, by minute", figure_count(lowest).text,
                   figure_count(highest).text);
-    screen_add_line(STYLE_PLAIN, buffer_text(&line));
-    buffer_free(&line);
+    flush_line(STYLE_PLAIN, line);
 }
 
-static void draw_bandwidth(const struct recent *recent)
+static void draw_bandwidth(const struct overview *overview, struct buffer *line)
 {
-    double dram =
-        reading_figures_of(&recent->sum.readings, &dram_readings, NULL, ANY_PLACE).per_second;
-    double links =
-        reading_figures_of(&recent->sum.readings, &link_readings, NULL, ANY_PLACE).per_second;
-    struct sampler_figures all;
-    struct buffer line = {0};
+    double lost = json_number_at(node_of(overview, 0), "lost_share");
+    const json_t *reading;
+    bool has_any = false;
+    size_t i;
 
-    figures_of_row(&all, recent, 0);
-    buffer_add_text(&line, " Bandwidth ");
-    if (!isnan(dram))
-        buffer_printf(&line, "DRAM %.2f GB/s  ", dram / 1e9);
-    if (!isnan(links))
-        buffer_printf(&line, "links %.2f GB/s", links / 1e9);
-    if (isnan(dram) && isnan(links))
-        buffer_add_text(&line, "not measured");
-    if (all.lost > 0)
-        buffer_printf(&line, "   %s of the samples were lost", figure_percent(all.lost_share).text);
-    screen_add_line(all.lost > 0 ? STYLE_WARNING : STYLE_PLAIN, buffer_text(&line));
-    buffer_free(&line);
+    buffer_add_text(line, " Bandwidth ");
+    json_array_foreach (json_object_get(overview->figures, "readings"), i, reading) {
+        const char *family = json_text_at(reading, "family");
+
+        if (!strstr(family, "_bytes_"))
+            continue;
+        buffer_printf(line, "%s %s %.2f GB/s  ", strstr(family, "dram") ? "DRAM" : "links",
+                      json_text_at(reading, "name"), json_number_at(reading, "per_second") / 1e9);
+        has_any = true;
+    }
+    if (!has_any)
+        buffer_add_text(line, "not measured");
+    if (lost > 0)
+        buffer_printf(line, "   %s of the samples were lost", figure_percent(lost).text);
+    flush_line(lost > 0 ? STYLE_WARNING : STYLE_PLAIN, line);
 }
 
-void overview_draw_nodes(const struct recent *recent, size_t chosen)
+void overview_draw_nodes(const struct overview *overview, size_t chosen)
 {
-    const struct table *further = has_memory(recent) ? &memory_columns : &kernel_column;
+    const struct table *further = has_memory(overview) ? &memory_columns : &kernel_column;
     size_t room = (size_t)fmax(3, screen_lines_left() - LINES_BELOW_NODES);
     struct buffer line = {0};
 
+    if (!json_is_object(node_of(overview, 0))) {
+        if (overview->minute_ns && overview->figures)
+            screen_add_wrapped(STYLE_WARNING, " Nothing is held for this minute.");
+        return;
+    }
     table_add_headings(&line, &node_columns, node_columns.column_count);
     table_add_headings(&line, further, further->column_count);
-    if (has_memory(recent))
-        add_matrix_row(&line, recent, NULL);
+    add_matrix_row(&line, node_of(overview, 0), true);
     flush_line(STYLE_HEADING, &line);
-
     for (size_t row = chosen < room ? 0 : chosen + 1 - room;
-         row < overview_row_count(recent) && room--; row++) {
-        add_node(&line, recent, row);
+         row < overview_row_count(overview) && room--; row++) {
+        add_node(&line, overview, node_of(overview, row));
         flush_line(row == chosen ? STYLE_CHOSEN : STYLE_PLAIN, &line);
     }
     flush_line(STYLE_PLAIN, &line);
-    if (has_memory(recent)) {
-        draw_sources(recent, chosen);
-        draw_trend(recent, chosen);
+    if (has_memory(overview)) {
+        draw_sources(node_of(overview, chosen), &line);
+        draw_trend(overview, &line);
     }
-    draw_bandwidth(recent);
+    draw_bandwidth(overview, &line);
     flush_line(STYLE_PLAIN, &line);
     buffer_free(&line);
+}
+
+size_t overview_draw_findings(const struct overview *overview, size_t first_line)
+{
+    struct buffer text = {0};
+    size_t count = 0;
+
+    if (overview->findings)
+        explain_write_text(overview->findings, &text);
+    for (char *rest = text.size && !text.failed ? (char *)buffer_text(&text) : NULL, *line;
+         (line = strsep(&rest, "\n")) && rest; count++)
+        if (count >= first_line)
+            screen_add_wrapped(STYLE_PLAIN, *line ? line : " ");
+    buffer_free(&text);
+    return count;
+}
+
+void overview_free(struct overview *overview)
+{
+    json_decref(overview->status);
+    json_decref(overview->figures);
+    json_decref(overview->timeline);
+    json_decref(overview->findings);
 }

@@ -103,11 +103,13 @@ enum press screen_wait_for_key(int milliseconds)
         int key;
         enum press press;
     } keys[] = {
-        {ERR, PRESS_NONE},          {KEY_UP, PRESS_UP},    {'k', PRESS_UP},
-        {KEY_DOWN, PRESS_DOWN},     {'j', PRESS_DOWN},     {'\n', PRESS_IN},
-        {KEY_ENTER, PRESS_IN},      {KEY_RIGHT, PRESS_IN}, {KEY_LEFT, PRESS_OUT},
-        {KEY_BACKSPACE, PRESS_OUT}, {ESCAPE, PRESS_OUT},   {'c', PRESS_LINES},
-        {'q', PRESS_QUIT},
+        {ERR, PRESS_NONE},          {KEY_UP, PRESS_UP},        {'k', PRESS_UP},
+        {KEY_DOWN, PRESS_DOWN},     {'j', PRESS_DOWN},         {'\n', PRESS_IN},
+        {KEY_ENTER, PRESS_IN},      {KEY_RIGHT, PRESS_IN},     {KEY_LEFT, PRESS_OUT},
+        {KEY_BACKSPACE, PRESS_OUT}, {ESCAPE, PRESS_OUT},       {'c', PRESS_LINES},
+        {'q', PRESS_QUIT},          {'f', PRESS_FINDINGS},     {'[', PRESS_EARLIER},
+        {']', PRESS_LATER},         {'{', PRESS_HOUR_EARLIER}, {'}', PRESS_HOUR_LATER},
+        {'n', PRESS_NOW},
     };
 
     curses.timeout(milliseconds);

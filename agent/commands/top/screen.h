@@ -19,6 +19,12 @@ enum press {
     PRESS_IN,
     PRESS_OUT,
     PRESS_LINES,
+    PRESS_FINDINGS,
+    PRESS_EARLIER,
+    PRESS_LATER,
+    PRESS_HOUR_EARLIER,
+    PRESS_HOUR_LATER,
+    PRESS_NOW,
     PRESS_QUIT,
     PRESS_OTHER /* such as a resize */
 };

@@ -7,15 +7,26 @@
 
 #define SCRIPT "text/javascript; charset=utf-8"
 /* Even a name that slipped through as markup could neither run nor reach outside. */
-#define POLICY "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'"
+#define POLICY                                                                                     \
+    "default-src 'self'; script-src 'self' "                                                       \
+    "'sha256-flwD2lQF0z6OIJJO6NQgbbQgfTj2Dm0K3JtzbQmpyXc='; img-src data:; base-uri 'none'; "      \
+    "form-action 'none'"
 
 DECLARE(index_html);
 DECLARE(page_css);
-DECLARE(page_js);
+DECLARE(api_js);
+DECLARE(cache_line_js);
+DECLARE(chart_js);
 DECLARE(draw_js);
-DECLARE(panels_js);
-DECLARE(stream_js);
-DECLARE(sums_js);
+DECLARE(findings_js);
+DECLARE(host_js);
+DECLARE(names_js);
+DECLARE(page_js);
+DECLARE(ranking_js);
+DECLARE(status_js);
+DECLARE(timeline_js);
+DECLARE(times_js);
+DECLARE(view_js);
 
 static const struct page_file {
     const char *path, *type;
@@ -24,11 +35,19 @@ static const struct page_file {
 } files[] = {
     {"/", "text/html; charset=utf-8", CONTENT(index_html)},
     {"/page/page.css", "text/css; charset=utf-8", CONTENT(page_css)},
-    {"/page/page.js", SCRIPT, CONTENT(page_js)},
+    {"/page/api.js", SCRIPT, CONTENT(api_js)},
+    {"/page/cache_line.js", SCRIPT, CONTENT(cache_line_js)},
+    {"/page/chart.js", SCRIPT, CONTENT(chart_js)},
     {"/page/draw.js", SCRIPT, CONTENT(draw_js)},
-    {"/page/panels.js", SCRIPT, CONTENT(panels_js)},
-    {"/page/stream.js", SCRIPT, CONTENT(stream_js)},
-    {"/page/sums.js", SCRIPT, CONTENT(sums_js)},
+    {"/page/findings.js", SCRIPT, CONTENT(findings_js)},
+    {"/page/host.js", SCRIPT, CONTENT(host_js)},
+    {"/page/names.js", SCRIPT, CONTENT(names_js)},
+    {"/page/page.js", SCRIPT, CONTENT(page_js)},
+    {"/page/ranking.js", SCRIPT, CONTENT(ranking_js)},
+    {"/page/status.js", SCRIPT, CONTENT(status_js)},
+    {"/page/timeline.js", SCRIPT, CONTENT(timeline_js)},
+    {"/page/times.js", SCRIPT, CONTENT(times_js)},
+    {"/page/view.js", SCRIPT, CONTENT(view_js)},
 };
 
 enum MHD_Result serve_page(const struct http_request *request)

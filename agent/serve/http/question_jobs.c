@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
+#include "agent/render/overview_json.h"
 #include "agent/render/ranking_json.h"
 #include "agent/render/ranking_pprof.h"
 #include "agent/render/summary_json.h"
@@ -56,6 +57,33 @@ static void add_header(struct buffer *out)
 
     saved_stream_header(header, SAVED_VERSION_SUMMARIES);
     buffer_add(out, header, sizeof(header));
+}
+
+void write_overview(const struct output_context *context, struct job *job)
+{
+    struct summary sum = {0};
+
+    if (job->is_of_latest_windows && !context->viewed ? own_history_latest(context, &sum)
+                                                      : gather(&sum, context, job))
+        json_add_to(&job->body, overview_json(&sum, &job->question.query));
+    else
+        job->body.failed = true;
+    summary_free(&sum);
+}
+
+void write_timeline(const struct output_context *context, struct job *job)
+{
+    json_add_to(&job->body, own_history_timeline(context, &job->question));
+}
+
+void write_forwarded(const struct output_context *context, struct job *job)
+{
+    struct buffer path = job->body;
+
+    job->body = (struct buffer){0};
+    job->status =
+        context->viewed->forward(context->viewed->context, buffer_text(&path), &job->body);
+    buffer_free(&path);
 }
 
 void write_comparison(const struct output_context *context, struct job *job)

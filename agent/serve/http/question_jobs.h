@@ -6,6 +6,10 @@
 void write_top(const struct output_context *context, struct job *job);
 void write_profile(const struct output_context *context, struct job *job);
 void write_summary(const struct output_context *context, struct job *job);
+void write_overview(const struct output_context *context, struct job *job);
+void write_timeline(const struct output_context *context, struct job *job);
+/* For `view` of an agent. The body starts as the path to ask for. */
+void write_forwarded(const struct output_context *context, struct job *job);
 /* For /v1/diff and /v1/explain. */
 void write_comparison(const struct output_context *context, struct job *job);
 /* Each of these two is a saved stream: of one sum, or of a page of all that is held. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/base/text.h"
 #include "agent/serve/http/question_jobs.h"
 #include "config/units.h"
 
@@ -43,7 +44,8 @@ static const char *why_no_detail(const struct http_request *request)
         return NULL;
     return reach == DETAIL_LOCAL
                ? "names of processes, code and data are only for root and the agent's group, with "
-                 "`ibs_exporter report` on the host; attribution.detail.enabled: true also serves "
+                 "`ibs_exporter report` or `view` on the host; attribution.detail.enabled: true "
+                 "also serves "
                  "them to clients that authenticate\n"
                : "names of processes, code and data are only for authenticated clients; require a "
                  "password or a client certificate with --web.config.file, and keep this route out "
@@ -113,8 +115,11 @@ static enum MHD_Result reply_through_worker(const struct http_request *request, 
     struct job *job = &request->state->job;
 
     if (job->is_done)
-        return reply_with_body(request->exchange, MHD_HTTP_OK, &job->body,
-                               HEADERS("Content-Type", content_type, "Cache-Control", "no-store"));
+        return reply_with_body(
+            request->exchange, job->status ? job->status : MHD_HTTP_OK, &job->body,
+            HEADERS("Content-Type",
+                    job->status > MHD_HTTP_OK ? "text/plain; charset=utf-8" : content_type,
+                    "Cache-Control", "no-store"));
     *job = wanted;
     job->connection = request->exchange->connection;
     return worker_take(request->worker, job)
@@ -151,6 +156,47 @@ enum MHD_Result serve_summary(const struct http_request *request, const struct s
     (void)snapshot;
     return serve_question(request, SUBJECT_SUMMARY, (struct job){.write = write_summary},
                           "application/json");
+}
+
+enum MHD_Result serve_overview(const struct http_request *request, const struct snapshot *snapshot)
+{
+    const char *windows = argument(request, "windows");
+
+    (void)snapshot;
+    if (windows && strcmp(windows, "latest") != 0)
+        return reply_with_text(request->exchange, MHD_HTTP_BAD_REQUEST,
+                               "windows: expected latest\n");
+    return serve_question(request, SUBJECT_SUMMARY,
+                          (struct job){write_overview, .is_of_latest_windows = windows != NULL},
+                          "application/json");
+}
+
+enum MHD_Result serve_timeline(const struct http_request *request, const struct snapshot *snapshot)
+{
+    (void)snapshot;
+    return serve_question(request, SUBJECT_SUMMARY, (struct job){.write = write_timeline},
+                          "application/json");
+}
+
+static enum MHD_Result add_parameter(void *path, enum MHD_ValueKind kind, const char *name,
+                                     const char *value)
+{
+    (void)kind;
+    text_add_parameter(path, name, value);
+    return MHD_YES;
+}
+
+/* The names of the parameters have been checked. */
+enum MHD_Result serve_forwarded(const struct http_request *request)
+{
+    struct job job = {.write = write_forwarded};
+
+    if (!request->state->job.is_done) {
+        buffer_printf(&job.body, "%s?", request->path);
+        MHD_get_connection_values(request->exchange->connection, MHD_GET_ARGUMENT_KIND,
+                                  add_parameter, &job.body);
+    }
+    return reply_through_worker(request, job, "application/json");
 }
 
 enum MHD_Result serve_diff(const struct http_request *request, const struct snapshot *snapshot)

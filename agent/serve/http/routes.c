@@ -6,6 +6,7 @@
 #include "agent/serve/http/parameters.h"
 #include "agent/serve/http/question_routes.h"
 #include "agent/serve/http/reply.h"
+#include <gnutls/gnutls.h>
 
 static json_t *status_json(const struct http_request *request, const struct snapshot *snapshot)
 {
@@ -31,9 +32,22 @@ static enum MHD_Result serve_status(const struct http_request *request,
 {
     struct buffer body = {0};
 
-    json_add_to(&body, status_json(request, snapshot));
-    return reply_with_body(request->exchange, MHD_HTTP_OK, &body,
-                           HEADERS("Content-Type", "application/json"));
+    const struct output_context *context = request->output_context;
+    const char *problem = agent_problem(context);
+    json_t *status = context->viewed ? json_pack("{ss so}", "version", IBS_VERSION, "source",
+                                                 json_text(context->viewed->name))
+                                     : status_json(request, snapshot);
+
+    if (!context->viewed) {
+        status = json_put(status, "problem",
+                          problem ? json_stringn(problem, strcspn(problem, "\n")) : json_null());
+        status =
+            json_put(status, "reload_successful", json_boolean(!context->counters->reload_failed));
+    }
+    json_add_to(&body, status);
+    return reply_with_body(
+        request->exchange, MHD_HTTP_OK, &body,
+        HEADERS("Content-Type", "application/json", "Cache-Control", "no-store"));
 }
 
 static enum MHD_Result serve_stream(const struct http_request *request,
@@ -68,22 +82,28 @@ static const struct route {
     enum MHD_Result (*serve)(const struct http_request *request, const struct snapshot *snapshot);
     bool is_probe;
     const char *const *parameters; /* NULL if it has none, and so ignores any */
+    bool is_viewed;                /* `view` serves it too */
 } routes[] = {
     {"/metrics", .serve = serve_metrics},
     {"/-/healthy", serve_healthy, .is_probe = true},
     {"/-/ready", serve_ready, .is_probe = true},
-    {"/v1/status", .serve = serve_status},
+    {"/v1/status", serve_status, .parameters = NULL, true},
     {"/v1/stream", serve_stream, .parameters = PARAMETERS("run_id", "after")},
-    {"/v1/top", serve_top, .parameters = PARAMETERS("by", QUESTION_PARAMETERS, "limit")},
+    {"/v1/top", serve_top, .parameters = PARAMETERS("by", QUESTION_PARAMETERS, "limit"), true},
     {"/v1/profile", serve_profile,
      .parameters = PARAMETERS(QUESTION_PARAMETERS, "by", "limit", "seconds")},
-    {"/v1/summary", serve_summary, .parameters = PARAMETERS(QUESTION_PARAMETERS)},
+    {"/v1/summary", serve_summary, .parameters = PARAMETERS(QUESTION_PARAMETERS), true},
+    {"/v1/overview", serve_overview,
+     .parameters = PARAMETERS("start", "end", "at", "sampler", "host", "windows"), true},
+    {"/v1/timeline", serve_timeline,
+     .parameters = PARAMETERS("start", "end", "cgroup", "group", "cpu_node", "sampler", "host"),
+     true},
     {"/v1/history", serve_history,
      .parameters = PARAMETERS(QUESTION_PARAMETERS, "sum", "compared", "page")},
     {"/v1/diff", serve_diff,
-     .parameters = PARAMETERS("by", QUESTION_PARAMETERS, BASELINE_PARAMETERS, "limit")},
+     .parameters = PARAMETERS("by", QUESTION_PARAMETERS, BASELINE_PARAMETERS, "limit"), true},
     {"/v1/explain", serve_explain,
-     .parameters = PARAMETERS(QUESTION_PARAMETERS, BASELINE_PARAMETERS, "limit")},
+     .parameters = PARAMETERS(QUESTION_PARAMETERS, BASELINE_PARAMETERS, "limit"), true},
 };
 
 static const struct route *find_route(const char *path)
@@ -113,12 +133,25 @@ bool routes_is_open(const struct output_context *context, const char *path)
     return is_open;
 }
 
+static bool has_token(struct MHD_Connection *connection, const char *token)
+{
+    const char *given = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "X-Ibs-Token");
+
+    return given && strlen(given) == strlen(token) &&
+           gnutls_memcmp(given, token, strlen(token)) == 0;
+}
+
 enum MHD_Result routes_serve(const struct http_request *request)
 {
     const struct route *route = find_route(request->path);
+    const struct viewed *viewed = request->output_context->viewed;
 
-    if (!route)
+    if (!route || (viewed && !route->is_viewed))
         return serve_page(request);
+    if (viewed && !has_token(request->exchange->connection, viewed->token))
+        return reply_with_text(
+            request->exchange, MHD_HTTP_FORBIDDEN,
+            "this needs the token; open the URL that `ibs_exporter view` printed\n");
 
     struct buffer misuse = {0};
 
@@ -126,6 +159,9 @@ enum MHD_Result routes_serve(const struct http_request *request)
         !parameters_check(request->exchange->connection, route->parameters, &misuse))
         return reply_with_body(request->exchange, MHD_HTTP_BAD_REQUEST, &misuse,
                                HEADERS("Content-Type", "text/plain; charset=utf-8"));
+
+    if (viewed && viewed->forward)
+        return serve_forwarded(request);
 
     struct snapshot *snapshot = publisher_snapshot(request->output_context->publisher);
 

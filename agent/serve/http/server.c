@@ -182,6 +182,9 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     (void)upload_size;
     if (!visitor_of(connection))
         return MHD_NO;
+    /* A proxy that strips a prefix without its slash leaves two. */
+    while (path[0] == '/' && path[1] == '/')
+        path++;
     /* Answering the first call would close the connection. */
     if (!*seen && !has_body(connection)) {
         *seen = server;

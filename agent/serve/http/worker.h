@@ -16,7 +16,9 @@ struct job {
     struct baseline baseline;
     struct history_page page;
     uint64_t capture; /* if it is not 0, this in place of the minutes */
+    bool is_of_latest_windows;
     struct MHD_Connection *connection;
+    unsigned status; /* 0 for 200 */
 
     struct buffer body;
     bool is_done;

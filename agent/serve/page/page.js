@@ -1,128 +1,169 @@
-// Keeps the recent windows, and draws the panels from them.
+// Asks for what the URL selects, and has each panel drawn from its answer.
 
-import {byId} from './draw.js';
-import * as panels from './panels.js';
-import {follow, get} from './stream.js';
-import {MEASURES, keepRecent, sumCounters, sumSamples, total} from './sums.js';
+import {Question, queryOf, takeToken} from './api.js';
+import {byId, element, inert, link, percent, remark, sentence, setUserWaiting, show} from './draw.js';
+import {findings} from './findings.js';
+import * as host from './host.js';
+import {NO_FILTERS, comparison, limitOf, nodeRanking, ranking, subjectOf, tabs} from './ranking.js';
+import {Status} from './status.js';
+import {asBaseline, asSelection, baselineRange, drawTimeline, isOpen, selectedRange, updateTimeline} from './timeline.js';
+import {iso, rangeOf, rangeText} from './times.js';
+import {currentView, hrefOf} from './view.js';
 
-const DRAW_PAUSE_MS = 500;
+/** @typedef {import('./api.js').Answer} Answer */
+/** @typedef {import('./draw.js').Child} Child */
+/** @typedef {import('./view.js').View} View */
 
-const range = /** @type {HTMLSelectElement} */ (byId('range'));
-const choice = /** @type {HTMLSelectElement} */ (byId('sampler'));
-/** @type {import('./stream.js').Host | undefined} */
-let host;
-/** @type {import('./stream.js').Span[]} */
-let windows = [];
-/** @type {import('./panels.js').View['collectors']} */
-let collectors = {};
-let knownHealth = '', isDrawDue = false;
+const POLL_MS = 2000;
+const FORBIDDEN = 403;
 
-/**
- * One that a reload has dropped stays in each window, but wants no CPU. Nor does a replay's.
- * @param {import('./stream.js').Span | undefined} span
- */
-const runningIn = span => span?.samplers.filter(sampler => host?.replay || sampler.cpus) ?? [];
-
-/** The samplers that could be shown, the most telling first. */
-function offerSamplers() {
-  /** @type {(sampler: import('./stream.js').SamplerWindow) => number} */
-  const merit = ({measures, nodes}) => 2 * +measures.includes(MEASURES.latency) + +(nodes.length > 0);
-  const samplers = runningIn(windows.at(-1))
-    .filter(sampler => !sampler.measures.includes(MEASURES.fetches)).sort((a, b) => merit(b) - merit(a));
-  const offered = [...choice.options].map(option => option.value);
-  if (offered.length !== samplers.length || !samplers.every(({name}) => offered.includes(name))) {
-    choice.replaceChildren(...samplers.map(({name}) => new Option(name, name)));
-  }
-  choice.hidden = samplers.length < 2;
-  return samplers.find(sampler => sampler.name === choice.value);
-}
+const status = new Status();
+const questions = {overview: new Question(), explain: new Question(), ranking: new Question()};
+let refreshes = 0, isRankingWanted = false;
 
 /**
- * Time in which the hardware was lent would lower each rate.
- * @param {import('./stream.js').Span[]} spans
- * @param {string} collector
+ * @param {Answer | undefined} answer
+ * @param {(answer: Answer) => Child[]} draw
  */
-const measuredBy = (spans, collector) =>
-  spans.filter(span => !span.health.some(one => one.collector === collector && one.state === 'paused'));
-
-/** @param {import('./stream.js').Span[]} spans */
-const secondsOf = spans => total(spans.map(span => span.duration)) / 1e9;
-
-function draw() {
-  isDrawDue = false;
-  if (!host) return;
-  const newest = windows.at(-1), sampler = offerSamplers();
-  const from = newest ? newest.start + newest.duration - 1e9 * Number(range.value) : 0;
-  const shown = windows.filter(window => window.start + window.duration / 2 > from || window === newest);
-  const sampled = measuredBy(shown, sampler?.name.startsWith('ibs_') ? 'ibs' : 'samplers')
-    .filter(span => runningIn(span).some(({name}) => name === sampler?.name));
-  const counted = measuredBy(measuredBy(shown, 'counters'), 'uncore');
-  /** @type {import('./panels.js').View} */
-  const view = {
-    host, collectors, windows: sampled, seconds: secondsOf(sampled),
-    sampler: sampler?.name ?? '', measures: sampler?.measures ?? [],
-    sums: sumSamples(sampled, sampler?.name ?? ''),
-    counters: sumCounters(counted), countedSeconds: total(counted.map(span => span.counted)) / 1e9,
-  };
-  const hasMemory = panels.hasMemory(view), isPaused = collectors.ibs?.state === 'paused';
-  document.body.classList.toggle('no-memory', !hasMemory);
-  byId('notice').hidden = hasMemory && !isPaused;
-  byId('notice').textContent = !newest ? 'Waiting for the first window.'
-    : `Memory is not being sampled. ${panels.explain(collectors.ibs)}`;
-  byId('weight').textContent = hasMemory ? 'by the cycles that their loads took' : view.sampler && `by ${view.sampler}`;
-  for (const name of /** @type {const} */ (
-    ['tiles', 'latency', 'matrix', 'groups', 'sources', 'bandwidth', 'counters', 'health'])) {
-    byId(name).replaceChildren(...panels[name](view));
-  }
-}
-
-function drawSoon() {
-  if (!isDrawDue) setTimeout(draw, DRAW_PAUSE_MS);
-  isDrawDue = true;
-}
-
-/** The stream has each collector's state, but not its cause. */
-async function explainHealth() {
-  try {
-    collectors = (await (await get('v1/status')).json()).collectors;
-    drawSoon();
-  } catch {
-    knownHealth = '';
-  }
+function orFailure(answer, draw) {
+  if (!answer?.failure) return answer ? draw(answer) : [];
+  return [element('p', '', sentence(answer.failure)), ...answer.status === FORBIDDEN && answer.failure.startsWith('names')
+    ? [remark('This opens the same page with all the names that are kept:'), element('pre', '', 'sudo ibs_exporter view')] : []];
 }
 
 /**
  * @param {string} text
- * @param {string} state
+ * @param {View} removal
  */
-function showLink(text, state) {
-  Object.assign(byId('link'), {textContent: text, className: `state ${state}`});
+const chip = (text, removal) => Object.assign(link(hrefOf(removal), text, ' ✕'), {className: 'chip', title: 'Remove'});
+
+/**
+ * What the panels below are of. The span is the one that is really held.
+ * @param {View} view
+ * @param {Answer} overview
+ */
+function span(view, overview) {
+  const covered = rangeOf(overview.start, overview.end), baseline = baselineRange(view);
+  const isFollowing = status.isAgent && !view.start && covered && selectedRange(view);
+  return [
+    element('h2', '', covered ? rangeText(covered) : overview.sampler ? 'The whole recording' : 'Nothing is held of this time', ' ',
+      typeof overview.coverage === 'number' && element('small', '', `sampled ${percent(overview.coverage)} of the time`), ' ',
+      isFollowing && element('small', '', link(hrefOf(asSelection(covered)), 'Hold this range'))),
+    element('p', 'links',
+      baseline && chip(`against ${rangeText(baseline)}`, asBaseline(undefined)),
+      view.node && chip(`node ${view.node}`, {node: undefined}),
+      view.cgroup && chip(view.cgroup, {...NO_FILTERS, node: view.node, by: 'cgroup'}),
+      view.process && chip(`process ${view.process} ${view.pid ?? ''}`, {process: undefined, pid: undefined, symbol: undefined, by: 'process'}),
+      view.symbol && chip(`function ${view.symbol}`, {symbol: undefined, by: 'symbol'}),
+      ...overview.samplers.filter((/** @type {string} */ name) => name !== overview.sampler)
+        .map((/** @type {string} */ sampler) => link(hrefOf({sampler}), `Show ${sampler} instead`))),
+    ...overview.warnings.filter((/** @type {string} */ text) => view.start || !text.startsWith('Only part')).map(remark)];
 }
 
-/** @type {(count: number, noun: string) => string} */
-const plural = (count, noun) => count ? `${count} ${noun}${count === 1 ? '' : 's'}` : '';
+/**
+ * @param {View} view
+ * @param {Answer} overview
+ */
+function rankingPanel(view, overview) {
+  if (subjectOf(view) === 'node') return nodeRanking(overview);
+  if (!overview.sampler && status.notices.length) return status.notices.map(text => element('p', '', text));
+  if (overview.sampler && !overview.tells_cgroups && subjectOf(view) === 'cgroup') {
+    return [element('p', '', 'These samples do not say their cgroups. Record with --all-cgroups, or rank by ',
+      link(hrefOf({by: 'process'}), 'process'), '.')];
+  }
+  return orFailure(questions.ranking.answer, answer => [
+    ...(questions.ranking.path.startsWith('v1/diff') ? comparison : ranking)(view, answer),
+    ...answer.warnings.filter((/** @type {string} */ text) => !overview.warnings.includes(text)).map(remark),
+    ...(answer.baseline?.warnings ?? []).map((/** @type {string} */ text) => remark(`Baseline: ${text}`))]);
+}
 
-range.onchange = choice.onchange = draw;
-follow({
-  host(described) {
-    if (described.runId !== host?.runId) windows = [];
-    host = described;
-    document.title = `${host.name} · ibs_exporter`;
-    byId('host').textContent = host.name;
-    byId('replay').hidden = !host.replay;
-    byId('version').textContent = `ibs_exporter ${host.version}`;
-    byId('machine').textContent = [
-      {amd: 'AMD', intel: 'Intel'}[host.vendor], host.microarch.startsWith('zen') && `Zen ${host.microarch.slice(3)}`,
-      plural(host.sockets, 'socket'), plural(host.nodes.length, 'NUMA node'),
-      plural(total(host.nodes.map(node => node.cpus)), 'CPU')].filter(Boolean).join(' · ');
-    showLink('live', 'running');
-    explainHealth();
-  },
-  window(window) {
-    windows = keepRecent(windows, window);
-    if (knownHealth !== JSON.stringify(window.health)) explainHealth();
-    knownHealth = JSON.stringify(window.health);
-    drawSoon();
-  },
-  broken() { showLink('disconnected; these figures are old', 'failed'); },
+function drawStatus() {
+  const [text, state] = status.link;
+  show('link', [text]);
+  byId('link').className = `state ${state}`;
+  document.body.classList.toggle('stale', Boolean(status.failure));
+  document.body.classList.toggle('no-agent', !status.isAgent);
+  show('notices', status.notices.map(notice => element('p', 'notice', notice)));
+  show('health', status.health);
+  show('version', [status.answer && `ibs_exporter ${status.answer.version}`]);
+}
+
+/** @param {View} view */
+function drawAnswers(view) {
+  const overview = questions.overview.answer;
+  const isGood = overview && !overview.failure;
+  show('span', orFailure(overview, answer => span(view, answer)));
+  show('findings', orFailure(questions.explain.answer, answer => findings(answer, Boolean(baselineRange(view)))));
+  show('tabs', tabs(view));
+  show('ranking', isGood ? rankingPanel(view, overview) : []);
+  for (const name of /** @type {const} */ (['tiles', 'matrix', 'sources', 'readings'])) {
+    show(name, isGood ? host[name](overview) : []);
+  }
+  if (!isGood) return;
+  show('title', host.title(overview));
+  document.title = `${inert(overview.host || 'Recording')} · ibs_exporter`;
+  document.body.classList.toggle('no-memory', !overview.samples_memory);
+}
+
+/**
+ * @param {View} view
+ * @param {boolean} isLive
+ */
+function askQuestions(view, isLive) {
+  const range = selectedRange(view), by = subjectOf(view), baseline = asBaseline(baselineRange(view));
+  const mayChange = isLive && isOpen(range), isCompared = baseline['baseline.start'] && by !== 'cacheline';
+  // Without an end, the question stays the same while the newest minute fills.
+  const common = {start: range && iso(range.start), end: range && view.start && iso(range.end), sampler: view.sampler};
+  // A restart changes a process's id, so a comparison goes by its name.
+  const process = view.pid && !isCompared ? {pid: view.pid} : {process: view.process};
+  return Promise.all([
+    questions.overview.update(`v1/overview?${queryOf(common)}`, mayChange),
+    by !== 'node' && questions.ranking.update(`v1/${isCompared ? 'diff' : 'top'}?${queryOf({
+      by, ...common, ...isCompared && baseline, cpu_node: view.node, cgroup: view.cgroup, ...process, limit: limitOf(view)})}`, mayChange),
+    questions.explain.update(`v1/explain?${queryOf({...common, ...baseline, cgroup: view.cgroup})}`, mayChange)]);
+}
+
+/** @param {boolean} isAsked by the user, and not by the clock */
+async function refresh(isAsked) {
+  const view = currentView(), number = ++refreshes, main = /** @type {HTMLElement} */ (document.querySelector('main'));
+  const isLive = status.isAgent;
+  if (isAsked) main.setAttribute('aria-busy', 'true');
+  await updateTimeline(view, isLive && !isAsked);
+  if (number !== refreshes) return;
+  drawTimeline();
+  await askQuestions(view, isLive);
+  if (number !== refreshes) return;
+  setUserWaiting(isAsked);
+  drawAnswers(view);
+  setUserWaiting(false);
+  main.removeAttribute('aria-busy');
+  if (isRankingWanted) /** @type {HTMLElement} */ (document.querySelector('[aria-current]')).focus({preventScroll: true});
+  if (isRankingWanted) byId('tabs').scrollIntoView({block: 'center'});
+  isRankingWanted = false;
+}
+
+/** @param {() => Promise<unknown>} step */
+async function repeat(step) {
+  for (;;) {
+    await step().catch(reportError);
+    await new Promise(done => setTimeout(done, POLL_MS));
+  }
+}
+
+addEventListener('hashchange', () => {
+  takeToken();
+  refresh(true);
+});
+addEventListener('click', ({target}) => {
+  isRankingWanted = target instanceof Element && Boolean(target.closest('.to-ranking'));
+});
+
+takeToken();
+repeat(async () => {
+  await status.update();
+  drawStatus();
+});
+repeat(async () => {
+  const isFirst = !refreshes;
+  if (isFirst || !(document.hidden || status.failure || document.querySelector('[aria-busy]'))) await refresh(isFirst);
 });

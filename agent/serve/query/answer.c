@@ -152,5 +152,5 @@ int answer_gather(struct summary *sum, struct slices *slices, struct question *q
         summary_free(sum);
         err = gather(sum, NULL, needs, sources);
     }
-    return err ? err : explain_edges(sum, question) ? 0 : -ENOMEM;
+    return err ? err : sources->rest_is_answer || explain_edges(sum, question) ? 0 : -ENOMEM;
 }

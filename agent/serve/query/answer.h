@@ -10,6 +10,7 @@ struct answer_sources {
     /* May be NULL. Its times and hosts have been selected already. */
     const struct summary *rest;
     bool rest_has_no_times; /* as a recording */
+    bool rest_is_answer;    /* of one agent, which has said what it lacks */
 };
 
 /*

@@ -282,16 +282,8 @@ static bool same_cause(const char *failure, const char *earlier)
 
 static void complain(const struct follower *follower, const char *failure)
 {
-    const struct receiver *receiver = follower->receiver;
-    struct buffer text = {0};
-
-    buffer_printf(&text, "%s: %s%s", follower->url.shown, failure,
-                  follower->failed ? "" : "; trying again");
-    if (receiver->complain)
-        receiver->complain(receiver->context, buffer_text(&text));
-    else
-        text_print_line(stderr, "ibs_exporter: %s", buffer_text(&text));
-    buffer_free(&text);
+    text_print_line(stderr, "ibs_exporter: %s: %s%s", follower->url.shown, failure,
+                    follower->failed ? "" : "; trying again");
 }
 
 /* A refusal after a good start may be a rotation that is half done, so it is tried again. */

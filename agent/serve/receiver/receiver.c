@@ -60,8 +60,6 @@ static void emit(struct receiver *receiver, const struct run *run,
         fail(receiver, receiver->output_path, err);
         return;
     }
-    if (receiver->take)
-        receiver->take(receiver->context, frame, size);
     err = print(receiver->form, run, message);
     if (err)
         fail(receiver, "cannot write the output", err);

@@ -19,11 +19,6 @@ struct receiver {
     const char *output_path; /* NULL for none */
     uint64_t window_limit;
     int stop_fd; /* we make it readable once the limit is reached or something fails */
-    /* Both may be NULL. The first gets each frame, under the lock; the second replaces standard
-     * error. */
-    void (*take)(void *context, const uint8_t *frame, size_t size);
-    void (*complain)(void *context, const char *text);
-    void *context;
 
     pthread_mutex_t lock;
     struct output_file output; /* the caller opens it */
