@@ -4,6 +4,7 @@
  * and 16 nodes. Another thread plays the kernel, with rings in memory. Prints JSON for each window.
  */
 #include <stdlib.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <time.h>
@@ -13,6 +14,7 @@
 #include "agent/collect/attribution/thread.h"
 #include "tests/unit/memory_reader.h"
 
+#define COUNTING_ALONE "attribution: {detail: {enabled: false}}"
 #define NODES 16
 #define CPUS 768
 #define RING_BYTES 65536
@@ -100,7 +102,7 @@ int main(int count, char **arguments)
     getrlimit(RLIMIT_NOFILE, &limit);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
     host.publisher = publisher_new(600 * NS_PER_SECOND, SIZE_MAX);
-    if (count != 3 || !config_load(&config, "", 0, NULL, &error) ||
+    if (count != 3 || !config_load(&config, COUNTING_ALONE, strlen(COUNTING_ALONE), NULL, &error) ||
         collection_start(&collection, &run_info, host.publisher, NS_PER_SECOND, topology))
         return EXIT_FAILURE;
     host.rate = strtoull(arguments[1], NULL, 10);
