@@ -14,11 +14,18 @@ struct client_tls {
     char *key_file;
 };
 
+enum otlp_histograms {
+    HISTOGRAMS_AUTO,
+    HISTOGRAMS_EXPONENTIAL,
+    HISTOGRAMS_EXPLICIT
+};
+
 struct destination_config {
     char *endpoint; /* a URL that parses */
     struct client_tls tls;
     char *headers_file;
     uint64_t interval_ns;
+    unsigned histograms; /* enum otlp_histograms */
 };
 
 struct destination_configs {

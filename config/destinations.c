@@ -39,11 +39,14 @@ static const struct key keys[] = {
      .help = "Lines of `Name: value` to send, such as `Authorization: Bearer TOKEN`."},
     {"interval", &type_quantity, FIELD(interval_ns), "15s", "Only for `otlp`: the time between exports.",
      .quantity = &quantity_duration, .min = 100 * NS_PER_MS, .max = 3600 * NS_PER_SECOND},
+    {"histograms", &type_choice, FIELD(histograms), "auto",
+     "Only for `otlp`: their [kind](otlp.md#histograms). `auto` moves to `explicit` if only that is accepted.",
+     .choices = (const char *const[]){"auto", "exponential", "explicit", NULL}},
 };
 /* clang-format on */
 
 const struct key_table otlp_keys = {keys, ARRAY_LENGTH(keys)};
-static const struct key_table push_keys = {keys, ARRAY_LENGTH(keys) - 1};
+static const struct key_table push_keys = {keys, ARRAY_LENGTH(keys) - 2};
 
 static const char *find_fault(const struct key *key, const struct destination_config *entries,
                               size_t index)

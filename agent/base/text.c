@@ -117,3 +117,11 @@ void text_add_paragraph(struct buffer *out, const char *first, const char *words
     }
     buffer_add_text(out, "\n");
 }
+
+char *text_trim(char *text)
+{
+    text += strspn(text, " \t");
+    for (size_t length = strlen(text); length && isspace((unsigned char)text[length - 1]);)
+        text[--length] = '\0';
+    return text;
+}

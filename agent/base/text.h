@@ -14,6 +14,9 @@ void text_add_printable(struct buffer *buffer, const char *text);
 /* The same into an array, cut after the last character that fits. */
 void text_copy_printable(char *to, size_t size, const char *text);
 
+/* Cuts the blanks off its end, and returns what follows those at its start. */
+char *text_trim(char *text);
+
 /* Appends "&NAME=VALUE" to a URL, percent-encoded. A NULL value appends nothing. */
 void text_add_parameter(struct buffer *url, const char *name, const char *value);
 

@@ -54,7 +54,7 @@ struct fetch_reply agent_client_get(struct agent_client *client, const char *pat
         headers_add_basic(&headers, client->url->credentials, &problem))
         reply = fetch(&client->fetcher,
                       &(struct fetch_request){buffer_text(&address), client->tls, &headers, NULL,
-                                              timeout_ns, take_answer, goes_on, body});
+                                              timeout_ns, take_answer, goes_on, .context = body});
     else
         snprintf(reply.failure, sizeof(reply.failure), "%s", buffer_text(&problem));
     headers_free(&headers);

@@ -55,9 +55,9 @@ static size_t on_data(char *bytes, size_t one, size_t size, void *context)
 
     (void)one;
     curl.get(transfer->handle, CURLINFO_RESPONSE_CODE, &status);
-    /* An error page may echo our headers, so it goes nowhere. */
-    return status / 100 != 2 || request->take(request->context, (const uint8_t *)bytes, size) ? size
-                                                                                              : 0;
+    if (status / 100 != 2 && !request->takes_errors)
+        return size;
+    return request->take(request->context, (const uint8_t *)bytes, size) ? size : 0;
 }
 
 static int on_progress(void *context, curl_off_t down_total, curl_off_t down, curl_off_t up_total,

@@ -22,6 +22,7 @@ struct fetch_request {
     bool (*take)(void *context, const uint8_t *bytes, size_t size);
     bool (*goes_on)(void *context); /* asked at least once a second */
     void *context;
+    bool takes_errors; /* the body of any other response too, though it may echo our headers */
 };
 
 struct fetch_reply {

@@ -7,18 +7,11 @@
 #include <stdlib.h>
 
 #include "agent/base/file_watch.h"
+#include "agent/base/text.h"
 #include "config/url.h"
 
 #define MAX_FILE_BYTES ((size_t)16 * 1024)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-static char *trim(char *text)
-{
-    text += strspn(text, " \t");
-    for (size_t length = strlen(text); length && isspace((unsigned char)text[length - 1]);)
-        text[--length] = '\0';
-    return text;
-}
 
 static bool add(struct headers *headers, char *name, const char *value)
 {
@@ -52,14 +45,14 @@ static bool add_lines(struct headers *headers, char *text, const char *path, str
     if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         text += strlen(BYTE_ORDER_MARK);
     for (size_t number = 1; text; number++) {
-        char *value = trim(strsep(&text, "\n"));
+        char *value = text_trim(strsep(&text, "\n"));
 
         if (!*value || *value == '#')
             continue;
 
-        char *name = trim(strsep(&value, ":"));
+        char *name = text_trim(strsep(&value, ":"));
 
-        if (!value || !add(headers, name, trim(value))) {
+        if (!value || !add(headers, name, text_trim(value))) {
             buffer_printf(problem, "%s:%zu: expected \"Name: value\", on at most %d lines", path,
                           number, HEADERS_MAX_COUNT);
             return false;
@@ -101,11 +94,11 @@ bool headers_add_list(struct headers *headers, const char *list, const char *ori
     bool added = copy != NULL;
 
     for (char *value; added && (value = strsep(&rest, ","));) {
-        char *name = trim(strsep(&value, "="));
+        char *name = text_trim(strsep(&value, "="));
 
         if (value)
             url_decode(value);
-        added = value ? add(headers, name, trim(value)) : !*name;
+        added = value ? add(headers, name, text_trim(value)) : !*name;
     }
     free(copy);
     if (!added)

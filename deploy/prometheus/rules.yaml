@@ -1,14 +1,15 @@
 # They work with native and with classic histograms, and keep every label of the target.
+# VictoriaMetrics has no functions for a native histogram's count and sum, so counters stand in.
 groups:
   - name: ibs_exporter.records
     rules:
       - record: node_source:ibs_memory_loads:rate5m
         expr: |
-          histogram_count(rate(ibs_load_latency_cycles{source=~".*_dram|cxl|pmem"}[5m]))
+          rate(ibs_timed_loads_total{source=~".*_dram|cxl|pmem"}[5m])
             or rate(ibs_load_latency_cycles_count{source=~".*_dram|cxl|pmem"}[5m])
       - record: node_source:ibs_memory_load_cycles:rate5m
         expr: |
-          histogram_sum(rate(ibs_load_latency_cycles{source=~".*_dram|cxl|pmem"}[5m]))
+          rate(ibs_load_cycles_total{source=~".*_dram|cxl|pmem"}[5m])
             or rate(ibs_load_latency_cycles_sum{source=~".*_dram|cxl|pmem"}[5m])
       - record: node:ibs_dram_samples:increase5m
         expr: sum without (op, source) (increase(ibs_memory_samples_total{op="load", source=~".*_dram"}[5m]))

@@ -3,7 +3,6 @@ import gzip
 import http.server
 import json
 import math
-import os
 import ssl
 import subprocess
 import threading
@@ -13,7 +12,7 @@ import types
 import pytest
 
 from tests.support import recordings as make
-from tests.support.agent import ROOT, conda_tool, run, wait_for
+from tests.support.agent import DEMO, ROOT, conda_tool, wait_for
 from tests.support.metrics import key
 from tests.support.pki import Pki
 from tests.support.prometheus import prometheus
@@ -23,14 +22,14 @@ PARTIAL = (200, {}, b"\x0a\x06\x08\x07\x12\x02no")
 
 
 @contextlib.contextmanager
-def receiver(*answers, tls=None):
-    """Gives each of `answers` in turn, and then 200."""
+def receiver(*answers, tls=None, judge=lambda body: (200, {}, b"")):
+    """Gives each of `answers` in turn, and then what `judge` says."""
     requests, over = [], threading.Event()
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers["Content-Length"]))
-            status, headers, reply = (*answers, (200, {}, b""))[min(len(requests), len(answers))]
+            status, headers, reply = (*answers, judge(body))[min(len(requests), len(answers))]
             requests.append(types.SimpleNamespace(time=time.monotonic(), path=self.path,
                                                   headers=self.headers, body=body))
             if not status:
@@ -115,7 +114,7 @@ def test_429_waits_for_retry_after_and_503_backs_off(start):
 
 def test_500_and_partial_success_are_not_retried(start):
     with receiver((500, {}, b""), PARTIAL, (200, {}, bytes(5 << 20))) as (url, _):
-        agent = start(config=exporting_to(url))
+        agent = start(config=exporting_to(url, ", histograms: exponential"))
         wait_for(lambda: results(agent)["success"])
         assert [results(agent)[name] for name in ("dropped", "partial", "retried")] == [2, 1, 0]
         assert agent.metrics().sum("ibs_otlp_rejected_points_total") == 7
@@ -155,10 +154,94 @@ def test_the_usual_variables_with_mutual_tls(start, tmp_path):
     assert "secret" not in agent.log + agent.metrics().text + json.dumps(agent.status())
 
 
-@pytest.mark.parametrize("name, value", [("PROTOCOL", "grpc"), ("TIMEOUT", "10s"),
-                                         ("HEADERS", "secret"), ("COMPRESSION", "zstd")])
-def test_a_bad_variable_is_exit_2_by_name(name, value):
-    result = run("--web.listen-address=", env={
-        **os.environ, "OTEL_EXPORTER_OTLP_ENDPOINT": "http://127.0.0.1:1",
-        f"OTEL_EXPORTER_OTLP_{name}": value})
-    assert result.returncode == 2 and name in result.stderr and "secret" not in result.stderr
+def from_environment(url, **variables):
+    return {"OTEL_EXPORTER_OTLP_ENDPOINT": url, "OTEL_METRIC_EXPORT_INTERVAL": "100",
+            **{f"OTEL_{name}": value for name, value in variables.items()}}
+
+
+@pytest.mark.parametrize("name, value", [
+    ("EXPORTER_OTLP_PROTOCOL", "http/json"), ("EXPORTER_OTLP_TIMEOUT", "10s"),
+    ("EXPORTER_OTLP_HEADERS", "secret"), ("EXPORTER_OTLP_COMPRESSION", "zstd"),
+    ("RESOURCE_ATTRIBUTES", "a=b,secret"), ("RESOURCE_ATTRIBUTES", "a=%ff")])
+def test_a_bad_variable_is_warned_of_by_name_and_ignored(start, name, value):
+    with receiver() as (url, requests):
+        agent = start(env=from_environment(url, **{name: value}))
+        wait_for(lambda: requests)
+    assert f"name=OTEL_{name}" in agent.log and "secret" not in agent.log
+    assert "a" not in attributes(decode(requests[0].body)["resource"])
+
+
+@pytest.mark.parametrize("name, value, is_warned_of", [
+    ("SDK_DISABLED", "TRUE", False), ("METRICS_EXPORTER", "none", False),
+    ("EXPORTER_OTLP_PROTOCOL", "grpc", True), ("EXPORTER_OTLP_ENDPOINT", "nonsense", True),
+    ("EXPORTER_OTLP_CLIENT_KEY", "/nonexistent", True)])
+def test_variables_that_allow_no_export_stop_nothing_else(start, name, value, is_warned_of):
+    with receiver() as (url, requests):
+        agent = start(env=from_environment(url, **{name: value}))
+        agent.wait_for_windows(5)
+    assert not requests and not results(agent)
+    assert ("no OTLP export" in agent.log) == is_warned_of
+
+
+def test_the_resource_follows_the_variables_and_metrics_have_units(start):
+    with receiver() as (url, requests):
+        start("--replay", DEMO, env=from_environment(
+            url, SERVICE_NAME="memory",
+            RESOURCE_ATTRIBUTES=" zone = eu%2C1 ,service.name=other,host.name=db-9,"))
+        wait_for(lambda: len(requests) > 5)
+    sent = decode(requests[-1].body)
+    assert len(sent["resource"]["attributes"]) == 5 and attributes(sent["resource"]).items() >= {
+        "zone": "eu,1", "service.name": "memory", "host.name": "db-9"}.items()
+    units = {one["name"]: one.get("unit") for one in sent["scopeMetrics"][0]["metrics"]}
+    assert [units[f"ibs_{name}"] for name in (
+        "node_memory_bytes", "load_latency_cycles", "samples_total")] == ["By", "{cycle}", None]
+
+
+@pytest.mark.parametrize("refusal", [(500, {}, b"native histograms are disabled\n"), PARTIAL])
+def test_a_receiver_without_exponential_histograms_loses_nothing(start, refusal):
+    def judge(body):
+        """In a metric, they are field 10, which follows the unit."""
+        return refusal if b"{cycle}\x52" in body else (200, {}, b"")
+
+    with receiver(judge=judge) as (url, requests):
+        agent = start("--replay", DEMO, config=exporting_to(url))
+        wait_for(lambda: "explicit buckets from now on" in agent.log)
+        count = len(requests)
+        assert not results(agent)["dropped"] and not results(agent)["partial"]
+        wait_for(lambda: agent.status()["collectors"]["replay"]["reason"] == "finished", 60)
+        agent.wait_for_windows(5)
+        text = agent.metrics()
+        assert agent.stop() == 0
+    assert all(judge(request.body)[0::2] == (200, b"") for request in requests[count:])
+    [metric] = (one for one in decode(requests[-1].body)["scopeMetrics"][0]["metrics"]
+                if one["name"] == "ibs_load_latency_cycles")
+    points = [point for point in metric["histogram"]["dataPoints"] if "count" in point]
+    assert len(points) > 10
+    for point in points:
+        labels, below = attributes(point), 0
+        assert point["sum"] == text.sum("ibs_load_latency_cycles_sum", **labels) == \
+            text.sum("ibs_load_cycles_total", **labels)
+        for bound, count in zip([*point["explicitBounds"], "+Inf"], point["bucketCounts"]):
+            below += int(count)
+            assert below == text.sum("ibs_load_latency_cycles_bucket", le=str(bound), **labels)
+        assert below == int(point["count"]) == text.sum("ibs_timed_loads_total", **labels)
+
+
+def test_one_refusal_does_not_change_the_kind_of_histogram(start):
+    with receiver(*[(200, {}, b"")] * 5, (500, {}, b"")) as (url, requests):
+        start("--replay", DEMO, config=exporting_to(url))
+        wait_for(lambda: len(requests) > 9)
+    assert [b"{cycle}\x52" in request.body for request in requests[5:9]] == [
+        True, False, True, True]
+
+
+@pytest.mark.parametrize("body, logged", [
+    (b"too many series\n", "HTTP status 403: too many series"),
+    (b"\x08\x07\x12\x0eunknown tenant", "HTTP status 403: unknown tenant"),
+    (b"bad token abcdefgh...", "may echo our headers")])
+def test_a_refusal_is_logged_with_its_reason_unless_that_echoes_a_secret(start, body, logged):
+    with receiver((403, {}, body)) as (url, _):
+        agent = start(env=from_environment(
+            url, EXPORTER_OTLP_HEADERS="Authorization=Bearer%20abcdefghijklmnop"))
+        wait_for(lambda: logged in agent.log)
+    assert "abcdef" not in agent.log

@@ -6,7 +6,11 @@
 #include "otlp/export.pb-c.h"
 
 #define TEMPORALITY_CUMULATIVE 2
-#define MAX_ATTRIBUTES (FAMILY_MAX_LABELS + MAX_CONSTANT_LABELS)
+#define OWN_RESOURCE_ATTRIBUTES 4
+/* Enough for a point, and for the resource. */
+#define MAX_ATTRIBUTES                                                                             \
+    (FAMILY_MAX_LABELS + MAX_CONSTANT_LABELS + OWN_RESOURCE_ATTRIBUTES +                           \
+     OTLP_MAX_RESOURCE_ATTRIBUTES)
 
 struct attributes {
     Otlp__Attribute items[MAX_ATTRIBUTES], *list[MAX_ATTRIBUTES];
@@ -21,6 +25,7 @@ struct encoder {
     Otlp__ScopeMetrics scope;
     Otlp__Points *points; /* of the latest metric */
     size_t point_capacity;
+    bool has_histogram;
 };
 
 static void add_attribute(struct attributes *attributes, const char *key, const char *text)
@@ -33,6 +38,33 @@ static void add_attribute(struct attributes *attributes, const char *key, const 
     otlp__attribute__init(attributes->list[i] = &attributes->items[i]);
     attributes->items[i].key = (char *)key;
     attributes->items[i].value = &attributes->values[i];
+}
+
+static void set_attribute(struct attributes *attributes, const char *key, const char *text)
+{
+    for (size_t i = 0; i < attributes->count; i++) {
+        if (strcmp(attributes->items[i].key, key) == 0) {
+            attributes->values[i].text = (char *)text;
+            return;
+        }
+    }
+    add_attribute(attributes, key, text);
+}
+
+/* Only one that the name ends in, so that a receiver which appends units renames nothing. */
+static const char *unit_of(const char *name)
+{
+    static const char *const units[][2] = {
+        {"_bytes", "By"}, {"_seconds", "s"}, {"_hertz", "Hz"}, {"_cycles", "{cycle}"}};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(units); i++) {
+        const char *word = strstr(name, units[i][0]),
+                   *rest = word ? word + strlen(units[i][0]) : NULL;
+
+        if (rest && (!*rest || strcmp(rest, "_total") == 0))
+            return units[i][1];
+    }
+    return "";
 }
 
 static void begin_metric(struct encoder *encoder, const struct family *family)
@@ -49,8 +81,11 @@ static void begin_metric(struct encoder *encoder, const struct family *family)
         return;
     metric->name = (char *)family->name;
     metric->description = (char *)family->help;
-    metric->data_case = kinds[family->type];
-    metric->sum = encoder->points; /* the three share one union */
+    metric->unit = (char *)unit_of(family->name);
+    metric->data_case = family->type == HISTOGRAM && encoder->stamp->has_explicit_buckets
+                            ? OTLP__METRIC__DATA_EXPLICIT_HISTOGRAM
+                            : kinds[family->type];
+    metric->sum = encoder->points; /* all share one union */
     encoder->points->temporality = family->type == GAUGE ? 0 : TEMPORALITY_CUMULATIVE;
     encoder->points->is_monotonic = family->type == COUNTER;
 }
@@ -127,6 +162,33 @@ static void add_histogram(struct encoder *encoder, const count_t *cells,
     add_point(encoder, &point.base);
 }
 
+static void add_explicit_histogram(struct encoder *encoder, const count_t *cells,
+                                   struct attributes *attributes)
+{
+    Otlp__ExplicitPoint point = OTLP__EXPLICIT_POINT__INIT;
+    count_t cumulative[HISTOGRAM_CLASSIC_COUNT + 1];
+    uint64_t counts[HISTOGRAM_CLASSIC_COUNT + 1];
+    double bounds[HISTOGRAM_CLASSIC_COUNT];
+
+    cumulative[HISTOGRAM_CLASSIC_COUNT] = histogram_cumulate(cells, cumulative);
+    for (size_t i = 0; i < ARRAY_LENGTH(counts); i++)
+        counts[i] = count_narrow(cumulative[i] - (i ? cumulative[i - 1] : 0));
+    for (size_t i = 0; i < ARRAY_LENGTH(bounds); i++)
+        bounds[i] = histogram_edges[histogram_classic[i]];
+    point.attributes = attributes->list;
+    point.n_attributes = attributes->count;
+    point.start_unix_nano = (uint64_t)encoder->stamp->start_wall_ns;
+    point.time_unix_nano = (uint64_t)encoder->stamp->now_wall_ns;
+    point.count = count_narrow(cumulative[HISTOGRAM_CLASSIC_COUNT]);
+    point.optional_sum_case = OTLP__EXPLICIT_POINT__OPTIONAL_SUM_SUM;
+    point.sum = (double)cells[HISTOGRAM_SUM];
+    point.counts = counts;
+    point.n_counts = ARRAY_LENGTH(counts);
+    point.bounds = bounds;
+    point.n_bounds = ARRAY_LENGTH(bounds);
+    add_point(encoder, &point.base);
+}
+
 static void add_series(void *context, const struct series *series)
 {
     struct encoder *encoder = context;
@@ -142,13 +204,16 @@ static void add_series(void *context, const struct series *series)
         add_attribute(&attributes, series->family->labels[i], series->label_values[i]);
     for (size_t i = 0; constant && i < constant->count; i++)
         add_attribute(&attributes, constant->items[i].name, constant->items[i].value);
-    if (series->histogram)
+    encoder->has_histogram |= series->histogram != NULL;
+    if (series->histogram && encoder->stamp->has_explicit_buckets)
+        add_explicit_histogram(encoder, series->histogram, &attributes);
+    else if (series->histogram)
         add_histogram(encoder, series->histogram, &attributes);
     else
         add_number(encoder, series, &attributes);
 }
 
-void otlp_encode(const struct metrics_input *input, const struct otlp_stamp *stamp,
+bool otlp_encode(const struct metrics_input *input, const struct otlp_stamp *stamp,
                  struct buffer *out)
 {
     struct encoder encoder = {
@@ -164,6 +229,8 @@ void otlp_encode(const struct metrics_input *input, const struct otlp_stamp *sta
     add_attribute(&attributes, "service.name", "ibs_exporter");
     add_attribute(&attributes, "service.version", IBS_VERSION);
     add_attribute(&attributes, "host.name", stamp->host_name);
+    for (size_t i = 0; i < stamp->resource->count; i++)
+        set_attribute(&attributes, stamp->resource->items[i].name, stamp->resource->items[i].value);
     resource.attributes = attributes.list;
     resource.n_attributes = attributes.count;
     scope.name = "ibs_exporter";
@@ -181,4 +248,5 @@ void otlp_encode(const struct metrics_input *input, const struct otlp_stamp *sta
     if (!out->failed)
         message_pack(out, &request.base);
     arena_free(&encoder.arena);
+    return encoder.has_histogram;
 }

@@ -78,6 +78,40 @@ void emit_cells(struct walk *walk)
     for_each_place(walk, emit_place_cells);
 }
 
+static void emit_latency_totals(struct walk *walk, const struct place *place, bool is_sum)
+{
+    for (unsigned source = 0; source < source_words.count; source++) {
+        const count_t *histogram = place->row + latency_cell(source);
+        count_t count = histogram_count(histogram);
+
+        if (source_words.names[source] && (count || can_fill_latency(&place->reach, source, 0)))
+            walk_cells(
+                walk,
+                LABELS(place->sampler->info.name, place->node_word, source_words.names[source]),
+                is_sum ? histogram + HISTOGRAM_SUM : &count);
+    }
+}
+
+static void emit_place_latency_count(struct walk *walk, const struct place *place)
+{
+    emit_latency_totals(walk, place, false);
+}
+
+static void emit_place_latency_sum(struct walk *walk, const struct place *place)
+{
+    emit_latency_totals(walk, place, true);
+}
+
+void emit_latency_count(struct walk *walk)
+{
+    for_each_place(walk, emit_place_latency_count);
+}
+
+void emit_latency_sum(struct walk *walk)
+{
+    for_each_place(walk, emit_place_latency_sum);
+}
+
 static void emit_place_numa(struct walk *walk, const struct place *place)
 {
     const struct topology *topology = walk->input->summary->topology;

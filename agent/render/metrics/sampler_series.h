@@ -6,6 +6,8 @@
 /* `cell`, spread over the family's axes, for each sampler and node. */
 void emit_cells(struct walk *walk);
 /* `cell` is NUMA_LOADS or NUMA_CYCLES. */
+void emit_latency_count(struct walk *walk);
+void emit_latency_sum(struct walk *walk);
 void emit_numa(struct walk *walk);
 /* `cell` is an offset into struct peak. */
 void emit_peak(struct walk *walk);

@@ -8,6 +8,7 @@
 #include "agent/base/gzip.h"
 #include "agent/base/log.h"
 #include "agent/base/message.h"
+#include "agent/base/text.h"
 #include "agent/base/wake.h"
 #include "agent/model/labels.h"
 #include "agent/net/fetch.h"
@@ -19,6 +20,8 @@
 #define LONGEST_PAUSE_NS (60 * NS_PER_SECOND)
 #define LONGEST_RETRY_AFTER_SECONDS 3600
 #define LAST_TIMEOUT_NS NS_PER_SECOND
+/* Once may be a receiver that had just recovered. */
+#define REFUSALS_BEFORE_EXPLICIT 3
 
 struct otlp_exporter {
     const struct output_context *output_context;
@@ -29,6 +32,9 @@ struct otlp_exporter {
 
     struct fetcher fetcher;
     struct buffer response;
+    struct otlp_resource resource;
+    struct headers headers;        /* of this export */
+    unsigned exponential_refusals; /* in a row, each time with explicit buckets accepted */
     bool is_last;
     enum export_result previous;
     int64_t barred_until_ns; /* by Retry-After */
@@ -49,52 +55,91 @@ static bool goes_on(void *context)
     return exporter->is_last || !wake_wait(exporter->stop_fd, 0);
 }
 
-static void encode_now(struct otlp_exporter *exporter, struct buffer *body)
+/* Returns whether it holds a histogram. */
+static bool encode_now(struct otlp_exporter *exporter, bool is_explicit, struct buffer *body)
 {
     const struct output_context *output_context = exporter->output_context;
     struct snapshot *snapshot = publisher_snapshot(output_context->publisher);
     struct config_ref *config_ref = current_config_get(output_context->current_config);
     struct agent_figures figures;
+    bool has_histogram = false;
 
     body->failed = !snapshot;
     if (snapshot) {
         struct metrics_input input =
             agent_metrics_input(output_context, &config_ref->config, snapshot, &figures);
 
-        otlp_encode(&input,
-                    &(struct otlp_stamp){output_context->run->host.name,
-                                         output_context->run->start_wall_ns, clock_now().wall_ns},
-                    body);
+        has_histogram = otlp_encode(
+            &input,
+            &(struct otlp_stamp){output_context->run->host.name, output_context->run->start_wall_ns,
+                                 clock_now().wall_ns, &exporter->resource.pairs, is_explicit},
+            body);
     }
     config_ref_unref(config_ref);
     snapshot_unref(snapshot);
     if (exporter->target.compresses)
         gzip_in_place(body);
+    return has_histogram;
+}
+
+/* One request, and what came of it. */
+struct attempt {
+    enum export_result result;
+    struct buffer cause;
+    int64_t rejected_points;
+    bool may_lack_histograms; /* the receiver refused something, and we sent one */
+};
+
+static void quote(const struct otlp_exporter *exporter, const char *message,
+                  struct attempt *attempt)
+{
+    char start[201];
+
+    snprintf(start, sizeof(start), "%s", message);
+    if (*text_trim(start))
+        buffer_printf(&attempt->cause, ": %s",
+                      otlp_target_is_echoed(&exporter->target, &exporter->headers, start)
+                          ? "its message may echo our headers"
+                          : text_trim(start));
 }
 
 /* A message with no rejected points is a warning. */
-static enum export_result judge_success(struct otlp_exporter *exporter, struct buffer *cause)
+static enum export_result judge_success(struct otlp_exporter *exporter, struct attempt *attempt)
+{
+    struct arena arena = {0};
+    const Otlp__Response *response =
+        message_unpack(&arena, &otlp__response__descriptor, buffer_text(&exporter->response),
+                       exporter->response.failed ? 0 : exporter->response.size);
+    const Otlp__PartialSuccess *partial = response ? response->partial_success : NULL;
+
+    attempt->rejected_points =
+        partial && partial->rejected_points > 0 ? partial->rejected_points : 0;
+    if (partial && (attempt->rejected_points || *partial->message)) {
+        buffer_printf(&attempt->cause, "the receiver rejected %lld points",
+                      (long long)attempt->rejected_points);
+        quote(exporter, partial->message, attempt);
+    }
+    arena_free(&arena);
+    return attempt->cause.size ? EXPORT_PARTIAL : EXPORT_SUCCESS;
+}
+
+/* The specification asks for a protobuf, but Prometheus and proxies answer in text. */
+static void quote_refusal(struct otlp_exporter *exporter, struct attempt *attempt)
 {
     struct arena arena = {0};
     const char *bytes = buffer_text(&exporter->response);
-    const Otlp__Response *response =
-        message_unpack(&arena, &otlp__response__descriptor, bytes,
+    const Otlp__Refusal *refusal =
+        message_unpack(&arena, &otlp__refusal__descriptor, bytes,
                        exporter->response.failed ? 0 : exporter->response.size);
-    const Otlp__PartialSuccess *partial = response ? response->partial_success : NULL;
-    int64_t rejected = partial && partial->rejected_points > 0 ? partial->rejected_points : 0;
 
-    if (partial && (rejected || *partial->message))
-        buffer_printf(cause, "the receiver rejected %lld points: %.200s", (long long)rejected,
-                      exporter->target.sends_secrets ? "its message may echo our headers"
-                                                     : partial->message);
-    exporter->destination->cells[OTLP_REJECTED_POINTS] += (uint64_t)rejected;
+    quote(exporter, refusal && *refusal->message ? refusal->message : bytes, attempt);
     arena_free(&arena);
-    return cause->size ? EXPORT_PARTIAL : EXPORT_SUCCESS;
 }
 
 static enum export_result judge(struct otlp_exporter *exporter, const struct fetch_reply *reply,
-                                struct buffer *cause)
+                                struct attempt *attempt)
 {
+    struct buffer *cause = &attempt->cause;
     long status = reply->status;
 
     if (exporter->response.size > MAX_RESPONSE_BYTES) {
@@ -102,8 +147,10 @@ static enum export_result judge(struct otlp_exporter *exporter, const struct fet
         return EXPORT_DROPPED;
     }
     if (status / 100 == 2 && reply->is_whole)
-        return judge_success(exporter, cause);
+        return judge_success(exporter, attempt);
     buffer_add_text(cause, reply->failure);
+    if (status >= 300)
+        quote_refusal(exporter, attempt);
     if (status >= 300 && status != 429 && (status < 502 || status > 504))
         return EXPORT_DROPPED;
 
@@ -117,36 +164,70 @@ static enum export_result judge(struct otlp_exporter *exporter, const struct fet
 }
 
 /* Every attempt carries the totals as they are then: being cumulative, they include what failed. */
-static enum export_result export_once(struct otlp_exporter *exporter)
+static struct attempt post(struct otlp_exporter *exporter, bool is_explicit)
 {
     const struct otlp_target *target = &exporter->target;
-    struct buffer body = {0}, cause = {0};
-    struct headers headers = {0};
-    enum export_result outcome = EXPORT_DROPPED;
+    struct attempt attempt = {.result = EXPORT_DROPPED};
+    struct buffer body = {0};
+    bool has_histogram = encode_now(exporter, is_explicit, &body);
 
-    encode_now(exporter, &body);
     if (body.failed) {
-        buffer_add_text(&cause, "out of memory");
-    } else if (otlp_target_headers(target, &headers, &cause)) {
+        buffer_add_text(&attempt.cause, "out of memory");
+    } else if (otlp_target_headers(target, &exporter->headers, &attempt.cause)) {
         struct fetch_reply reply =
             fetch(&exporter->fetcher,
-                  &(struct fetch_request){target->url, &target->tls, &headers, &body,
+                  &(struct fetch_request){target->url, &target->tls, &exporter->headers, &body,
                                           exporter->is_last ? LAST_TIMEOUT_NS : target->timeout_ns,
-                                          take_response, goes_on, exporter});
+                                          take_response, goes_on, exporter, true});
 
-        outcome = judge(exporter, &reply, &cause);
+        attempt.result = judge(exporter, &reply, &attempt);
+        attempt.may_lack_histograms =
+            has_histogram &&
+            (reply.status == 400 || reply.status == 500 || attempt.rejected_points);
     }
-    exporter->destination->cells[OTLP_EXPORTS + outcome]++;
-    if (outcome != exporter->previous && goes_on(exporter))
-        log_at(outcome == EXPORT_SUCCESS ? LOG_INFO : LOG_WARN, "OTLP export", "endpoint",
-               target->shown, "result", export_result_words.names[outcome], "cause",
-               buffer_text(&cause));
-    exporter->previous = outcome;
-    headers_free(&headers);
+    headers_free(&exporter->headers);
     buffer_free(&exporter->response);
-    buffer_free(&cause);
     buffer_free(&body);
-    return outcome;
+    return attempt;
+}
+
+/* Some receivers refuse a whole request for one exponential histogram. */
+static struct attempt post_what_is_accepted(struct otlp_exporter *exporter)
+{
+    struct otlp_target *target = &exporter->target;
+    struct attempt first = post(exporter, target->histograms == HISTOGRAMS_EXPLICIT);
+
+    if (target->histograms != HISTOGRAMS_AUTO || !first.may_lack_histograms) {
+        exporter->exponential_refusals = 0;
+        return first;
+    }
+
+    struct attempt second = post(exporter, true);
+
+    exporter->exponential_refusals =
+        second.result == EXPORT_SUCCESS ? exporter->exponential_refusals + 1 : 0;
+    if (exporter->exponential_refusals == REFUSALS_BEFORE_EXPLICIT) {
+        target->histograms = HISTOGRAMS_EXPLICIT;
+        log_at(LOG_INFO, "OTLP histograms have explicit buckets from now on", "endpoint",
+               target->shown, "cause", buffer_text(&first.cause));
+    }
+    buffer_free(&first.cause);
+    return second;
+}
+
+static enum export_result export_once(struct otlp_exporter *exporter)
+{
+    struct attempt attempt = post_what_is_accepted(exporter);
+
+    exporter->destination->cells[OTLP_EXPORTS + attempt.result]++;
+    exporter->destination->cells[OTLP_REJECTED_POINTS] += (uint64_t)attempt.rejected_points;
+    if (attempt.result != exporter->previous && goes_on(exporter))
+        log_at(attempt.result == EXPORT_SUCCESS ? LOG_INFO : LOG_WARN, "OTLP export", "endpoint",
+               exporter->target.shown, "result", export_result_words.names[attempt.result], "cause",
+               buffer_text(&attempt.cause));
+    exporter->previous = attempt.result;
+    buffer_free(&attempt.cause);
+    return attempt.result;
 }
 
 static void *export_for_ever(void *context)
@@ -185,6 +266,7 @@ int otlp_exporter_start(struct otlp_exporter **out, const struct output_context 
                                        .destination = destination,
                                        .stop_fd = stop_fd,
                                        .previous = EXPORT_RESULT_COUNT};
+    otlp_resource_init(&exporter->resource);
 
     int err = -pthread_create(&exporter->thread, NULL, export_for_ever, exporter);
 

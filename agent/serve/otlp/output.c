@@ -1,5 +1,6 @@
 #include "agent/serve/otlp/output.h"
 
+#include "agent/base/log.h"
 #include "agent/net/fetch.h"
 #include "agent/serve/otlp/exporter.h"
 #include "collectors/base/array.h"
@@ -33,8 +34,14 @@ static int prepare(void *state, struct output_context *context, struct buffer *p
         const struct destination_config *entry = entries->count ? &entries->items[i] : NULL;
         struct sender *sender = ARRAY_APPEND(otlp->senders, otlp->count);
 
-        if (sender && !otlp_target_init(&sender->target, entry, problem))
-            return EXIT_USAGE;
+        if (sender && !otlp_target_init(&sender->target, entry, problem)) {
+            if (entry)
+                return EXIT_USAGE;
+            /* Variables are often set for a whole host or cluster, and must not stop the agent. */
+            log_at(LOG_WARN, "no OTLP export", "cause", buffer_text(problem));
+            problem->size = otlp->count = 0;
+            return EXIT_SUCCESS;
+        }
         if (!sender ||
             !(sender->destination = output_add_destination(
                   context, otlp_output.name, entry ? entry->endpoint : sender->target.shown))) {

@@ -194,9 +194,9 @@ static void follow_http(struct attempt *attempt)
         buffer_printf(&address, "&after=%" PRIu64, request->after);
 
     struct fetch_reply reply =
-        fetch(&fetcher,
-              &(struct fetch_request){buffer_text(&address), attempt->follower->tls,
-                                      &attempt->headers, NULL, 0, take_bytes, goes_on, attempt});
+        fetch(&fetcher, &(struct fetch_request){buffer_text(&address), attempt->follower->tls,
+                                                &attempt->headers, NULL, 0, take_bytes, goes_on,
+                                                .context = attempt});
 
     attempt->is_refused |= reply.is_refused || link_is_refusal(reply.status);
     if (!attempt->failure.size)
