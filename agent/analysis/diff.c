@@ -8,7 +8,6 @@
 #include "agent/analysis/main_sampler.h"
 #include "agent/analysis/sampler_figures.h"
 
-#define LARGE_RISE 0.25
 #define LEAST_SLICES 4
 /* No row with fewer can pass its test, so leaving it out of the correction only helps the others.
  */

@@ -45,6 +45,7 @@ void diff_free(struct diff *diff);
 
 /* Millions of samples can prove a change that nobody would call one. */
 #define LEAST_VERDICT_SHARE 0.02
+#define LARGE_RISE 0.25
 
 enum verdict {
     VERDICT_UNKNOWN,

@@ -138,6 +138,11 @@ static json_t *verdict_words(const struct diff *diff, bool has_baseline)
         buffer_printf(&words, "%s, so there is no verdict on whether memory was slower.",
                       has_baseline ? "The two sides have too few samples that can be compared"
                                    : "There is no earlier time to compare with");
+    } else if (verdict == VERDICT_SAME && diff->visible_share >= LARGE_RISE) {
+        buffer_printf(&words,
+                      "No slowdown against the baseline was found, but only a rise of %.0f%% or "
+                      "more in the load cycles for each op would surely show.",
+                      100 * diff->visible_share);
     } else if (verdict == VERDICT_SAME) {
         buffer_printf(&words,
                       "Memory was no slower. A rise of %s in the load cycles for each op would "

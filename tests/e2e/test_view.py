@@ -59,6 +59,8 @@ def test_each_story_leads_from_the_first_screen_to_its_cause(story):
     story.follow("[data-kind=misplaced]")
     assert re.match(r"orders.c:\d+\s+scan", story.text("#ranking td.name"))
     assert_ranks_as_report(story, LAST_TEN, "--by=line", "--group=orders-db.service")
+    assert "no slower" not in story.text("#findings")
+    assert story.script("return document.querySelector('#figure').value") == "remote_dram_share"
     story.driver.back()
 
     story.settle().follow("[data-kind=false_sharing]")
@@ -69,10 +71,12 @@ def test_each_story_leads_from_the_first_screen_to_its_cause(story):
     story.driver.back()
 
     assert "web.service" in story.settle().text("[data-kind=noisy_neighbour]")
-    story.follow("[data-kind=noisy_neighbour]").follow("#ranking", "backup")
+    assert "backup.c:" in story.follow("[data-kind=noisy_neighbour]").text("#ranking td.name")
+    story.follow("#tabs", "Groups").follow("#ranking", "backup").follow("#ranking", "backup")
     story.follow("#ranking", "checksum_block")
     assert "backup.c:" in story.text("#ranking td.name")
     assert_ranks_as_report(story, LAST_TEN, "--by=line", "--group=backup.service")
+    assert_ranks_as_report(story.follow("#tabs", "Groups"), LAST_TEN, "--by=cgroup")
     origin = story.script("return location.origin")
     assert all(entry["name"].startswith(origin) for entry in
                story.script("return performance.getEntriesByType('resource')"))
@@ -110,9 +114,12 @@ def test_every_panel_follows_the_range_and_the_url_holds_it(page):
         page.driver.back()
         assert "against" not in page.settle().text("#span")
 
-        for typed, said in (("25:00", "Type a time"), ("2025-01-01 03:00", "Nothing is held")):
+        for typed, said in (("25:00", "Type a time"), ("02:40 to 02:25", "in order"),
+                            ("2026-02-30 03:00", "Type a time"),
+                            ("2025-01-01 03:00", "Nothing is held")):
             page.driver.find_element("id", "range").clear()
             assert said in page.press("#range", f"{typed}\n").text("#mistake")
+        assert "start and end are left out" in page.open(f"{url}&start=banana").text("#span")
 
 
 def test_typed_times_are_read_as_the_command_line_reads_them(page):
@@ -123,6 +130,14 @@ def test_typed_times_are_read_as_the_command_line_reads_them(page):
         page.open(url)
         for text, shown in typed.items():
             assert shown in page.press("#range", f"{text}\n").text("#span h2"), text
+        page.driver.execute_cdp_cmd("Emulation.setTimezoneOverride",
+                                    {"timezoneId": "America/Los_Angeles"})
+        try:
+            for text in ("02:25 to 02:40 UTC", "18:25 to 18:40"):
+                assert "2026-02-28 18:25 to 18:40 GMT-8" in \
+                    page.open(url).press("#range", f"{text}\n").text("#span h2")
+        finally:
+            page.driver.execute_cdp_cmd("Emulation.setTimezoneOverride", {"timezoneId": ""})
 
 
 def test_16_nodes_and_250_pods_are_complete_distinct_and_fit_a_phone(page, tmp_path):

@@ -230,6 +230,6 @@ void fix_by_cpu_limit(const struct examination *examination, const struct worklo
                 "Submit it, or its victims, with --exclusive, so that they share no host.");
     else
         fix_add(finding, &command,
-                "Run it at another time or on another node, or limit it to half of the most CPU "
-                "time that it took. If the victims' latency then falls, it was the cause.");
+                "Run it at another time or on another node, or cap it at half of its peak CPU use. "
+                "If the victims' latency then falls, it was the cause.");
 }

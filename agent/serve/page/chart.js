@@ -20,7 +20,7 @@ export const FIGURES = {
   load_cycles_per_kop: ['Load cycles for each 1,000 ops', whole],
   dram_latency_cycles: ['DRAM latency, in cycles', whole],
   remote_dram_share: ['Remote share of DRAM loads', percent],
-  hitm_share: ['Contended share of loads', percent],
+  hitm_share: ['Contended share of timed loads', percent],
   dtlb_miss_share: ['TLB misses, as a share of loads', percent],
   dram_loads_per_second: ['DRAM loads each second', short],
   samples_per_second: ['Samples each second', short],

@@ -57,6 +57,10 @@ function span(view, overview) {
       view.symbol && chip(`function ${view.symbol}`, {symbol: undefined, by: 'symbol'}),
       ...overview.samplers.filter((/** @type {string} */ name) => name !== overview.sampler)
         .map((/** @type {string} */ sampler) => link(hrefOf({sampler}), `Show ${sampler} instead`))),
+    ...[['start', 'end'], ['baseline.start', 'baseline.end']]
+      .filter(([start, end]) => (view[start] || view[end]) && !rangeOf(view[start], view[end]))
+      .map(([start, end]) => element('p', 'bad',
+        `The link’s ${start} and ${end} are left out. It needs both, in order, as times such as 2026-03-01T03:10:00Z.`)),
     ...overview.warnings.filter((/** @type {string} */ text) => view.start || !text.startsWith('Only part')).map(remark)];
 }
 
@@ -73,8 +77,8 @@ function rankingPanel(view, overview) {
   }
   return orFailure(questions.ranking.answer, answer => [
     ...(questions.ranking.path.startsWith('v1/diff') ? comparison : ranking)(view, answer),
-    ...answer.warnings.filter((/** @type {string} */ text) => !overview.warnings.includes(text)).map(remark),
-    ...(answer.baseline?.warnings ?? []).map((/** @type {string} */ text) => remark(`Baseline: ${text}`))]);
+    ...[...new Set([...answer.warnings.filter((/** @type {string} */ text) => !overview.warnings.includes(text)),
+      ...(answer.baseline?.warnings ?? []).map((/** @type {string} */ text) => `Baseline: ${text}`)])].map(remark)]);
 }
 
 function drawStatus() {
@@ -93,7 +97,7 @@ function drawAnswers(view) {
   const overview = questions.overview.answer;
   const isGood = overview && !overview.failure;
   show('span', orFailure(overview, answer => span(view, answer)));
-  show('findings', orFailure(questions.explain.answer, answer => findings(answer, Boolean(baselineRange(view)))));
+  show('findings', orFailure(questions.explain.answer, answer => findings(answer, view)));
   show('tabs', tabs(view));
   show('ranking', isGood ? rankingPanel(view, overview) : []);
   for (const name of /** @type {const} */ (['tiles', 'matrix', 'sources', 'readings'])) {
@@ -115,7 +119,7 @@ function askQuestions(view, isLive) {
   // Without an end, the question stays the same while the newest minute fills.
   const common = {start: range && iso(range.start), end: range && view.start && iso(range.end), sampler: view.sampler};
   // A restart changes a process's id, so a comparison goes by its name.
-  const process = view.pid && !isCompared ? {pid: view.pid} : {process: view.process};
+  const process = by === 'cgroup' ? {} : view.pid && !isCompared ? {pid: view.pid} : {process: view.process};
   return Promise.all([
     questions.overview.update(`v1/overview?${queryOf(common)}`, mayChange),
     by !== 'node' && questions.ranking.update(`v1/${isCompared ? 'diff' : 'top'}?${queryOf({
@@ -133,11 +137,15 @@ async function refresh(isAsked) {
   drawTimeline();
   await askQuestions(view, isLive);
   if (number !== refreshes) return;
+  const hadFocus = document.activeElement !== document.body;
   setUserWaiting(isAsked);
   drawAnswers(view);
   setUserWaiting(false);
   main.removeAttribute('aria-busy');
-  if (isRankingWanted) /** @type {HTMLElement} */ (document.querySelector('[aria-current]')).focus({preventScroll: true});
+  // The link that was followed may have gone with its panel.
+  if (isRankingWanted || (hadFocus && document.activeElement === document.body)) {
+    /** @type {HTMLElement} */ (document.querySelector('[aria-current]')).focus({preventScroll: true});
+  }
   if (isRankingWanted) byId('tabs').scrollIntoView({block: 'center'});
   isRankingWanted = false;
 }

@@ -16,6 +16,10 @@ const USUAL_ROWS = 10;
 const TABS = {node: 'Nodes', cgroup: 'Groups', process: 'Processes', symbol: 'Functions', line: 'Lines',
   stack: 'Callers', data: 'Data', cacheline: 'Cache lines'};
 
+/** @type {{[by: string]: string}} */
+const NOTHING = {cacheline: 'No contended cache line was sampled here.',
+  stack: 'No callers are known here. An agent keeps them only with attribution.detail.stack_depth.'};
+
 /** @param {View} view */
 export const subjectOf = view => view.by && Object.hasOwn(TABS, view.by) ? view.by : 'cgroup';
 
@@ -30,7 +34,8 @@ export const limitOf = view => String(view.rows || picksSymbol(view) ? MOST_ROWS
 
 /** @param {View} view */
 export const tabs = view => Object.entries(TABS).map(([by, title]) => {
-  const tab = link(hrefOf({by, rows: undefined}), title);
+  const isAboveProcesses = by === 'node' || by === 'cgroup';
+  const tab = link(hrefOf({by, rows: undefined, ...isAboveProcesses && {...NO_FILTERS, node: view.node}}), title);
   if (by === subjectOf(view)) tab.setAttribute('aria-current', 'page');
   return tab;
 });
@@ -42,7 +47,7 @@ export const tabs = view => Object.entries(TABS).map(([by, title]) => {
 function deeper(view, {cgroup, process, pid, symbol}) {
   /** @type {View | undefined} */
   const changes = {cgroup: {by: 'process'}, process: {by: 'symbol', process, pid: pid && String(pid)},
-    symbol: {by: 'line', symbol}, line: {by: 'stack', symbol}}[subjectOf(view)];
+    symbol: {by: 'line', symbol}}[subjectOf(view)];
   return changes && hrefOf({...changes, cgroup, rows: undefined});
 }
 
@@ -71,9 +76,8 @@ export const nodeRanking = ({nodes, samples_memory: hasMemory}) => [
 export function ranking(view, answer) {
   const by = subjectOf(view), rows = rowsOf(view, answer), isInCycles = answer.weight === 'load_cycles';
   const others = answer.row_count - answer.rows.length;
-  if (!rows.length) {
-    return [element('p', '', by === 'cacheline' ? 'No contended cache line was sampled here.' : 'Nothing was sampled here.')];
-  }
+  const owner = `the ${view.process && by !== 'cgroup' ? 'process' : view.cgroup ? 'group' : view.node ? 'node' : 'host'}`;
+  if (!rows.length) return [element('p', '', NOTHING[by] ?? 'Nothing was sampled here.')];
   if (by === 'cacheline') {
     return [...rows.map(cacheLine), remark('A mark shows the byte at which an access starts.'),
       !view.rows && rows.length === USUAL_ROWS && link(hrefOf({rows: 'all'}), 'Show all')];
@@ -88,9 +92,10 @@ export function ranking(view, answer) {
       ...Array(isInCycles ? 5 : 1).fill('')), {rest: answer.rest_share})]);
   made.className = isInCycles ? 'in-cycles' : '';
   return [made, remark(isInCycles
-    ? 'Share is of the cycles that the selection’s loads waited, and Mean is in cycles for each load. DRAM is the share ' +
-      'of loads that memory served, and Remote the share of those from another node. HITM loads found their line modified in another cache.'
-    : `Share is of the selection’s ${answer.sampler} events.`)];
+    ? `Share is of the cycles that ${owner}’s loads waited. The rest are of timed loads, which for IBS are those that missed L1. ` +
+      'Mean is their latency in cycles, DRAM the share that memory served, and Remote the share of those from another node. ' +
+      'HITM loads found their line modified in another cache.'
+    : `Share is of ${owner}’s ${answer.sampler} events.`)];
 }
 
 /**
@@ -101,7 +106,7 @@ const changeCells = ({before, after, margin, changed}, format) => [format(before
   before === after ? element('span', 'quiet', 'none') : element('span', !changed ? 'quiet' : after > before ? 'bad' : 'good',
     typeof margin !== 'number' ? 'too few samples'
       : `${after < before ? '−' : '+'}${format(Math.abs(after - before))}`,
-    typeof margin === 'number' && element('small', '', `± ${format(margin)}${changed ? '' : ', may be noise'}`))];
+    typeof margin === 'number' && element('small', '', `± ${format(format === whole ? Math.ceil(margin) : margin)}${changed ? '' : ', may be noise'}`))];
 
 /**
  * @param {View} view
@@ -115,10 +120,10 @@ export function comparison(view, answer) {
     figures.length > 0 && table(['Figure', 'Baseline', 'Selected', 'Change'], figures.map(([name, change]) => withData(
       row(element('td', 'name', FIGURES[name][0]), ...changeCells(change, FIGURES[name][1])),
       {figure: name, before: change.before, after: change.after}))),
-    !rows.length ? element('p', '', 'There are no rows to compare.') : table([TABS[by], 'Baseline', 'Selected', 'Change'],
+    !rows.length ? element('p', '', NOTHING[by] ?? 'There are no rows to compare.') : table([TABS[by], 'Baseline', 'Selected', 'Change'],
       rows.map(one => withData(row(nameCell(by, one, deeper(view, one)), ...changeCells(one, isInCycles ? whole : short)),
         {cgroup: one.cgroup, before: one.before, after: one.after}))),
     rows.length > 0 && remark(`${isInCycles ? 'Rows are in load cycles for each 1,000 ops of the selection. ' : ''}` +
-      `${plural(answer.changed_rows, 'row')} changed by more than chance explains.`),
+      `${plural(answer.changed_rows, 'row')} changed by more than chance explains. Among so many tests, that takes more than the margin.`),
     !view.rows && rows.length === USUAL_ROWS && link(hrefOf({rows: 'all'}), 'Show all')];
 }

@@ -170,7 +170,7 @@ for (const id of ['range', 'baseline']) {
     if (event.key !== 'Enter' || !held) return;
     const range = parseRange(input.value, held.end), isHeld = range && range.start < held.end && range.end > held.start;
     byId('mistake').textContent = isHeld ? '' : range ? `Nothing is held of that time. The history runs from ${rangeText(held)}.`
-      : 'Type a time such as 03:12 or 2026-03-01 03:12, or two with “to” between them.';
+      : 'Type a time such as 03:12, 03:12 UTC or 2026-03-01 03:12, or two in order with “to” between them.';
     if (!isHeld) return;
     input.value = '';
     go({...(id === 'range' ? asSelection : asBaseline)(range), from: undefined, to: undefined});

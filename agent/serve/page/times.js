@@ -3,8 +3,11 @@
 /** @typedef {{start: number, end: number}} Range */
 
 export const MINUTE = 60_000, HOUR = 60 * MINUTE, DAY = 24 * HOUR;
-const TYPED = /^(?:(\d{4})-(\d\d)-(\d\d)[ T]+)?(\d\d?):(\d\d)(?::(\d\d))?$/i;
-const WITH_ZONE = /^\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|UTC|[+-]\d\d:\d\d)$/i;
+const TYPED = /^(?:(\d{4}-\d\d-\d\d)[ T]+)?(\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)?$/i;
+const WITH_OFFSET = /^\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d+)?)? ?[+-]\d\d:\d\d$/i;
+const UTC = /(?<=\d)\s*(?:UTC|Z)\b/gi;
+/** A time of day that would be this long after the start was typed out of order. */
+const LONGEST_OVERNIGHT = 20 * HOUR;
 
 /** @param {number} number */
 const two = number => String(number).padStart(2, '0');
@@ -56,16 +59,18 @@ export function around(time) {
  * @param {string} text
  * @param {number} near
  * @param {-1 | 1} side of `near` on which it must lie
+ * @param {boolean} isUtc
  */
-function parseTime(text, near, side) {
-  if (WITH_ZONE.test(text)) return Date.parse(text.toUpperCase().replace(/ ?(UTC|Z)$/, 'Z').replace(' ', 'T').replace(' ', ''));
-  const [, year, month, day, hour, minute, second = '0'] = TYPED.exec(text) ?? [];
-  if (!hour || +hour > 23 || +minute > 59 || +second > 59) return NaN;
-  const date = year ? new Date(+year, +month - 1, +day) : new Date(near);
-  if (year && date.getMonth() !== +month - 1) return NaN;
-  date.setHours(+hour, +minute, +second, 0);
-  if (!year && side * (date.getTime() - near) < 0) date.setDate(date.getDate() + side);
-  return date.getTime();
+function parseTime(text, near, side, isUtc) {
+  if (WITH_OFFSET.test(text)) return Date.parse(text.toUpperCase().replace(' ', 'T').replace(' ', ''));
+  const [, day, hour, minute, second = '00'] = TYPED.exec(text) ?? [];
+  /** @type {(time: number) => string} */
+  const dayAt = time => isUtc ? iso(time).slice(0, 10) : dayOf(time);
+  /** @type {(day: string) => number} */
+  const on = day => Date.parse(`${day}T${hour?.padStart(2, '0')}:${minute}:${second}${isUtc ? 'Z' : ''}`);
+  const time = on(day ?? dayAt(near));
+  if (day) return Number.isFinite(time) && dayAt(time) === day ? time : NaN;
+  return side * (time - near) < 0 ? on(dayAt(Date.parse(`${dayAt(near)}T12:00${isUtc ? 'Z' : ''}`) + side * DAY)) : time;
 }
 
 /**
@@ -74,8 +79,11 @@ function parseTime(text, near, side) {
  * @returns {Range | undefined}
  */
 export function parseRange(text, newest) {
-  const [first, second, ...rest] = text.trim().split(/\s*(?:to|–)\s*|\s+-\s+|(?<=^\d\d?:\d\d)-/i);
-  const start = parseTime(first, newest, -1);
-  const range = second === undefined ? around(start) : {start, end: parseTime(second, start, 1)};
-  return range.start < range.end && !rest.length ? range : undefined;
+  const bare = text.replace(UTC, ''), isUtc = bare !== text;
+  const [first, second, ...rest] = bare.trim().split(/\s*(?:to|–)\s*|\s+-\s+|(?<=^\d\d?:\d\d)-/i);
+  const start = parseTime(first, newest, -1, isUtc);
+  const range = second === undefined ? around(start) : {start, end: parseTime(second, start, 1, isUtc)};
+  const isReversed = second?.includes('-') === false && range.end - range.start > LONGEST_OVERNIGHT &&
+    dayOf(range.end) !== dayOf(range.start);
+  return range.start < range.end && !rest.length && !isReversed ? range : undefined;
 }
