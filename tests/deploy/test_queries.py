@@ -1,4 +1,4 @@
-"""Each query of the dashboard and the runbook, on real Prometheus servers."""
+"""Each query of the dashboard and the runbook, on real Prometheus and VictoriaMetrics servers."""
 
 import json
 import math
@@ -7,7 +7,7 @@ import re
 import pytest
 
 from tests.support.agent import DEMO, ROOT, needs_perf, wait_for
-from tests.support.prometheus import prometheus
+from tests.support.prometheus import newer_tool, prometheus, victoria_metrics
 
 RULES = ROOT / "deploy/prometheus/rules.yaml"
 
@@ -31,7 +31,9 @@ def test_every_name_exists():
 
 
 @needs_perf
-def test_each_returns_data_from_native_and_classic_histograms(start, tmp_path):
+@pytest.mark.parametrize("servers", ["prometheus 2", "prometheus 3 and victoria metrics"])
+def test_each_returns_data_from_native_and_classic_histograms(start, tmp_path, servers):
+    is_new = servers != "prometheus 2"
     # A replay has no coverage and no counters, so db-1 is a live agent too.
     agents = [start("--replay", DEMO, "--replay.loop", config="window: 1s") for _ in range(3)]
     agents.append(start(config="collectors: {ibs: {backend: off}, samplers: [cpu-clock]}"))
@@ -40,8 +42,10 @@ def test_each_returns_data_from_native_and_classic_histograms(start, tmp_path):
             for i, agent in enumerate(agents)}
     jobs["job3"]["metric_relabel_configs"] = [
         {"source_labels": ["__name__"], "regex": "ibs_cgroup.*", "action": "drop"}]
-    with prometheus(tmp_path / "classic", jobs, rules=RULES) as classic, \
-            prometheus(tmp_path / "native", jobs, native=True, rules=RULES) as native:
+    with (victoria_metrics if is_new else prometheus)(tmp_path / "classic", jobs,
+                                                      rules=RULES) as classic, \
+            prometheus(tmp_path / "native", jobs, native=True, rules=RULES,
+                       program=is_new and newer_tool("prometheus")) as native:
         for ask in (classic, native):
             wait_for(lambda: len(ask("sum by (instance) (node:ibs_dram_samples:increase5m) > 1500"))
                      == 3, 120)
@@ -57,3 +61,17 @@ def test_each_returns_data_from_native_and_classic_histograms(start, tmp_path):
                                 ("cross_socket_loads:ratio5m", 0.289)):
                 assert [float(row["value"][1]) for row in ask(f"instance:ibs_{name}")] == \
                     [pytest.approx(value, rel=0.1)] * 3
+
+
+def test_victoria_metrics_takes_our_otlp(start, tmp_path):
+    with victoria_metrics(tmp_path / "server", {}, RULES) as ask:
+        agent = start("--replay", DEMO, config="otlp: [{interval: 500ms, "
+                      f"endpoint: 'http://{ask.address}/opentelemetry'}}]")
+        wait_for(lambda: agent.status()["collectors"]["replay"]["reason"] == "finished", 60)
+        agent.wait_for_windows(5)
+        metrics = agent.metrics()
+        for name in ("ibs_samples_total", "ibs_load_latency_cycles_sum",
+                     "ibs_load_latency_cycles_count", "ibs_cgroup_load_cycles_total"):
+            wait_for(lambda: [float(row["value"][1]) for row in ask(f"sum({name})")] ==
+                     [pytest.approx(metrics.sum(name), rel=1e-9)], 60)
+    assert not metrics.sum("ibs_otlp_rejected_points_total")

@@ -1,4 +1,4 @@
-"""A real Prometheus on loopback."""
+"""A real Prometheus or VictoriaMetrics on loopback."""
 
 import contextlib
 import json
@@ -7,7 +7,9 @@ import subprocess
 import urllib.error
 import urllib.parse
 
-from tests.support.agent import HTTP, tool
+import pytest
+
+from tests.support.agent import HTTP, ROOT, background, tool
 
 
 def free_port():
@@ -21,20 +23,32 @@ def assert_promtool_is_silent(text):
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
 
 
-@contextlib.contextmanager
-def prometheus(folder, jobs, native=False, rules=None):
-    """Yields a function from PromQL to its result. `jobs` maps names to addresses or settings."""
+def newer_tool(name):
+    path = ROOT / "build/newer/usr/bin" / name
+    if not path.exists() or subprocess.run([path, "--version"], capture_output=True).returncode:
+        pytest.skip(f"{name} from Debian's testing suite is missing, or does not run here")
+    return path
+
+
+def write_config(folder, jobs, **more):
+    """`jobs` maps names to addresses or settings."""
     folder.mkdir()
     configs = [{"job_name": name, **(job if isinstance(job, dict) else
                                      {"static_configs": [{"targets": [job]}]})}
                for name, job in jobs.items()]
     (folder / "config.yml").write_text(
-        json.dumps({"global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
-                    "scrape_configs": configs, "rule_files": [str(rules)] if rules else []}))
-    address = f"127.0.0.1:{free_port()}"
+        json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": configs, **more}))
+    return folder / "config.yml"
 
-    def query(text):
-        url = f"http://{address}/api/v1/query?{urllib.parse.urlencode({'query': text})}"
+
+class Queries:
+    """Called with PromQL, it gives the result."""
+
+    def __init__(self):
+        self.address = f"127.0.0.1:{free_port()}"
+
+    def __call__(self, text):
+        url = f"http://{self.address}/api/v1/query?{urllib.parse.urlencode({'query': text})}"
         try:
             return json.load(HTTP.open(url, timeout=10))["data"]["result"]
         except urllib.error.HTTPError as error:
@@ -43,14 +57,29 @@ def prometheus(folder, jobs, native=False, rules=None):
         except OSError:
             return []
 
-    with (folder / "log").open("w") as log:
-        server = subprocess.Popen(
-            [tool("prometheus"), f"--config.file={folder}/config.yml",
-             f"--storage.tsdb.path={folder}/data", f"--web.listen-address={address}",
-             "--scrape.discovery-reload-interval=100ms",
-             *(["--enable-feature=native-histograms"] if native else [])], stderr=log)
-    try:
-        yield query
-    finally:
-        server.kill()
-        server.wait()
+
+@contextlib.contextmanager
+def prometheus(folder, jobs, native=False, rules=None, program=None):
+    ask = Queries()
+    config = write_config(folder, jobs, rule_files=[str(rules)] if rules else [],
+                          **{"global": {"scrape_interval": "1s", "evaluation_interval": "1s"}})
+    with (folder / "log").open("w") as log, background(
+            program or tool("prometheus"), f"--config.file={config}",
+            f"--storage.tsdb.path={folder}/data", f"--web.listen-address={ask.address}",
+            "--scrape.discovery-reload-interval=100ms",
+            *(["--enable-feature=native-histograms"] if native else []), stderr=log):
+        yield ask
+
+
+@contextlib.contextmanager
+def victoria_metrics(folder, jobs, rules):
+    ask, config = Queries(), write_config(folder, jobs)
+    with (folder / "log").open("w") as log, background(
+            newer_tool("victoria-metrics"), f"-promscrape.config={config}",
+            f"-storageDataPath={folder}/data", f"-httpListenAddr={ask.address}",
+            "-search.latencyOffset=1s", "-search.disableCache", stderr=log), background(
+            newer_tool("vmalert"), f"-rule={rules}", f"-datasource.url=http://{ask.address}",
+            f"-remoteWrite.url=http://{ask.address}", "-remoteWrite.flushInterval=200ms",
+            "-evaluationInterval=1s", "-rule.evalDelay=1s", "-notifier.blackhole",
+            f"-httpListenAddr=127.0.0.1:{free_port()}", stderr=log):
+        yield ask
