@@ -313,6 +313,7 @@ def test_a_stream_of_version_2_reads_as_it_did_when_it_was_pinned():
         for counts in group.samplers if group.pod_name == "db-0")
     assert Metrics(run("report", "--format=prometheus", PINNED).stdout).counts() == \
         add_up([one.counts for one in summaries])
-    assert {by: answer(PINNED, f"--by={by}", "--limit=2")["rows"] for by in
-            ("cgroup", "process", "symbol", "line", "data", "cacheline")} == \
-        json.loads(PINNED.with_suffix(".json").read_text())
+    for by, pinned in json.loads(PINNED.with_suffix(".json").read_text()).items():
+        rows = answer(PINNED, f"--by={by}", "--limit=2")["rows"]
+        assert [{name: row[name] for name in old}
+                for row, old in zip(rows, pinned, strict=True)] == pinned

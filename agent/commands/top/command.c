@@ -271,11 +271,23 @@ static int find_agent(struct top *top, const char *control_socket)
                : EXIT_SUCCESS;
 }
 
+static bool can_read_headers(const char *path)
+{
+    struct headers headers = {0};
+    struct buffer problem = {0};
+    bool is_good = headers_add_file(&headers, path, &problem) ||
+                   command_fail(false, "%s", buffer_text(&problem));
+
+    headers_free(&headers);
+    buffer_free(&problem);
+    return is_good;
+}
+
 static int check_usage(struct top *top, const struct options *options)
 {
     const struct string_list *operands = &options->arguments.operands;
 
-    if (!flags_check_tls(&options->tls))
+    if (!flags_check_tls(&options->tls) || !can_read_headers(options->headers_file))
         return EXIT_USAGE;
     if (operands->count && options->control_socket)
         return command_fail(EXIT_USAGE, "give either a URL or --control.socket");
