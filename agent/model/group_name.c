@@ -1,6 +1,6 @@
 #include "agent/model/group_name.h"
 
-#include <isa-l/crc.h>
+#include <lzma.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -36,7 +36,7 @@ static void add_distinct(struct buffer *out, const char *text, bool is_raw)
     } else {
         text_copy_printable(printable, GROUP_TEXT_SIZE - 32, buffer_text(&plain));
         buffer_printf(out, "%s...%08x", printable,
-                      crc32_gzip_refl(0, (const uint8_t *)text, strlen(text)));
+                      lzma_crc32((const uint8_t *)text, strlen(text), 0));
     }
     out->failed |= plain.failed;
     buffer_free(&plain);

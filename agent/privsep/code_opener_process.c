@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "agent/privsep/passing.h"
+#include "collectors/base/linux.h"
 #include "collectors/host/in_root.h"
 #include "collectors/symbols/reader/file_request.h"
 

@@ -14,6 +14,7 @@
 #include "agent/privsep/passing.h"
 #include "agent/privsep/privileges.h"
 #include "agent/privsep/seccomp.h"
+#include "collectors/base/linux.h"
 
 #define PATIENCE_SECONDS 10
 #define PATIENCE_AT_STOP_MS 5000

@@ -1,7 +1,7 @@
 #include "agent/wire/groups_decode.h"
 
 #include <errno.h>
-#include <isa-l/crc64.h>
+#include <lzma.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -138,7 +138,7 @@ static int add_plain_groups(struct summary *summary)
 int groups_decode(struct summary *summary, const Ibs__V1__Window *window,
                   struct pending_groups *pending)
 {
-    uint64_t run = crc64_ecma_refl(0, (const uint8_t *)window->run_id, strlen(window->run_id));
+    uint64_t run = lzma_crc64((const uint8_t *)window->run_id, strlen(window->run_id), 0);
     int err = window->sequence ? add_plain_groups(summary) : 0;
 
     for (size_t i = 0; !err && i < window->n_cgroups; i++)

@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <endian.h>
 #include <errno.h>
-#include <isa-l/crc.h>
+#include <lzma.h>
 #include <stdlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
@@ -34,8 +34,7 @@ static_assert(sizeof(struct stored_head) == SUMMARY_HEAD_SIZE, "the format is fi
 
 static uint32_t checksum_of(const struct stored_head *stored)
 {
-    return htole32(
-        crc32_gzip_refl(0, (const uint8_t *)stored, offsetof(struct stored_head, checksum)));
+    return htole32(lzma_crc32((const uint8_t *)stored, offsetof(struct stored_head, checksum), 0));
 }
 
 void summary_head_write(uint8_t bytes[SUMMARY_HEAD_SIZE], const struct summary_head *head)
@@ -91,7 +90,7 @@ bool summary_head_read(struct summary_head *head, const uint8_t bytes[SUMMARY_HE
 
 uint32_t summary_head_host(const char *name)
 {
-    return crc32_gzip_refl(0, (const uint8_t *)name, strlen(name));
+    return lzma_crc32((const uint8_t *)name, strlen(name), 0);
 }
 
 uint64_t summary_head_seconds(const struct summary_head *head)
@@ -110,7 +109,7 @@ static uint32_t layout_of(const struct topology *topology)
         const struct node *node = &topology->nodes[i];
         const uint32_t facts[] = {htole32((uint32_t)node->id), htole32((uint32_t)node->socket)};
 
-        layout += node_type(node) ? crc32_gzip_refl(0, (const uint8_t *)facts, sizeof(facts)) : 0;
+        layout += node_type(node) ? lzma_crc32((const uint8_t *)facts, sizeof(facts), 0) : 0;
     }
     return layout;
 }

@@ -1,6 +1,7 @@
 #include "collectors/perf/decode.h"
 
 #include "collectors/base/bytes.h"
+#include "collectors/base/linux.h"
 #include "collectors/perf/data_source.h"
 
 static unsigned misc_of(const uint8_t *record)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "collectors/base/array.h"
+#include "collectors/base/linux.h"
 #include "collectors/perf/event_generic.h"
 #include "collectors/perf/event_parts.h"
 #include "collectors/perf/pmu.h"

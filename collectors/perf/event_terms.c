@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "collectors/base/linux.h"
 #include "collectors/perf/event_generic.h"
 #include "collectors/perf/event_parts.h"
 #include "collectors/perf/pmu.h"

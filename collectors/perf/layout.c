@@ -1,6 +1,7 @@
 #include "collectors/perf/layout.h"
 
 #include "collectors/base/bytes.h"
+#include "collectors/base/linux.h"
 
 /* Newer than some kernel headers that we build with. */
 #define BRANCH_COUNTERS (UINT64_C(1) << 19)

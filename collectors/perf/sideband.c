@@ -1,6 +1,7 @@
 #include "collectors/perf/sideband.h"
 
 #include "collectors/base/bytes.h"
+#include "collectors/base/linux.h"
 #include "collectors/perf/layout.h"
 
 enum {

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "collectors/base/linux.h"
 #include "collectors/profilers/rights.h"
 
 #define SCAN_PAUSE_NS (5 * NS_PER_SECOND)

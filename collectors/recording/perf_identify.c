@@ -1,6 +1,7 @@
 /* Works out what a recorded event is: its name, and how to decode its samples. */
 #include <inttypes.h>
 
+#include "collectors/base/linux.h"
 #include "collectors/ibs/raw.h"
 #include "collectors/ibs/registers.h"
 #include "collectors/perf/event_generic.h"

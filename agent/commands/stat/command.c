@@ -15,6 +15,7 @@
 #include "agent/commands/stat/print.h"
 #include "agent/privsep/opener.h"
 #include "agent/render/metrics/metrics.h"
+#include "collectors/base/linux.h"
 #include "collectors/host/tasks.h"
 #include "config/units.h"
 

@@ -14,6 +14,7 @@
 #include "agent/serve/http/routes.h"
 
 /* Longer than the usual scrape intervals, so that Prometheus keeps its connection. */
+#define CONTENT_TOO_LARGE 413 /* libmicrohttpd renamed it in 0.9.74 */
 #define IDLE_SECONDS 150U
 /* For a request's headers and the response's. */
 #define CONNECTION_BYTES ((size_t)16 * 1024)
@@ -199,9 +200,9 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     if (*seen)
         result = answer(server, &exchange, path, is_read);
     else
-        result = reply_with_text(&exchange,
-                                 is_read ? MHD_HTTP_CONTENT_TOO_LARGE : MHD_HTTP_METHOD_NOT_ALLOWED,
-                                 "use GET, without a body\n");
+        result =
+            reply_with_text(&exchange, is_read ? CONTENT_TOO_LARGE : MHD_HTTP_METHOD_NOT_ALLOWED,
+                            "use GET, without a body\n");
     web_settings_unref(settings);
     return result;
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
+#include <demangle.h>
 
 /* The demangler's stack grows with the name. */
 #define MAX_MANGLED_BYTES 1024

@@ -1,6 +1,6 @@
 #include "tests/unit/test.h"
 
-#include <isa-l/igzip_lib.h>
+#include <zlib.h>
 
 #include "agent/base/gzip.h"
 
@@ -9,19 +9,18 @@
 static void assert_round_trip(const uint8_t *bytes, size_t size)
 {
     static uint8_t unpacked[LARGEST];
-    static struct inflate_state state;
     struct buffer buffer = {0};
 
     buffer_add(&buffer, bytes, size);
     gzip_in_place(&buffer);
     assert_false(buffer.failed);
-    isal_inflate_init(&state);
-    state.crc_flag = ISAL_GZIP;
-    state.next_in = (uint8_t *)buffer.bytes;
-    state.avail_in = (uint32_t)buffer.size;
-    state.next_out = unpacked;
-    state.avail_out = sizeof(unpacked);
-    assert_int_equal(isal_inflate_stateless(&state), ISAL_DECOMP_OK);
+
+    z_stream state = {(uint8_t *)buffer.bytes, (uInt)buffer.size, .next_out = unpacked,
+                      .avail_out = sizeof(unpacked)};
+
+    assert_int_equal(inflateInit2(&state, MAX_WBITS + 16), Z_OK); /* gzip's header */
+    assert_int_equal(inflate(&state, Z_FINISH), Z_STREAM_END);
+    inflateEnd(&state);
     assert_int_equal(state.total_out, size);
     assert_memory_equal(unpacked, bytes, size);
     buffer_free(&buffer);
