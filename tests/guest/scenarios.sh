@@ -165,7 +165,7 @@ service() {
         "--"{inh-caps,ambient-caps,bounding-set}"=-all,+sys_admin")
     chmod a+rx .
     start_agent
-    cat "/proc/$agent/status" "/proc/$(tr -d ' ' < "/proc/$agent/task/$agent/children")/status" > status
+    cat "/proc/$agent/status" "/proc/$(pgrep -x ibs_opener)/status" > status
     burn 0 1 2 3
     await has_sampled 100 1
     echo 0 > $cpus/cpu1/online

@@ -25,11 +25,13 @@ def test_every_total_equals_the_truth_through_hotplug(tmp_path, generation, kern
     assert_promtool_is_silent(metrics.text)
 
 
-@pytest.mark.parametrize("kernel", KERNELS)
-def test_accepted_plus_lost_equals_the_truth_after_an_overflow(tmp_path, kernel):
+@pytest.mark.parametrize("kernel, detail", [("6.1", "false"), ("6.12", "false"), ("6.12", "local")])
+def test_accepted_plus_lost_equals_the_truth_after_an_overflow(tmp_path, kernel, detail):
+    """With detail, the kernel also counts the records of processes that the full ring lost."""
     config = "collectors: {ibs: {op: {period: 32768}, fetch: {enabled: true, period: 32768}}}"
-    guest = Guest(tmp_path, "overflow", config, kernel=kernel)
-    assert_nothing_went_uncounted(guest, guest.metrics())
+    guest = Guest(tmp_path, "overflow", f"{config}\nattribution: {{detail: {{enabled: {detail}}}}}",
+                  kernel=kernel)
+    assert_nothing_went_uncounted(guest, guest.metrics(), 0 if detail == "false" else 100)
     assert all(node.samples for window in windows_of(guest.stream()) for sampler in window.samplers
                for node in sampler.nodes if node.lost_samples)
 

@@ -104,6 +104,8 @@ class Totals(collections.Counter):
                 self.add("ibs_memory_ops_total", getattr(counts, plural), **where)
                 self.add("ibs_memory_samples_total", getattr(counts, f"{op}_samples"), **where)
             self.add("ibs_hitm_loads_total", counts.hitm_loads, source=source, **labels)
+            self.add("ibs_timed_loads_total", counts.load_latency.count, source=source, **labels)
+            self.add("ibs_load_cycles_total", counts.load_latency.sum, source=source, **labels)
             self.add_histogram("ibs_load_latency_cycles", counts.load_latency, source=source,
                                **labels)
         for numa in node.numa:

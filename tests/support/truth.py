@@ -83,6 +83,8 @@ class Expected(Totals):
             self.add("ibs_page_accesses_total", weight, page_size=row.get("page", "4K"), **labels)
             if "latency" in row:
                 self.time("ibs_load_latency_cycles", row["latency"], weight, **where)
+                self.add("ibs_timed_loads_total", weight, **where)
+                self.add("ibs_load_cycles_total", row["latency"] * weight, **where)
 
     def add_fetch(self, latency, row, weight, labels):
         self.add("ibs_fetches_total", weight, result=row.get("result", "completed"), **labels)
