@@ -52,9 +52,9 @@ def compare_scrapes(agent, peer_pid, peer):
 
 def compare_memory(agent, peer_pid):
     ours, theirs, ratio = compare(
-        lambda: sum(status_sum(pid, "VmRSS") for pid in (agent.process.pid, agent.opener_pid())),
+        lambda: sum(status_sum(pid, "VmRSS") for pid in (agent.process.pid, *agent.descendants())),
         lambda: status_sum(peer_pid, "VmRSS"))
-    row("resident memory, both processes", f"{ours} kB",
+    row("resident memory, all processes", f"{ours} kB",
         f"(budget {theirs // 2 + 80 * os.cpu_count()} kB)")
     row("resident memory of node_exporter", f"{theirs} kB", f"ratio {1 / ratio:.2f}")
 
