@@ -37,8 +37,7 @@ static const char *verdict_of(const json_t *line)
         return "false sharing";
     if (strcmp(sharing, "true") == 0)
         return "true sharing";
-    return strcmp(sharing, "mixed") == 0 ? "false and true sharing"
-                                         : "too few writes were seen to judge it";
+    return strcmp(sharing, "mixed") == 0 ? "false and true sharing" : "too few writes to judge";
 }
 
 static void add_data(const json_t *row, struct buffer *out)

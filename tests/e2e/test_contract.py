@@ -75,9 +75,9 @@ def protobuf(_):
 
 def routes(start):
     agent = start("--replay", DEMO)
-    wait_for(lambda: "remote_dram" in agent.request("/v1/top").read().decode())
+    wait_for(lambda: '"remote_dram"' in agent.request("/v1/top").read().decode())
     for route in ("/ /metrics /-/healthy /-/ready /v1/status /v1/stream /v1/top /v1/profile "
-                  "/v1/summary /v1/history").split():
+                  "/v1/summary /v1/history /v1/overview /v1/timeline").split():
         with agent.request(route) as response:
             yield f"{route} {response.status} {response.headers['Content-Type']}"
             if "json" in response.headers["Content-Type"]:
