@@ -10,6 +10,7 @@ import pytest
 
 from tests.support.agent import DEMO, HTTP, data_file, needs_perf, run
 from tests.support.browser import STORY, behind_nginx, viewing
+from tests.support.history import make_history
 from tests.support.hosts import Host, ask, caches, dram, group
 
 LAST_TEN = "--start=2026-03-01T03:10:00Z"
@@ -164,6 +165,23 @@ def test_16_nodes_and_250_pods_are_complete_distinct_and_fit_a_phone(page, tmp_p
         assert page.script("return document.querySelector('#ranking td').offsetWidth") >= 130
         assert page.script(
             "return document.querySelector('svg text').getBoundingClientRect().height") >= 11
+
+
+def test_a_long_history_opens_on_its_last_day_and_zooms_to_minutes(page, tmp_path):
+    def minutes_in_a_point():
+        readout = page.drag(0.45, 0.55).text("#readout")
+        start, end = (60 * int(hour) + int(minute)
+                      for hour, minute in re.findall(r"(\d\d):(\d\d)", readout))
+        return (end - start) % 1440
+
+    make_history(tmp_path, 1_700_006_400, 4 * 1440, pods=2, loads=9)
+    with viewing(tmp_path) as url:
+        page.open(url)
+        assert minutes_in_a_point() == 10 and "2023-11-18" in page.text("#span")
+        page.press("#range", "03:12\n").follow("#zoom", "Zoom in")
+        assert minutes_in_a_point() == 1 and "2023-11-18 03:1" in page.text("#span")
+        page.follow("#zoom", "All")
+        assert minutes_in_a_point() == 60 and "2023-11-16" in page.text("#span")
 
 
 def test_a_recording_has_no_timeline_and_says_what_it_lacks(page):

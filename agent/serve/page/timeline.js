@@ -3,7 +3,7 @@
 import {ask, queryOf} from './api.js';
 import {Scale, chart, seriesOf} from './chart.js';
 import {byId, inert, link, percent, sentence, show} from './draw.js';
-import {DAY, MINUTE, around, iso, parseRange, rangeOf, rangeText} from './times.js';
+import {DAY, HOUR, MINUTE, around, iso, parseRange, rangeOf, rangeText} from './times.js';
 import {currentView, go, hrefOf} from './view.js';
 
 /** @typedef {import('./times.js').Range} Range */
@@ -20,7 +20,7 @@ const last = /** @type {HTMLSelectElement} */ (byId('last'));
 let points = [];
 /** @type {Range | undefined} */
 let held;
-/** @type {string | undefined} the selection that the points are of */
+/** @type {string | undefined} the question that the points answer */
 let loaded;
 /** @type {import('./chart.js').Series | undefined} */
 let series;
@@ -28,21 +28,47 @@ let series;
 let drag;
 
 /**
- * Only the newest points change, so it asks for all of them only for a new selection.
+ * The last day, unless the user has zoomed or has selected something older.
+ * @param {View} view
+ * @returns {Range}
+ */
+function shownRange(view) {
+  const {start, end} = held ?? {start: 0, end: 1};
+  const oldest = Math.min(end - DAY, selectedRange(view)?.start ?? Infinity, baselineRange(view)?.start ?? Infinity);
+  return rangeOf(view.from, view.to) ?? {start: Math.max(start, oldest), end};
+}
+
+/**
+ * A shorter range has finer points. It starts at a whole hour, so that it changes seldom.
+ * @param {View} view
+ */
+function questionOf(view) {
+  const {start, end} = shownRange(view);
+  return {cgroup: view.cgroup, cpu_node: view.node, sampler: view.sampler, start: iso(start - start % HOUR),
+    end: rangeOf(view.from, view.to) && iso(end + MINUTE)};
+}
+
+/** @param {View} question */
+async function askTimeline(question) {
+  const answer = await ask(`v1/timeline?${queryOf(question)}`);
+  if (!answer.failure) held = rangeOf(answer.oldest, answer.newest);
+  return answer;
+}
+
+/**
+ * Only the newest points change, so it asks for all of them only for a new question.
  * @param {View} view
  * @param {boolean} mayChange
  */
 export async function updateTimeline(view, mayChange) {
-  /** @type {(view: View) => string} */
-  const selectionOf = ({cgroup, node, sampler}) => queryOf({cgroup, cpu_node: node, sampler});
-  const selection = selectionOf(view), isNew = selection !== loaded;
-  if (!isNew && !mayChange) return;
+  if (!held) await askTimeline({start: '-1m'});
+  const question = questionOf(view), query = queryOf(question), isNew = query !== loaded;
+  if (!held || !(isNew || mayChange)) return;
   const from = isNew ? undefined : points.at(-2)?.start;
-  const answer = await ask(`v1/timeline?${selection}${from ? `&start=${iso(from)}` : ''}`);
+  const answer = await askTimeline(from ? {...question, start: iso(from)} : question);
   if (isNew) byId('mistake').textContent = sentence(answer.failure ?? '');
-  if (answer.failure || selection !== selectionOf(currentView())) return;
-  loaded = selection;
-  held = rangeOf(answer.oldest, answer.newest);
+  if (answer.failure || query !== queryOf(questionOf(currentView()))) return;
+  loaded = query;
   /** @type {typeof points} */
   const fresh = answer.points.map((/** @type {import('./api.js').Answer} */ figures) =>
     ({start: Date.parse(figures.start), end: Date.parse(figures.end), figures}));
@@ -57,7 +83,7 @@ export async function updateTimeline(view, mayChange) {
  */
 export function selectedRange(view) {
   const minutes = Number(view.last) > 0 ? Math.min(Number(view.last), 1e6) : USUAL_MINUTES;
-  if (!held || !points.length) return undefined;
+  if (!held) return undefined;
   return rangeOf(view.start, view.end) ??
     {start: Math.floor(held.end / MINUTE - minutes) * MINUTE, end: Math.ceil(held.end / MINUTE) * MINUTE};
 }
@@ -77,12 +103,7 @@ export const asBaseline = range =>
 /** @type {(range: Range) => View} */
 export const asSelection = ({start, end}) => ({start: iso(start), end: iso(end), last: undefined});
 
-/** The last day, unless the user has zoomed or has selected something older. */
-function scaleNow() {
-  const view = currentView(), all = held ?? {start: 0, end: 1};
-  const oldest = Math.min(all.end - DAY, selectedRange(view)?.start ?? Infinity, baselineRange(view)?.start ?? Infinity);
-  return new Scale(rangeOf(view.from, view.to) ?? {start: Math.max(all.start, oldest), end: all.end}, area.clientWidth);
-}
+const scaleNow = () => new Scale(shownRange(currentView()), area.clientWidth);
 
 /**
  * @param {Range} range
