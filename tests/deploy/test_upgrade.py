@@ -58,7 +58,9 @@ def test_an_upgraded_host_keeps_a_history_that_only_root_and_the_group_can_read(
     assert "No names" in host.run("ibs_exporter report --by=symbol /root/saved 2>&1", check=False)
     windows = metrics().sum("ibs_windows_total")
     wait_for(lambda: metrics().sum("ibs_windows_total") > windows + 1)
-    counted = metrics().sum("ibs_cgroup_samples_total", cgroup="/system.slice/db.service")
+    [counted] = (samples for label, samples in
+                 metrics().by("ibs_cgroup_samples_total", "cgroup").items()
+                 if label.endswith("/system.slice/db.service"))
 
     def check_who_may_read():
         assert "hot_function" in host.run(f"runuser -u member -- {asked}")
