@@ -98,7 +98,8 @@ def test_it_says_the_span_that_is_really_held(start, page):
     assert edges and edges == sorted(edges)
 
     page.open(start(config=f"{CLOCK}\nwindow: 1m").url)
-    assert "Last" not in page.text("#span") and page.text("#link") == "live"
+    page.wait_for("#link", "live")
+    assert "Last" not in page.text("#span")
 
 
 @needs_root
@@ -148,3 +149,11 @@ def test_it_offers_a_new_sampler_and_rates_it_over_its_own_time(start, page):
         agent.wait_for_windows(15)
         [tile] = page.open(f"{agent.url}/#sampler=cpu-clock").data("[data-sampler=cpu-clock]")
     assert 0 < int(tile["samples"]) / float(tile["rate"]) <= time.monotonic() - changed
+
+
+@needs_perf
+def test_every_route_answers_before_the_first_window(start):
+    agent = start(config=f"{CLOCK}\nwindow: 1m")
+    for route in ("overview", "overview?windows=latest", "timeline", "top", "top?cpu_node=0",
+                  "summary", "explain", "diff?baseline.offset=1h", "history?sum=summary"):
+        assert agent.request(f"/v1/{route}").status == 200, route

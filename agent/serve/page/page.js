@@ -46,7 +46,7 @@ function span(view, overview) {
   const covered = rangeOf(overview.start, overview.end), baseline = baselineRange(view);
   const isFollowing = status.isAgent && !view.start && covered && selectedRange(view);
   return [
-    element('h2', '', covered ? rangeText(covered) : overview.sampler ? 'The whole recording' : 'Nothing is held of this time', ' ',
+    element('h2', '', covered ? rangeText(covered) : overview.sampler && !status.isAgent ? 'The whole recording' : 'Nothing is held of this time', ' ',
       typeof overview.coverage === 'number' && element('small', '', `sampled ${percent(overview.coverage)} of the time`), ' ',
       isFollowing && element('small', '', link(hrefOf(asSelection(covered)), 'Hold this range'))),
     element('p', 'links',

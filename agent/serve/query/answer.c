@@ -9,6 +9,16 @@
 /* Less than this is the minute that is still open, or a restart. */
 #define LEAST_WARNED_NS (2 * NS_PER_MINUTE)
 
+/* Before the first window there may be samplers, whose counts must then grow to fit it. */
+static int add_empty_topology(struct summary *sum)
+{
+    struct topology *topology = topology_new(NULL);
+    int err = topology ? summary_add_topology(sum, topology) : -ENOMEM;
+
+    topology_unref(topology);
+    return err;
+}
+
 static int gather(struct summary *sum, struct slices *slices, struct selection selection,
                   const struct answer_sources *sources)
 {
@@ -20,8 +30,8 @@ static int gather(struct summary *sum, struct slices *slices, struct selection s
     selection.end_wall_ns = INT64_MAX;
     if (!err && sources->rest)
         err = summary_merge_selected(sum, sources->rest, &selection);
-    if (!err && !sum->topology && !(sum->topology = topology_new(NULL)))
-        err = -ENOMEM;
+    if (!err && !sum->topology)
+        err = add_empty_topology(sum);
     return err;
 }
 
