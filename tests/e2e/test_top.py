@@ -43,7 +43,12 @@ class Terminal:
 def terminal(tmp_path):
     terminal = Terminal(tmp_path / "tmux")
     yield terminal
-    terminal.tmux("kill-server")
+    try:
+        # A sanitizer's check for leaks spins for good if the terminal goes meanwhile.
+        terminal.press("q")
+        terminal.wait_for("ended ")
+    finally:
+        terminal.tmux("kill-server")
 
 
 def test_the_demo_fits_80_by_24_follows_a_resize_and_drills_into_a_node(start, terminal):

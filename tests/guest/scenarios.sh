@@ -55,7 +55,7 @@ burn_for() {
 
 # The guest's speed follows the host's load, so scenarios wait for what they need, not for a time.
 await() {
-    local deadline=$((SECONDS + 150))
+    local deadline=$((SECONDS + 270))
     until "$@"; do
         [ $SECONDS -lt $deadline ] || { echo "never true: $*" >&2; return 1; }
         sleep 0.5
