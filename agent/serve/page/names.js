@@ -5,7 +5,7 @@ import {element} from './draw.js';
 /** @typedef {import('./api.js').Answer} Answer */
 
 /** @param {string} path */
-export const lastPart = path => path.slice(path.lastIndexOf('/') + 1) || path;
+const lastPart = path => path.slice(path.lastIndexOf('/') + 1) || path;
 
 /** @param {Answer} row */
 export const groupOf = row => row.name ?? lastPart(row.cgroup ?? '');
