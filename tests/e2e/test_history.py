@@ -142,8 +142,9 @@ def test_only_root_and_the_agents_group_get_in_and_no_capability_is_needed(start
             return ["setpriv", f"--reuid={user}", f"--regid={group}", "--clear-groups"]
 
         def ask(user, group):
-            return subprocess.run([*as_user(user, group), binary, "report", "--by=symbol", *flags],
-                                  capture_output=True, text=True)
+            # The clock seeds the modelled samples, so any function may be far down.
+            asked = [binary, "report", "--by=symbol", "--limit=1000", *flags]
+            return subprocess.run([*as_user(user, group), *asked], capture_output=True, text=True)
 
         def check(source):
             for result in (ask(0, 0), ask(4202, 4201)):
