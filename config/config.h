@@ -26,6 +26,7 @@ struct destination_config {
     char *headers_file;
     uint64_t interval_ns;
     unsigned histograms; /* enum otlp_histograms */
+    bool detail;
 };
 
 struct destination_configs {

@@ -29,6 +29,8 @@ static bool check_endpoint(const struct key *key, const struct tree_node *item,
 
 /* clang-format off */
 static const struct key keys[] = {
+    {"detail", &type_bool, FIELD(detail), "false",
+     .help = "Only for `push`: an [archive](fleet.md) also gets the names of processes, code and data. It needs TLS or loopback."},
     {"endpoint", &type_string, FIELD(endpoint), .check = check_endpoint,
      .help = "`http://HOST:PORT`, or `https://` for TLS. Required."},
     {"tls.ca_file", &type_string, FIELD(tls.ca_file),
@@ -45,7 +47,8 @@ static const struct key keys[] = {
 };
 /* clang-format on */
 
-const struct key_table otlp_keys = {keys, ARRAY_LENGTH(keys)};
+static const struct key_table otlp_keys = {keys + 1, ARRAY_LENGTH(keys) - 1};
+const struct key_table destination_keys = {keys, ARRAY_LENGTH(keys)};
 static const struct key_table push_keys = {keys, ARRAY_LENGTH(keys) - 2};
 
 static const char *find_fault(const struct key *key, const struct destination_config *entries,
@@ -63,6 +66,8 @@ static const char *find_fault(const struct key *key, const struct destination_co
         return "OTLP is sent over HTTP; use http:// or https://, usually with port 4318";
     if (!url.has_tls && (tls->ca_file || tls->cert_file || tls->key_file))
         return "tls is set, but the endpoint would not use it; write https://";
+    if (entry->detail && !url.has_tls && host_kind_of(url.address.host) != HOST_LOOPBACK)
+        return "detail would cross the network in the clear; write https://, or leave it out";
     if (!tls->cert_file != !tls->key_file)
         return "tls.cert_file and tls.key_file go together";
     for (const struct destination_config *other = entries; other < entry; other++)

@@ -5,6 +5,6 @@
 
 extern const struct key_table config_keys;
 /* Those of an entry of `otlp`. One of `push` has all but the last two. */
-extern const struct key_table otlp_keys;
+extern const struct key_table destination_keys;
 extern const struct key_table rule_keys;
 extern const struct entry_kind otlp_entries, push_entries, rule_entries;

@@ -51,7 +51,7 @@ static bool print_keys(void)
     }
     print_entry_keys(
         "An entry of `push` or `otlp` has these keys. A relative path starts at the file's folder.",
-        &otlp_keys);
+        &destination_keys);
     print_entry_keys("An entry of `rules` has these.", &rule_keys);
     print_entry_keys("The `match` of an override has these. Each takes one value or a list.",
                      &match_keys);

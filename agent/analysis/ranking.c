@@ -6,9 +6,9 @@
 #include "agent/analysis/sampler_figures.h"
 
 const char *const rank_by_names[BY_COUNT] = {
-    [BY_CGROUP] = "cgroup",      [BY_PROCESS] = "process", [BY_SYMBOL] = "symbol",
-    [BY_LINE] = "line",          [BY_DATA] = "data",       [BY_STACK] = "stack",
-    [BY_CACHELINE] = "cacheline"};
+    [BY_CGROUP] = "cgroup",       [BY_PROCESS] = "process", [BY_SYMBOL] = "symbol",
+    [BY_LINE] = "line",           [BY_DATA] = "data",       [BY_STACK] = "stack",
+    [BY_CACHELINE] = "cacheline", [BY_HOST] = "host"};
 
 enum rank_table rank_query_table(const struct rank_query *query)
 {
@@ -19,7 +19,8 @@ enum rank_table rank_query_table(const struct rank_query *query)
         [BY_LINE] = {RANK_SOURCE_LINES, RANK_PROCESS_SOURCE_LINES},
         [BY_DATA] = {RANK_DATA, RANK_PROCESS_DATA},
         [BY_STACK] = {RANK_STACKS, RANK_PROCESS_STACKS},
-        [BY_CACHELINE] = {RANK_CACHE_LINES, RANK_CACHE_LINES}};
+        [BY_CACHELINE] = {RANK_CACHE_LINES, RANK_CACHE_LINES},
+        [BY_HOST] = {RANK_GROUPS, RANK_PROCESSES}};
 
     return tables[query->by][selection_picks_processes(&query->selection)];
 }
@@ -63,8 +64,8 @@ static double selected_weight(const struct rankings *rankings, const struct sele
     return weight;
 }
 
-bool ranking_of_tables(struct ranking *ranking, const struct summary *summary,
-                       const struct selection *selection, unsigned tables)
+static bool select_rows(struct ranking *ranking, const struct summary *summary,
+                        const struct selection *selection, unsigned tables, bool with_hosts)
 {
     static const struct topk no_rows;
     const struct sampler_summary *chosen = selection->sampler
@@ -74,7 +75,8 @@ bool ranking_of_tables(struct ranking *ranking, const struct summary *summary,
 
     *ranking = (struct ranking){.start_wall_ns = summary->start_wall_ns,
                                 .end_wall_ns = summary->end_wall_ns,
-                                .rows = &no_rows};
+                                .rows = &no_rows,
+                                .selected.ranks_hosts = with_hosts ? selection : NULL};
     wanted.sampler = chosen ? chosen->info.name : NULL;
     wanted.tables = tables | BIT(rank_table_of_tenants(selection));
     if (chosen && summary_merge_selected(&ranking->selected, summary, &wanted))
@@ -86,6 +88,7 @@ bool ranking_of_tables(struct ranking *ranking, const struct summary *summary,
 
     for (size_t i = 0; i < RANK_TABLE_COUNT; i++)
         topk_seal(&sampler->rankings.tables[i], SIZE_MAX);
+    topk_seal(&sampler->rankings.hosts, SIZE_MAX);
     ranking->sampler = sampler;
     ranking->is_in_cycles = sampler_measures(&sampler->info, MEASURES_LATENCY);
     ranking->tells_hitm = sampler_measures(&sampler->info, MEASURES_HITM);
@@ -96,6 +99,12 @@ bool ranking_of_tables(struct ranking *ranking, const struct summary *summary,
     return true;
 }
 
+bool ranking_of_tables(struct ranking *ranking, const struct summary *summary,
+                       const struct selection *selection, unsigned tables)
+{
+    return select_rows(ranking, summary, selection, tables, false);
+}
+
 bool ranking_of(struct ranking *ranking, const struct summary *summary,
                 const struct selection *selection, enum rank_table table)
 {
@@ -103,6 +112,19 @@ bool ranking_of(struct ranking *ranking, const struct summary *summary,
 
     if (ranking->sampler)
         ranking->rows = &ranking->sampler->rankings.tables[table];
+    return is_whole;
+}
+
+bool ranking_of_query(struct ranking *ranking, const struct summary *summary,
+                      const struct rank_query *query)
+{
+    if (query->by != BY_HOST)
+        return ranking_of(ranking, summary, &query->selection, rank_query_table(query));
+
+    bool is_whole = select_rows(ranking, summary, &query->selection, 0, true);
+
+    if (ranking->sampler)
+        ranking->rows = &ranking->sampler->rankings.hosts;
     return is_whole;
 }
 

@@ -11,10 +11,11 @@ enum rank_by {
     BY_DATA,
     BY_STACK,
     BY_CACHELINE,
+    BY_HOST,
     BY_COUNT
 };
 
-#define RANK_BY_CHOICES "cgroup|process|symbol|line|data|stack|cacheline"
+#define RANK_BY_CHOICES "cgroup|process|symbol|line|data|stack|cacheline|host"
 
 extern const char *const rank_by_names[BY_COUNT];
 
@@ -45,6 +46,9 @@ struct ranking {
 /* False if there is no memory. Free it either way. It does not depend on the summary. */
 bool ranking_of(struct ranking *ranking, const struct summary *summary,
                 const struct selection *selection, enum rank_table table);
+/* The same for a query, unless that is of cache lines. */
+bool ranking_of_query(struct ranking *ranking, const struct summary *summary,
+                      const struct rank_query *query);
 /* The same for several tables, which are then in `sampler`. */
 bool ranking_of_tables(struct ranking *ranking, const struct summary *summary,
                        const struct selection *selection, unsigned tables);

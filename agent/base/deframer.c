@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#define KEPT_BYTES ((size_t)16 * 1024)
+
 /* As far as the bytes so far tell. */
 static size_t frame_size(const struct buffer *partial)
 {
@@ -30,6 +32,9 @@ int deframer_feed(struct deframer *deframer, const uint8_t *bytes, size_t size, 
         if (partial->size == frame_size(partial)) {
             err = take(context, (const uint8_t *)partial->bytes, partial->size);
             partial->size = 0;
+            /* A thousand idle connections must not each keep room for their largest message. */
+            if (partial->capacity > KEPT_BYTES)
+                buffer_free(partial);
         }
     }
     return err;

@@ -19,6 +19,8 @@ static const char *by_of(const struct ranking_options *options)
 {
     const struct question_texts *selection = &options->selection;
 
+    if (!options->by && strcmp(options->format, "csv") == 0)
+        return rank_by_names[selection->pid || selection->process ? BY_PROCESS : BY_CGROUP];
     if (options->by || strcmp(options->format, "text") != 0)
         return options->by;
     if (selection->pid || selection->process)
@@ -32,6 +34,8 @@ static enum ranking_format format_of(const struct ranking_options *options)
         return RANKING_FOLDED;
     if (strcmp(options->format, "pprof") == 0)
         return RANKING_PPROF;
+    if (strcmp(options->format, "csv") == 0)
+        return RANKING_CSV;
     if (!by_of(options))
         return RANKING_NONE;
     return strcmp(options->format, "json") == 0 ? RANKING_JSON : RANKING_TEXT;
@@ -47,6 +51,8 @@ int ranking_request_parse(struct ranking_request *request, const struct ranking_
 
     if (options->by && strcmp(options->format, "prometheus") == 0)
         return command_fail(EXIT_USAGE, "--by prints text or json; leave it out for metrics");
+    if (format == RANKING_CSV && by == BY_CACHELINE)
+        return command_fail(EXIT_USAGE, "cache lines make no flat rows; use --by=data, or JSON");
     if (format >= RANKING_FOLDED && by != BY_STACK)
         return command_fail(EXIT_USAGE, "--format=%s prints stacks; leave --by out",
                             options->format);

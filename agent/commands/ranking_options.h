@@ -11,9 +11,10 @@ struct ranking_options {
 };
 
 /* clang-format off */
-#define FLAGS_RANKING(member) \
+#define RANKING_FORMATS "text|json|prometheus|folded|pprof"
+#define FLAGS_RANKING(member, formats) \
     {"format", FLAG_VALUE, OPTION(member) + offsetof(struct ranking_options, format), \
-     "text|json|prometheus|folded|pprof", "how to print (text)", "text"}, \
+     formats, "how to print (text)", "text"}, \
     {"by", FLAG_VALUE, OPTION(member) + offsetof(struct ranking_options, by), RANK_BY_CHOICES, \
      .help = "rank these by load cycles, in place of the summary"}, \
     {"limit", FLAG_VALUE, OPTION(member) + offsetof(struct ranking_options, limit), "N", \
@@ -45,6 +46,7 @@ enum ranking_format {
     RANKING_NONE,
     RANKING_TEXT,
     RANKING_JSON,
+    RANKING_CSV,
     RANKING_FOLDED,
     RANKING_PPROF
 };
@@ -59,6 +61,7 @@ struct ranking_request {
 int ranking_request_parse(struct ranking_request *request, const struct ranking_options *options);
 /* NULL if there is no memory. */
 json_t *ranking_request_json(const struct ranking_request *request, const struct summary *summary);
-/* For all formats but JSON. Warnings that the format has no place for go to standard error. */
+/* For all formats but JSON and CSV. Warnings that the format has no place for go to standard error.
+ */
 void ranking_request_write(const struct ranking_request *request, const struct summary *summary,
                            struct buffer *out);

@@ -37,6 +37,7 @@ bool notes_merge(struct notes *sum, const struct notes *part)
     span_widen(&sum->oldest_wall_ns, &sum->newest_wall_ns, part->oldest_wall_ns,
                part->newest_wall_ns);
     sum->matches_nothing |= part->matches_nothing;
+    sum->lacks_detail |= part->lacks_detail;
     return is_whole;
 }
 

@@ -13,6 +13,7 @@ struct notes {
     size_t warning_count;
     int64_t oldest_wall_ns, newest_wall_ns; /* of all that the source holds; both 0 if nothing */
     bool matches_nothing;                   /* of what was selected */
+    bool lacks_detail;                      /* for some of the time, which is then left out */
 };
 
 /* It keeps each sentence once. The last place says that there are more. False without memory. */

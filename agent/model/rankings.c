@@ -296,8 +296,9 @@ static bool is_selected(const struct tenant_filter *filter, const struct topk_ke
            (!selection->pid || key->pid == selection->pid);
 }
 
+/* With a `common` key, all rows become one. */
 static bool merge_table(struct topk *sum, const struct topk *part, struct renaming *renaming,
-                        const struct tenant_filter *filter)
+                        const struct tenant_filter *filter, const struct topk_key *common)
 {
     judge_groups(filter, part);
     /* First, so that a row which has to go meanwhile allows for what the part may have missed. */
@@ -309,7 +310,9 @@ static bool merge_table(struct topk *sum, const struct topk *part, struct renami
 
         if (!is_selected(filter, &key))
             continue;
-        if (!renaming_apply(renaming, &key))
+        if (common)
+            key = *common;
+        else if (!renaming_apply(renaming, &key))
             return false;
         for (size_t j = 0; j < from->parts.capacity; j++) {
             const struct topk_part *one = &from->parts.slots[j];
@@ -318,7 +321,7 @@ static bool merge_table(struct topk *sum, const struct topk *part, struct renami
                 !(to = topk_add(sum, &key, one, key.op ? one->ops : one->weight)))
                 return false;
         }
-        if (to) {
+        if (to && !common) {
             to->credit += from->credit;
             to->address = from->address;
             topk_row_note_offset(to, from->code_offset);
@@ -328,18 +331,43 @@ static bool merge_table(struct topk *sum, const struct topk *part, struct renami
     return true;
 }
 
+/* False if there is no memory. Release `verdicts` with free(). */
+static bool filter_init(struct tenant_filter *filter, const struct selection *selection,
+                        const struct name_table *names)
+{
+    *filter = (struct tenant_filter){selection, names, NULL};
+    return !selection_picks_tenants(selection) ||
+           (filter->verdicts = calloc(names->count + 1, sizeof(*filter->verdicts)));
+}
+
 bool rankings_merge(struct rankings *sum, const struct rankings *part, struct renaming *renaming,
                     const struct selection *selection)
 {
-    struct tenant_filter filter = {selection, renaming->from, NULL};
-    bool is_whole = !selection_picks_tenants(selection) ||
-                    (filter.verdicts = calloc(filter.names->count + 1, sizeof(*filter.verdicts)));
+    struct tenant_filter filter;
+    bool is_whole = filter_init(&filter, selection, renaming->from);
 
     sum->total += part->total;
     sum->unnamed += part->unnamed;
     for (size_t i = 0; is_whole && i < RANK_TABLE_COUNT; i++)
         if (selection->tables & BIT(i))
-            is_whole = merge_table(&sum->tables[i], &part->tables[i], renaming, &filter);
+            is_whole = merge_table(&sum->tables[i], &part->tables[i], renaming, &filter, NULL);
+    free(filter.verdicts);
+    return is_whole;
+}
+
+bool rankings_merge_hosts(struct rankings *sum, const struct rankings *part,
+                          struct renaming *renaming, const struct selection *selection,
+                          const char *host)
+{
+    const struct topk *rows =
+        !host ? &part->hosts
+              : &part->tables[selection_picks_processes(selection) ? RANK_PROCESSES : RANK_GROUPS];
+    struct topk_key key = {0};
+    struct tenant_filter filter;
+    bool is_whole = filter_init(&filter, selection, renaming->from) &&
+                    (!host || name_table_add(renaming->to, host, &key.names[KEY_HOST])) &&
+                    merge_table(&sum->hosts, rows, renaming, &filter, host ? &key : NULL);
+
     free(filter.verdicts);
     return is_whole;
 }
@@ -349,4 +377,5 @@ void rankings_clear(struct rankings *rankings)
     rankings->total = rankings->unnamed = 0;
     for (size_t i = 0; i < RANK_TABLE_COUNT; i++)
         topk_free(&rankings->tables[i]);
+    topk_free(&rankings->hosts);
 }

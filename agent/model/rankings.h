@@ -51,6 +51,7 @@ struct rankings {
     double total;   /* of all that was sampled, whatever is selected */
     double unnamed; /* of that, what still waits for its names; 0 once a minute is over */
     struct topk tables[RANK_TABLE_COUNT];
+    struct topk hosts; /* only in a summary that ranks them; it is never saved */
 };
 
 enum caveat_kind {
@@ -101,6 +102,11 @@ bool renaming_init(struct renaming *renaming, const struct name_table *from, str
 bool renaming_apply(struct renaming *renaming, struct topk_key *key);
 bool rankings_merge(struct rankings *sum, const struct rankings *part, struct renaming *renaming,
                     const struct selection *selection);
+
+/* Adds what is selected of a part to the row of its host. With NULL, it has such rows already. */
+bool rankings_merge_hosts(struct rankings *sum, const struct rankings *part,
+                          struct renaming *renaming, const struct selection *selection,
+                          const char *host);
 
 /* Empties it, and keeps its limit. */
 void rankings_clear(struct rankings *rankings);

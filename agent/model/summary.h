@@ -47,6 +47,8 @@ struct summary {
     struct name_table names; /* of the rankings */
     size_t row_limit;        /* of each of their tables, or 0 for none; set it first */
     size_t group_limit;      /* 0 for SUMMARY_GROUP_LIMIT */
+    /* Set it first too, or leave it NULL. Each host then gets a row for its part of this. */
+    const struct selection *ranks_hosts;
 };
 
 /*
@@ -69,6 +71,9 @@ int summary_merge(struct summary *sum, const struct summary *part);
  */
 int summary_merge_selected(struct summary *sum, const struct summary *part,
                            const struct selection *selection);
+
+/* For a sum of several hosts, whose ids of nodes and sockets have nothing in common. */
+int summary_forget_nodes(struct summary *summary);
 
 /* For building one. */
 void summary_add_span(struct summary *summary, int64_t start_wall_ns, int64_t end_wall_ns);

@@ -51,10 +51,14 @@ static int merge_sampler(struct summary *sum, const struct summary *part,
     if (!selection_picks_tenants(selection))
         err = summary_add_nodes(sum, to, from->nodes, part->topology, from->info.measures,
                                 selection->cpu_node);
-    if (!err && !((to->info.measures ^ from->info.measures) & BIT(MEASURES_LATENCY)) &&
-        !rankings_merge(&to->rankings, &from->rankings, renaming, selection))
-        err = -ENOMEM;
-    return err;
+    if (err || ((to->info.measures ^ from->info.measures) & BIT(MEASURES_LATENCY)))
+        return err;
+    return rankings_merge(&to->rankings, &from->rankings, renaming, selection) &&
+                   (!sum->ranks_hosts ||
+                    rankings_merge_hosts(&to->rankings, &from->rankings, renaming, sum->ranks_hosts,
+                                         part->ranks_hosts ? NULL : part->host.name))
+               ? 0
+               : -ENOMEM;
 }
 
 static bool has_sampler(const struct selection *selection, const struct sampler_summary *sampler)
@@ -156,4 +160,43 @@ int summary_merge_selected(struct summary *sum, const struct summary *part,
 int summary_merge(struct summary *sum, const struct summary *part)
 {
     return summary_merge_selected(sum, part, &SELECT_ALL);
+}
+
+/* Counts are added up. A level, such as a frequency, is no one's. */
+static int forget_places(struct readings *readings)
+{
+    struct readings together = {.counted_ns = readings->counted_ns};
+    int err = 0;
+
+    for (size_t i = 0; !err && i < readings->count; i++) {
+        struct reading_total total = readings->items[i];
+
+        total.key.place = total.group ? total.key.place : ID_UNKNOWN;
+        total.level = NAN;
+        err = total.key.type->is_level ? 0 : readings_add(&together, &total);
+    }
+    readings_free(readings);
+    *readings = together;
+    return err;
+}
+
+int summary_forget_nodes(struct summary *summary)
+{
+    static const uint16_t unknown[NODE_LIMIT + 1] = {NODE_UNKNOWN};
+
+    for (size_t i = 0; i < summary->sampler_count; i++) {
+        struct node_counts *apart = summary->samplers[i].nodes, *together = node_counts_new(1);
+
+        if (!together)
+            return -ENOMEM;
+        for (uint16_t node = 0; node < apart->node_count; node++)
+            node_counts_add_row(together, apart, node, unknown);
+        summary->samplers[i].nodes = together;
+        free(apart);
+    }
+    placement_unref(summary->placement);
+    summary->placement = NULL;
+    topology_unref(summary->topology);
+    summary->topology = topology_new(NULL);
+    return summary->topology ? forget_places(&summary->readings) : -ENOMEM;
 }

@@ -24,7 +24,7 @@ struct connection_limits connection_limits_now(unsigned servers)
     return (struct connection_limits){connections, connections / 2};
 }
 
-unsigned connection_limit_for_collector(void)
+unsigned connection_limit_for_collector(unsigned descriptors_each)
 {
-    return share_of_descriptors(1, MAX_COLLECTOR_CONNECTIONS);
+    return share_of_descriptors(descriptors_each, MAX_COLLECTOR_CONNECTIONS);
 }

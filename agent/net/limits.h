@@ -12,4 +12,4 @@ struct connection_limits {
 struct connection_limits connection_limits_now(unsigned servers);
 
 /* For `watch --listen`, which has a connection for each agent. */
-unsigned connection_limit_for_collector(void);
+unsigned connection_limit_for_collector(unsigned descriptors_each);

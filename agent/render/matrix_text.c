@@ -91,13 +91,16 @@ void matrix_write_text(const struct sampler_summary *sampler, const struct topol
             columns[count++] = node;
     }
 
-    buffer_add_text(out, "\nLoads from memory, node to node (share of the row, mean cycles)\n");
-    for (size_t first = 0; first < count; first += COLUMNS_PER_BLOCK)
-        write_block(&matrix, columns + first,
-                    count - first < COLUMNS_PER_BLOCK ? count - first : COLUMNS_PER_BLOCK);
-    buffer_add_text(
-        out,
-        "  A row is the node that the load ran on, and a column the node whose memory served it.\n"
-        "\nThe same loads, by locality (share, mean cycles)\n");
+    if (topology->node_count > 1) {
+        buffer_add_text(out, "\nLoads from memory, node to node (share of the row, mean cycles)\n");
+        for (size_t first = 0; first < count; first += COLUMNS_PER_BLOCK)
+            write_block(&matrix, columns + first,
+                        count - first < COLUMNS_PER_BLOCK ? count - first : COLUMNS_PER_BLOCK);
+        buffer_add_text(out,
+                        "  A row is the node that the load ran on, and a column the node whose "
+                        "memory served it.\n");
+    }
+    buffer_printf(out, "\n%s, by locality (share, mean cycles)\n",
+                  topology->node_count > 1 ? "The same loads" : "Loads from memory");
     write_localities(&matrix, all_loads);
 }

@@ -68,10 +68,11 @@ json_t *ranking_names_json(const char *const names[KEY_NAME_COUNT])
 
 static json_t *key_json(const struct topk_row *row, const struct ranking *ranking)
 {
+    bool is_of_host = ranking->rows == &ranking->sampler->rankings.hosts;
     const char *names[KEY_NAME_COUNT];
 
     for (unsigned name = 0; name < KEY_NAME_COUNT; name++)
-        names[name] = name != KEY_HOST || ranking->selected.host.is_several
+        names[name] = name != KEY_HOST || ranking->selected.host.is_several || is_of_host
                           ? ranking_name(ranking, row, name)
                           : NULL;
 
@@ -108,7 +109,7 @@ static json_t *warnings_json(const struct ranking *ranking, enum rank_by by)
             warnings = warn(warnings, weights[name] / sum,
                             by == BY_CACHELINE ? "the accesses" : "these rows",
                             name_table_text(&ranking->selected.names, name));
-    if (by > BY_PROCESS && ranking->total > 0)
+    if (by > BY_PROCESS && by != BY_HOST && ranking->total > 0)
         warnings = warn(
             warnings, ranking->sampler->rankings.unnamed / ranking->total, "the host's weight",
             "the names are still being found, so it is in no row yet; ask again within a minute");
@@ -164,6 +165,8 @@ static json_t *row_json(const struct topk_row *row, const struct ranking *rankin
 {
     json_t *json = key_json(row, ranking), *pairs = json_array();
     struct row_figures figures = row_figures_of(row);
+    /* Node 0 of one host has nothing to do with node 0 of another. */
+    bool has_nodes = !ranking->selected.host.is_several || row->key.names[KEY_HOST];
     char node[ID_WORD_SIZE];
 
     add_to(json, "weight", row->weight);
@@ -172,8 +175,10 @@ static json_t *row_json(const struct topk_row *row, const struct ranking *rankin
     add_to(json, "selection_share",
            ranking->selected_total > 0 ? row->weight / ranking->selected_total : 0);
     for (size_t i = 0; i < row->parts.count; i++) {
-        const struct topk_part *part = &row->parts.slots[i];
+        struct topk_part one = row->parts.slots[i], *part = &one;
 
+        if (!has_nodes)
+            one.cpu_node = one.mem_node = ID_UNKNOWN;
         add_to(member(json, "cpu_nodes"), id_word(part->cpu_node, node), part->weight);
         if (!ranking->is_in_cycles)
             continue;
@@ -273,9 +278,7 @@ json_t *ranking_json(const struct summary *summary, const struct rank_query *que
     if (query->by == BY_CACHELINE)
         return lines_json(summary, query);
 
-    json_t *rows = ranking_of(&ranking, summary, &query->selection, rank_query_table(query))
-                       ? json_array()
-                       : NULL;
+    json_t *rows = ranking_of_query(&ranking, summary, query) ? json_array() : NULL;
 
     for (size_t i = 0; i < ranking.rows->count && i < query->limit; i++) {
         json_t *row = row_json(&ranking.rows->rows[i], &ranking);

@@ -85,7 +85,9 @@ void ranking_add_name(const json_t *row, struct buffer *out)
         buffer_printf(out, "%s (%.0f)  ", json_text_at(row, "process"), json_number_at(row, "pid"));
     else if (json_object_get(row, "process"))
         buffer_printf(out, "(%s)  ", json_text_at(row, "process"));
-    if (json_object_get(row, "host"))
+    if (!json_object_get(row, "cgroup") && !json_object_get(row, "accesses"))
+        buffer_add_text(out, json_text_at(row, "host"));
+    else if (json_object_get(row, "host"))
         buffer_printf(out, "%son %s  ", json_object_get(row, "accesses") ? " " : "",
                       json_text_at(row, "host"));
     if (strcmp(group, GROUP_LABEL_UNKNOWN) != 0 ||

@@ -10,6 +10,7 @@
 #include "agent/net/grpc/client.h"
 #include "agent/net/grpc/methods.h"
 #include "agent/serve/stream_cursor.h"
+#include "agent/serve/summary_cursor.h"
 #include "collectors/base/array.h"
 #include "ibs/v1/telemetry.pb-c.h"
 
@@ -18,6 +19,7 @@
 /* A connection that has lasted this long counts as progress too. */
 #define HEALTHY_NS (2 * NS_PER_SECOND)
 #define ANSWER_LIMIT_NS (10 * NS_PER_SECOND)
+#define MAX_SUMMARY_BYTES (STREAM_MAX_MESSAGE_BYTES - 16)
 /* Stock servers throw out a client that pings more often than every five minutes. */
 #define QUIET_LIMIT_NS (310 * NS_PER_SECOND)
 
@@ -31,25 +33,75 @@ struct push {
     bool has_thread;
 
     struct backoff backoff;
-    uint64_t collector_has;
+    uint64_t collector_has, collector_has_summary;
     int64_t answered_ns;
     bool is_failing;
+
+    struct summary_cursor summaries;
+    bool awaits_answer; /* to a summary */
 };
 
 static void send_host(struct call *call)
 {
     const struct push *push = call->context;
     struct publisher_range range = publisher_range(push->output_context->publisher);
-    struct frame *frame = stream_host_frame(push->output_context, &range);
+    struct frame *frame = stream_host_frame(push->output_context, &range, true);
 
     call_send_frame(call, frame);
     frame_unref(frame);
 }
 
-static void resume_after(struct call *call, struct push *push, uint64_t sequence)
+/* One that is too large loses its detail, and goes empty if that is not enough. */
+static struct frame *frame_of_summary(const struct push *push, const struct buffer *frames)
 {
+    Ibs__V1__StreamMessage message = IBS__V1__STREAM_MESSAGE__INIT;
+    uint8_t *bytes = (uint8_t *)frames->bytes;
+    size_t size = frames->size <= MAX_SUMMARY_BYTES ? frames->size : frame_length(bytes);
+
+    if (size < frames->size || size > MAX_SUMMARY_BYTES)
+        log_at(LOG_WARN, "a summary is past the limit of a message", "endpoint",
+               push->destination->endpoint, "left_out",
+               size > MAX_SUMMARY_BYTES ? "all" : "detail");
+    message.kind_case = IBS__V1__STREAM_MESSAGE__KIND_SUMMARY_FRAMES;
+    message.summary_frames = (ProtobufCBinaryData){size > MAX_SUMMARY_BYTES ? 0 : size, bytes};
+    return frame_of_message(&message.base);
+}
+
+/* After a failure, the next window brings the next try. */
+static struct frame *next_summary(void *context)
+{
+    struct push *push = context;
+    struct history_place place = push->summaries.place;
+    struct buffer frames = {0};
+    struct frame *frame = NULL;
+
+    if (push->awaits_answer)
+        return NULL;
+
+    struct config_ref *current = current_config_get(push->output_context->current_config);
+
+    push->summaries.page.with_addresses = current->config.detail.addresses;
+    config_ref_unref(current);
+
+    int err = summary_cursor_next(&push->summaries, &frames);
+
+    if (!err)
+        frame = frame_of_summary(push, &frames);
+    if (!frame && err != -ENODATA)
+        summary_cursor_move(&push->summaries, place);
+    push->awaits_answer = frame != NULL;
+    buffer_free(&frames);
+    return frame;
+}
+
+static void resume(struct call *call, struct push *push, const Ibs__V1__PublishResponse *answer)
+{
+    uint64_t sequence = answer->last_sequence;
     struct feed *feed;
-    int err = cursor_open_after(&feed, push->output_context, sequence);
+    int err = cursor_open_push(&feed, push->output_context,
+                               &(struct push_request){sequence,
+                                                      answer->wants_summaries ? next_summary : NULL,
+                                                      push, answer->skips_windows});
 
     if (err) {
         call_finish(call, GRPC_OUT_OF_RANGE,
@@ -58,9 +110,14 @@ static void resume_after(struct call *call, struct push *push, uint64_t sequence
         return;
     }
     /* Only progress counts, or a collector that answers and then fails would be flooded. */
-    if (sequence > push->collector_has)
+    if (sequence > push->collector_has || answer->last_summary_id != push->collector_has_summary)
         push->backoff.next_ns = 0;
     push->collector_has = sequence;
+    push->collector_has_summary = answer->last_summary_id;
+    push->awaits_answer = false;
+    summary_cursor_move(
+        &push->summaries,
+        (struct history_place){answer->last_summary_id, answer->last_summary_end_unix_nano});
     push->answered_ns = clock_now().monotonic_ns;
     push->is_failing = false;
     push->destination->cells[PUSH_CONNECTED] = true;
@@ -70,14 +127,20 @@ static void resume_after(struct call *call, struct push *push, uint64_t sequence
 
 static void on_answer(struct call *call, const uint8_t *frame, size_t size)
 {
+    struct push *push = call->context;
     struct arena arena = {0};
+
+    if (call->feed) {
+        push->awaits_answer = false;
+        call_resume(call);
+        return;
+    }
+
     const Ibs__V1__PublishResponse *answer =
-        call->feed
-            ? NULL
-            : method_unpack(call, &arena, &ibs__v1__publish_response__descriptor, frame, size);
+        method_unpack(call, &arena, &ibs__v1__publish_response__descriptor, frame, size);
 
     if (answer)
-        resume_after(call, call->context, answer->last_sequence);
+        resume(call, push, answer);
     arena_free(&arena);
 }
 
@@ -108,6 +171,7 @@ static void attempt(struct push *push, struct buffer *failure)
     if (push->destination->cells[PUSH_CONNECTED] && !clock_ms_until(push->answered_ns + HEALTHY_NS))
         push->backoff.next_ns = 0;
     push->destination->cells[PUSH_CONNECTED] = false;
+    summary_cursor_free(&push->summaries);
     headers_free(&headers);
 }
 
@@ -168,8 +232,11 @@ static int prepare(void *state, struct output_context *context, struct buffer *p
             problem->failed = true;
             return EXIT_FAILURE;
         }
-        *push = (struct push){context, entry, destination,
-                              .backoff = {FIRST_PAUSE_NS, LONGEST_PAUSE_NS, 0}};
+        *push = (struct push){
+            context, entry, destination, .backoff = {FIRST_PAUSE_NS, LONGEST_PAUSE_NS, 0},
+            .summaries = {context,
+                          .page.with_detail = entry->detail &&
+                                              context->first_config->detail.enabled != DETAIL_OFF}};
         url_parse(&push->url, entry->endpoint);
     }
     return EXIT_SUCCESS;

@@ -14,6 +14,7 @@ struct cursor {
     struct frame *frame; /* being read, or NULL */
     size_t offset;
     bool is_counted; /* against the limit on streams */
+    struct push_request push;
 };
 
 static void add_labels(struct arena *arena, Ibs__V1__Host *host, const struct pairs *labels)
@@ -31,7 +32,7 @@ static void add_labels(struct arena *arena, Ibs__V1__Host *host, const struct pa
 }
 
 struct frame *stream_host_frame(const struct output_context *context,
-                                const struct publisher_range *range)
+                                const struct publisher_range *range, bool is_push)
 {
     struct snapshot *snapshot = publisher_snapshot(context->publisher);
     Ibs__V1__StreamMessage message = IBS__V1__STREAM_MESSAGE__INIT;
@@ -52,6 +53,7 @@ struct frame *stream_host_frame(const struct output_context *context,
     host.window_nano = current->config.window_ns;
     host.oldest_sequence = range->oldest;
     host.newest_sequence = range->newest;
+    host.offers_summaries = is_push;
     add_labels(&arena, &host, &current->config.labels);
 
     struct frame *frame = arena.failed ? NULL : frame_of_message(&message.base);
@@ -75,7 +77,7 @@ static struct frame *gap_frame(const char *run_id, uint64_t first, uint64_t last
     return frame_of_message(&message.base);
 }
 
-static struct frame *next_frame(struct cursor *cursor)
+static struct frame *next_window(struct cursor *cursor)
 {
     struct agent_counters *counters = cursor->context->counters;
     struct publisher_range range;
@@ -99,6 +101,24 @@ static struct frame *next_frame(struct cursor *cursor)
     }
     counters->stream_windows_missed += range.oldest - cursor->next_sequence;
     cursor->next_sequence = range.oldest;
+    return frame;
+}
+
+static struct frame *next_frame(struct cursor *cursor)
+{
+    const struct push_request *push = &cursor->push;
+
+    if (!push->next_summary)
+        return next_window(cursor);
+
+    /* First, since the last minute is sealed before the end. */
+    bool has_ended = publisher_range(cursor->context->publisher).ended;
+    struct frame *frame = push->next_summary(push->context);
+
+    if (!frame && !push->skips_windows)
+        frame = next_window(cursor);
+    if (!frame && cursor->feed.state != FEED_FAILED)
+        cursor->feed.state = has_ended ? FEED_ENDED : FEED_WAITING;
     return frame;
 }
 
@@ -140,8 +160,11 @@ static void close_cursor(struct feed *feed)
     free(cursor);
 }
 
-int cursor_open_after(struct feed **out, const struct output_context *context, uint64_t after)
+int cursor_open_push(struct feed **out, const struct output_context *context,
+                     const struct push_request *request)
 {
+    uint64_t after = request->after;
+
     /* The window after the newest is already in the totals just before it is held. */
     if (after > publisher_range(context->publisher).newest + 1)
         return -ERANGE;
@@ -150,8 +173,10 @@ int cursor_open_after(struct feed **out, const struct output_context *context, u
 
     if (!cursor)
         return -ENOMEM;
-    *cursor = (struct cursor){
-        {.read = read_cursor, .close = close_cursor}, context, .next_sequence = after + 1};
+    *cursor = (struct cursor){{.read = read_cursor, .close = close_cursor},
+                              context,
+                              .next_sequence = after + 1,
+                              .push = *request};
     *out = &cursor->feed;
     return 0;
 }
@@ -166,7 +191,7 @@ int cursor_open(struct feed **out, const struct output_context *context,
     if (*request->run_id && strcmp(request->run_id, context->run->id) != 0)
         after = 0;
 
-    int err = cursor_open_after(&feed, context, after);
+    int err = cursor_open_push(&feed, context, &(struct push_request){.after = after});
 
     if (err)
         return err;
@@ -177,7 +202,7 @@ int cursor_open(struct feed **out, const struct output_context *context,
     if (atomic_fetch_add(&context->counters->streams, 1) >= stream_limit) {
         context->counters->streams_refused++;
         err = -EBUSY;
-    } else if (!(cursor->frame = stream_host_frame(context, &range))) {
+    } else if (!(cursor->frame = stream_host_frame(context, &range, false))) {
         err = -ENOMEM;
     }
     if (err)

@@ -33,6 +33,7 @@ void history_free(struct history *history)
     free(history->files);
     free(history->frames);
     free(history->damages);
+    free(history->line);
     summary_free(&history->open_minute);
     free(history);
 }
@@ -64,6 +65,11 @@ int history_add_folder(struct history *history, int folder, const char *path)
         err = add_file(history, (struct history_file){path, folder, names[i], .fd = -1});
     free(names);
     return err || count ? err : -ENODATA;
+}
+
+bool history_has_files(const struct history *history)
+{
+    return history->file_count > 0;
 }
 
 void history_hold_files(struct history *history)
@@ -341,15 +347,17 @@ bool history_has_time(struct history *history, const char *host, int64_t wall_ns
     return false;
 }
 
-int history_last_minute(struct history *history, struct summary_head *head, uint64_t *seconds)
+int history_last_summary(struct history *history, struct summary_head *head, uint64_t *seconds)
 {
     int err = history_index(history, INT64_MIN, INT64_MAX);
 
     *seconds = 0;
+    /* history_add_segment() has put the minutes first. */
     for (size_t i = 0; i < history->frame_count; i++) {
         const struct summary_head *one = &history->frames[i].head;
 
-        if (one->resolution == RESOLUTION_MINUTE && one->half == HALF_COUNTS) {
+        if (one->half == HALF_COUNTS && (one->resolution == RESOLUTION_MINUTE ||
+                                         (one->resolution == RESOLUTION_HOUR && !*seconds))) {
             *head = *one;
             *seconds += summary_head_seconds(one);
         }
@@ -357,6 +365,27 @@ int history_last_minute(struct history *history, struct summary_head *head, uint
     if (!err && history->damage_count)
         return -EBADMSG;
     return err || *seconds ? err : -ENODATA;
+}
+
+int history_host(struct history *history, struct host_info *host)
+{
+    int err = -EBADMSG;
+
+    for (size_t i = 0; err == -EBADMSG && i < history->frame_count; i++) {
+        struct summary half = {0};
+        struct buffer bytes = {0};
+
+        if (history->frames[i].head.half != HALF_COUNTS)
+            continue;
+        err = history_read_frame(history, &history->frames[i], &bytes);
+        if (!err)
+            err = summary_frame_decode(&half, (const uint8_t *)bytes.bytes, bytes.size, 0);
+        if (!err)
+            *host = half.host;
+        summary_free(&half);
+        buffer_free(&bytes);
+    }
+    return err == -EBADMSG ? -ENODATA : err;
 }
 
 bool history_warn_of(const struct history *history, const struct history_damage *damage,

@@ -18,6 +18,7 @@ void history_free(struct history *history);
 
 /* It only lists the folder, which it takes over. -ENODATA if no file there is of a history. */
 int history_add_folder(struct history *history, int folder, const char *path);
+bool history_has_files(const struct history *history);
 /* Opens their files at once, for a caller that is about to give up its privileges. */
 void history_hold_files(struct history *history);
 /* One segment of a folder that stays the caller's. */
@@ -35,10 +36,12 @@ int history_span(struct history *history, int64_t *oldest_wall_ns, int64_t *newe
 /* Whether a summary of that host spans that time. */
 bool history_has_time(struct history *history, const char *host, int64_t wall_ns);
 /*
- * The head of its last minute, and the seconds of all its minutes. -ENODATA if it has none, and
- * -EBADMSG if a file is damaged.
+ * Of one segment: the head of its last minute and the seconds of all its minutes, or without any,
+ * those of its hour. -ENODATA if it has neither, and -EBADMSG if a file is damaged.
  */
-int history_last_minute(struct history *history, struct summary_head *head, uint64_t *seconds);
+int history_last_summary(struct history *history, struct summary_head *head, uint64_t *seconds);
+/* As one of the summaries that history_span() has looked at gives it. -ENODATA if none does. */
+int history_host(struct history *history, struct host_info *host);
 
 /* -ENODATA unless it has the summary of an hour, and that can be read. */
 int history_check_hour(struct history *history);
@@ -46,7 +49,8 @@ int history_check_hour(struct history *history);
 /*
  * Adds every minute that the selection touches, or the coarser summaries that stand for them, and
  * says in the notes what is missing. If it needs tables of detail, time without any is left out.
- * The same goes into `slices`, unless that is NULL.
+ * The same goes into `slices`, unless that is NULL. To add several histories up, first give the
+ * notes the times of all of them.
  */
 int history_sum(struct history *history, const struct selection *selection, struct summary *sum,
                 struct slices *slices);
@@ -72,3 +76,25 @@ struct history_page {
  */
 int history_copy(struct history *history, const struct history_page *page, struct buffer *out,
                  int64_t *next_wall_ns);
+
+/* The last summary that someone has. Zeros stand for none. */
+struct history_place {
+    uint64_t id;
+    int64_t end_wall_ns;
+};
+
+/*
+ * For a history of one agent's folder and memory: lines up what that host recorded after the place,
+ * in the order of recording, so that a step of the clock loses nothing. If the place's summary is
+ * not held, it is all that starts at `else_wall_ns` or later.
+ */
+int history_resume(struct history *history, const char *host, struct history_place place,
+                   int64_t else_wall_ns);
+/*
+ * Appends the frames of the next: a minute, or an hour whose minutes have gone. Only what the page
+ * says of detail counts. -ENODATA after the last.
+ */
+int history_next(struct history *history, const struct history_page *page, struct buffer *out,
+                 struct history_place *place);
+/* Whether that summary is among those in memory. */
+bool history_holds(const struct history *history, uint64_t id);

@@ -28,8 +28,8 @@ static int by_start(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static int copy_entry(const struct history *history, const struct history_entry *entry,
-                      const struct history_page *page, struct buffer *out)
+int history_copy_entry(const struct history *history, const struct history_entry *entry,
+                       const struct history_page *page, struct buffer *out)
 {
     bool with_detail = page->with_detail && entry->head->has_detail &&
                        (page->with_addresses || !entry->head->has_addresses);
@@ -61,7 +61,7 @@ int history_copy(struct history *history, const struct history_page *page, struc
         if (i && out->size >= page->bytes && start_ns > chosen.entries[i - 1].head->start_wall_ns)
             *next_wall_ns = start_ns;
         else if (start_ns >= page->start_wall_ns)
-            err = copy_entry(history, &chosen.entries[i], page, out);
+            err = history_copy_entry(history, &chosen.entries[i], page, out);
     }
     free(chosen.entries);
     return err;

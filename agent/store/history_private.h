@@ -39,6 +39,8 @@ struct history {
     struct summary open_minute;
     struct summary_head open_head; /* its id is 0 if there is none */
     size_t last_hit;               /* of history_has_time() */
+    struct history_entry *line;    /* of history_resume() */
+    size_t line_length, line_next;
 };
 
 /* Finds the frames of each file that may hold some of that time. */
@@ -66,3 +68,6 @@ struct history_walk {
 
 /* Takes each time that is held, and touches the walk's, exactly once. */
 int history_walk(struct history *history, const struct history_walk *walk);
+/* Appends its frames. One that has expired meanwhile is left out. */
+int history_copy_entry(const struct history *history, const struct history_entry *entry,
+                       const struct history_page *page, struct buffer *out);

@@ -125,6 +125,7 @@ static bool explain(const struct adder *adder, const struct history_walk *walk)
     struct notes *notes = &adder->sum->notes;
     bool is_whole = true;
 
+    notes->lacks_detail |= adder->undetailed_end_ns != 0;
     if (adder->undetailed_end_ns)
         is_whole &= notes_warn(
             notes, "No names of processes or code are held for %s%s, so that time is left out.",
@@ -174,6 +175,8 @@ static void plan_walk(struct history_walk *walk, struct adder *adder, const stru
         return;
     adder->first_minute = start_ns / NS_PER_MINUTE;
     adder->minute_count = length_ns ? (end_ns - 1) / NS_PER_MINUTE + 1 - adder->first_minute : 1;
+    if (adder->slices->count)
+        return;
     adder->slices->count =
         adder->minute_count < SLICE_LIMIT ? (size_t)adder->minute_count : SLICE_LIMIT;
     for (size_t i = 0; i < adder->slices->count; i++)
@@ -195,6 +198,8 @@ int history_sum(struct history *history, const struct selection *selection, stru
 
     adder.selection.start_wall_ns = INT64_MIN;
     adder.selection.end_wall_ns = INT64_MAX;
+    span_widen(&held.oldest_wall_ns, &held.newest_wall_ns, sum->notes.oldest_wall_ns,
+               sum->notes.newest_wall_ns);
     plan_walk(&walk, &adder, &held);
     if (!err)
         err = history_walk(history, &walk);

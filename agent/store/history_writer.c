@@ -74,26 +74,12 @@ static int make_room(struct history_writer *writer, uint64_t bytes, const struct
                                                             : history_folder_check(folder, bytes);
 }
 
-/* Gives how many halves there are, or 0 if they are not those of one summary. */
-static unsigned find_halves(struct summary_head heads[HALF_COUNT], const uint8_t *frames,
-                            size_t size)
-{
-    unsigned count = 0;
-
-    for (size_t at = 0; at < size; at += heads[count++].size)
-        if (count == HALF_COUNT || size - at < SUMMARY_HEAD_SIZE ||
-            !summary_head_read(&heads[count], frames + at) || heads[count].size > size - at ||
-            heads[count].half != count || heads[count].resolution != heads->resolution)
-            return 0;
-    return count;
-}
-
 /* The detail goes first, so that counts on disk are the sign of a whole summary. */
 static int store(struct history_writer *writer, struct segment_files *segment, uint64_t segment_id,
                  const uint8_t *frames, size_t size)
 {
     struct summary_head heads[HALF_COUNT];
-    unsigned half = find_halves(heads, frames, size);
+    unsigned half = summary_find_halves(heads, frames, size);
     int err = half ? make_room(writer, history_folder_cost(size) + history_folder_cost(0), segment)
                    : -EINVAL;
 
@@ -180,7 +166,7 @@ static int resume(struct history_writer *writer)
     int err = segment ? read_segment(&history, writer, segment) : -ENODATA;
 
     if (!err)
-        err = history_last_minute(history, &writer->last, &seconds);
+        err = history_last_summary(history, &writer->last, &seconds);
     history_free(history);
     writer->recorded_seconds = segment ? segment->name.recorded_seconds + seconds : 0;
     writer->may_append = !err && !segment_has(segment, BIT(RESOLUTION_HOUR));
@@ -229,7 +215,8 @@ static bool belongs_to_last(const struct history_writer *writer, const struct su
                                ? limits->detail_retention_ns
                                : limits->retention_ns;
 
-    return writer->may_append && minute->start_wall_ns >= last->end_wall_ns &&
+    return writer->may_append && minute->resolution == RESOLUTION_MINUTE &&
+           minute->start_wall_ns >= last->end_wall_ns &&
            minute->end_wall_ns <= segment->name.hour_wall_ns + NS_PER_HOUR &&
            minute->host == last->host && minute->layout == last->layout &&
            minute->has_detail == last->has_detail &&
@@ -264,10 +251,10 @@ static int choose_segment(struct history_writer *writer, const struct summary_he
     if (err)
         return err;
     writer->recorded_seconds = last_segment(writer)->name.recorded_seconds;
-    writer->may_append = true;
+    writer->may_append = minute->resolution == RESOLUTION_MINUTE;
     writer->last = *minute;
     writer->last.end_wall_ns = minute->start_wall_ns;
-    writer->last.segment = minute->id;
+    writer->last.segment = writer->may_append ? minute->id : minute->segment;
     return 0;
 }
 
@@ -275,9 +262,10 @@ static int append(struct history_writer *writer, const struct history_limits *li
                   const uint8_t *frames, size_t size)
 {
     struct summary_head heads[HALF_COUNT];
-    int err = find_halves(heads, frames, size) && heads->resolution == RESOLUTION_MINUTE
-                  ? prepare(writer, limits)
-                  : -EINVAL;
+    int err =
+        summary_find_halves(heads, frames, size) && heads->resolution != RESOLUTION_TEN_MINUTES
+            ? prepare(writer, limits)
+            : -EINVAL;
 
     /* After max_size has been lowered, the last segment alone may be past it. */
     if (!err || err == -EFBIG)
@@ -302,6 +290,35 @@ int history_writer_append(struct history_writer *writer, const struct history_li
     return err == -ESTALE || err == -ENOENT
                ? note_result(writer, append(writer, limits, frames, size))
                : err;
+}
+
+int history_writer_last(struct history_writer *writer, struct history_place *place)
+{
+    struct summary_head head = {0};
+    int err = writer->folder.fd < 0 ? -EBADF : 0;
+
+    for (size_t i = writer->folder.count; !err && !head.id && i-- > 0;) {
+        struct history *history;
+        uint64_t seconds;
+
+        err = read_segment(&history, writer, &writer->folder.segments[i]);
+        if (!err)
+            err = history_last_summary(history, &head, &seconds);
+        history_free(history);
+        err = err == -ENODATA || err == -EBADMSG ? 0 : err;
+    }
+    *place = (struct history_place){head.id, head.end_wall_ns};
+    return err;
+}
+
+int history_writer_remove_all(struct history_writer *writer)
+{
+    int err = 0;
+
+    for (size_t i = 0; !err && i < writer->folder.count; i++)
+        err = history_folder_remove(&writer->folder, &writer->folder.segments[i], ALL, ALL);
+    history_folder_close(&writer->folder);
+    return err;
 }
 
 struct history_usage history_writer_usage(struct history_writer *writer)

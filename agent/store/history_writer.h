@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "agent/base/buffer.h"
+#include "agent/store/history.h"
 
 struct history_limits {
     uint64_t retention_ns, detail_retention_ns, max_bytes;
@@ -29,8 +29,15 @@ void history_writer_free(struct history_writer *writer);
  * failure, the next call tries anew.
  */
 int history_writer_check(struct history_writer *writer, const struct history_limits *limits);
-/* `frames` are those of one minute: its counts, and perhaps its detail. */
+/*
+ * `frames` are those of one minute: its counts, and perhaps its detail. An archive also gets hours,
+ * where the agent no longer has the minutes.
+ */
 int history_writer_append(struct history_writer *writer, const struct history_limits *limits,
                           const uint8_t *frames, size_t size);
+
+/* These two are for after a check that got the lock. */
+int history_writer_last(struct history_writer *writer, struct history_place *place);
+int history_writer_remove_all(struct history_writer *writer);
 
 struct history_usage history_writer_usage(struct history_writer *writer);

@@ -43,6 +43,7 @@ struct minutes {
     size_t compacted_bytes;
     struct sealed_minute *sealed; /* the oldest first */
     size_t count, bytes;
+    uint64_t sealed_count;
 
     struct capture captures[MAX_CAPTURES];
     size_t capture_count;
@@ -160,6 +161,7 @@ static void seal(struct minutes *minutes)
         *added = (struct sealed_minute){
             minutes->open_id, minutes->open_time.monotonic_ns, {counts, detail}};
         minutes->bytes += counts->size + (detail ? detail->size : 0);
+        minutes->sealed_count++;
     } else {
         frame_unref(counts);
     }
@@ -337,6 +339,15 @@ uint64_t minutes_copy_oldest(struct minutes *minutes, struct buffer *frames)
                    minutes->sealed->halves[half]->size);
     pthread_mutex_unlock(&minutes->lock);
     return id;
+}
+
+uint64_t minutes_sealed_count(struct minutes *minutes)
+{
+    pthread_mutex_lock(&minutes->lock);
+    uint64_t count = minutes->sealed_count;
+
+    pthread_mutex_unlock(&minutes->lock);
+    return count;
 }
 
 void minutes_forget(struct minutes *minutes, uint64_t id)

@@ -56,6 +56,8 @@ int minutes_lend(struct minutes *minutes, struct history *history, unsigned tabl
 void minutes_notify(struct minutes *minutes, int fd);
 /* Appends the frames of the oldest sealed minute, and gives its id. 0 if there is none. */
 uint64_t minutes_copy_oldest(struct minutes *minutes, struct buffer *frames);
+/* How many have been sealed since the start. */
+uint64_t minutes_sealed_count(struct minutes *minutes);
 /* Once it has been stored. */
 void minutes_forget(struct minutes *minutes, uint64_t id);
 

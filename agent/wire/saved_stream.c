@@ -1,6 +1,7 @@
 #include "agent/wire/saved_stream.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,11 +15,18 @@
 #define HOST_TAG 0x0a /* field 1, length-delimited */
 #define MAX_RUN_ID_BYTES 64
 
+/* One for each name and kind of CPU, since a fleet has far more runs than hosts. */
+struct saved_host {
+    struct host_info info;
+    struct summary sum; /* these two only with `take_host` */
+    struct pending_groups pending;
+};
+
 struct saved_run {
-    struct host_info host;
+    struct saved_host *host;
     struct stretch {
         uint64_t first, last;
-    } * stretches;
+    } * stretches; /* in rising order */
     size_t stretch_count;
 };
 
@@ -72,50 +80,83 @@ static int find_run(struct saved_reader *reader, const char *id, struct saved_ru
     *run = map_insert(runs, id, strnlen(id, MAX_RUN_ID_BYTES), sizeof(**run));
     if (!*run)
         return -ENOMEM;
-    if (!(*run)->host.is_known)
+    if (!(*run)->host)
         (*run)->host = reader->latest_host;
     return runs->count > SAVED_MAX_STRETCHES ? -E2BIG : 0;
 }
 
+static struct saved_host *find_host(struct saved_runs *runs, const struct host_info *info)
+{
+    char key[HOST_NAME_SIZE + 64];
+    int length = snprintf(key, sizeof(key), "%d %u %u %d %s", info->cpu.vendor, info->cpu.family,
+                          info->cpu.model, info->is_replay, info->name);
+    struct saved_host *host = map_insert(&runs->hosts, key, (size_t)length, sizeof(*host));
+
+    if (host)
+        host->info = *info;
+    return host;
+}
+
+static struct summary *sum_of(const struct saved_reader *reader, struct saved_host *host)
+{
+    return reader->runs->take_host ? &host->sum : reader->sum;
+}
+
 static int take_host(struct saved_reader *reader, const Ibs__V1__Host *message)
 {
-    struct summary host = {0};
+    struct summary facts = {0};
     struct saved_run *run;
-    int err = host_decode(&host, message);
+    int err = host_decode(&facts, message);
+    struct saved_host *host = err ? NULL : find_host(reader->runs, &facts.host);
 
     if (!err)
-        err = summary_merge(&reader->facts, &host);
-    if (!err && selection_has_host(reader->runs->selection, host.host.name))
-        err = summary_merge(reader->sum, &host);
+        err = host ? summary_merge(&reader->facts, &facts) : -ENOMEM;
+    if (!err && selection_has_host(reader->runs->selection, facts.host.name))
+        err = summary_merge(sum_of(reader, host), &facts);
     if (!err) {
-        reader->latest_host = host.host;
-        if (selection_has_host(reader->runs->selection, host.host.name))
-            host_info_merge(&reader->runs->hosts, &host.host);
-        err = find_run(reader, message->run_id, &run);
+        reader->latest_host = host;
+        err = reader->runs->hosts.count > SAVED_MAX_HOSTS ? -E2BIG
+                                                          : find_run(reader, message->run_id, &run);
     }
-    summary_free(&host);
+    summary_free(&facts);
     return err;
+}
+
+/* How many of its stretches begin at that window or before it. */
+static size_t stretches_up_to(const struct saved_run *run, uint64_t sequence)
+{
+    size_t low = 0, high = run->stretch_count;
+
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+
+        if (run->stretches[middle].first <= sequence)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
 /* Returns 0, -EEXIST if it has been counted, or another negative errno. */
 static int claim_window(struct saved_runs *runs, struct saved_run *run, uint64_t sequence)
 {
-    struct stretch *before = NULL;
+    size_t at = stretches_up_to(run, sequence);
 
-    for (size_t i = 0; i < run->stretch_count; i++) {
-        struct stretch *stretch = &run->stretches[i];
-
-        if (sequence >= stretch->first && sequence <= stretch->last)
-            return -EEXIST;
-        before = sequence - 1 == stretch->last ? stretch : before;
+    if (at && sequence <= run->stretches[at - 1].last)
+        return -EEXIST;
+    if (at && sequence - 1 == run->stretches[at - 1].last) {
+        run->stretches[at - 1].last = sequence;
+        return 0;
     }
-    if (!before && runs->stretch_count++ == SAVED_MAX_STRETCHES)
+    if (runs->stretch_count++ == SAVED_MAX_STRETCHES ||
+        run->stretch_count == SAVED_MAX_STRETCHES_OF_RUN)
         return -E2BIG;
-    if (!before && (before = ARRAY_APPEND(run->stretches, run->stretch_count)))
-        before->first = sequence;
-    if (!before)
+    if (!ARRAY_APPEND(run->stretches, run->stretch_count))
         return -ENOMEM;
-    before->last = sequence;
+    memmove(run->stretches + at + 1, run->stretches + at,
+            (run->stretch_count - 1 - at) * sizeof(*run->stretches));
+    run->stretches[at] = (struct stretch){sequence, sequence};
     return 0;
 }
 
@@ -130,8 +171,9 @@ static bool is_wanted(const struct saved_runs *runs, const struct saved_run *run
                                     : 0);
 
     return wall_ns >= selection->start_wall_ns && wall_ns <= selection->end_wall_ns &&
-           selection_has_host(selection, run->host.name) &&
-           !(runs->is_summed_up && runs->is_summed_up(runs->context, run->host.name, wall_ns));
+           selection_has_host(selection, run->host->info.name) &&
+           !(runs->is_summed_up &&
+             runs->is_summed_up(runs->context, run->host->info.name, wall_ns));
 }
 
 static int take_window(struct saved_reader *reader, const Ibs__V1__Window *window)
@@ -149,7 +191,9 @@ static int take_window(struct saved_reader *reader, const Ibs__V1__Window *windo
     span_widen(&reader->runs->oldest_wall_ns, &reader->runs->newest_wall_ns,
                window->start_unix_nano, window_end_ns(window));
     return is_wanted(reader->runs, run, window)
-               ? window_decode(reader->sum, window, &run->host, &reader->runs->pending)
+               ? window_decode(sum_of(reader, run->host), window, &run->host->info,
+                               reader->runs->take_host ? &run->host->pending
+                                                       : &reader->runs->pending)
                : 0;
 }
 
@@ -157,7 +201,7 @@ static int take_message(struct saved_reader *reader, const Ibs__V1__StreamMessag
 {
     if (message && message->kind_case == IBS__V1__STREAM_MESSAGE__KIND_HOST)
         return take_host(reader, message->host);
-    if (!message || !reader->latest_host.is_known)
+    if (!message || !reader->latest_host)
         return -EBADMSG;
     return message->kind_case == IBS__V1__STREAM_MESSAGE__KIND_WINDOW
                ? take_window(reader, message->window)
@@ -228,5 +272,16 @@ int saved_runs_finish(struct saved_runs *runs, struct summary *sum)
     map_foreach (struct saved_run, run, &runs->by_id)
         free(run->stretches);
     map_free(&runs->by_id);
-    return pending_groups_finish(&runs->pending, sum);
+
+    int err = pending_groups_finish(&runs->pending, sum);
+
+    map_foreach (struct saved_host, host, &runs->hosts) {
+        if (pending_groups_finish(&host->pending, &host->sum) && !err)
+            err = -ENOMEM;
+        if (!err && runs->take_host)
+            err = runs->take_host(runs->context, &host->sum);
+        summary_free(&host->sum);
+    }
+    map_free(&runs->hosts);
+    return err;
 }

@@ -14,20 +14,24 @@
 #define SAVED_VERSION_WINDOWS 1
 #define SAVED_VERSION_SUMMARIES 2
 #define SAVED_HEADER_SIZE (FRAME_HEADER_SIZE + sizeof(SAVED_STREAM_KEY "1\r\n") - 1)
-/* Unbroken stretches of one run, over all the files that are added up. */
-#define SAVED_MAX_STRETCHES 16384
+/* Runs and their unbroken stretches, over all the files that are added up; and those of one run. */
+#define SAVED_MAX_STRETCHES 1048576
+#define SAVED_MAX_STRETCHES_OF_RUN 16384
+#define SAVED_MAX_HOSTS 65536
 
 /* What is known over all files, so that those which overlap count no window twice. */
 struct saved_runs {
-    /* Set these in a zeroed one. The second may be NULL. */
+    /* Set these in a zeroed one. The functions may be NULL. */
     const struct selection *selection; /* only its times and hosts count */
     bool (*is_summed_up)(void *context, const char *host, int64_t wall_ns);
+    /* It gets the sum of each host by itself at the end, and the common sum gets no count. */
+    int (*take_host)(void *context, struct summary *sum);
     void *context;
 
     int64_t oldest_wall_ns, newest_wall_ns; /* of all windows, selected or not */
-    struct map by_id;
+    struct map by_id, hosts;
     size_t stretch_count;
-    struct host_info hosts; /* of all of them */
+
     struct pending_groups pending;
 };
 
@@ -36,8 +40,8 @@ struct saved_reader {
     struct saved_runs *runs;
     struct summary *sum; /* the same for all files of those runs */
 
-    struct summary facts; /* its hosts, their nodes and its times, without a count */
-    struct host_info latest_host;
+    struct summary facts;           /* its hosts, their nodes and its times, without a count */
+    struct saved_host *latest_host; /* NULL before the first */
     struct deframer deframer;
     uint64_t offset;   /* of the next frame */
     uint64_t repeated; /* windows that had been counted already */
@@ -60,5 +64,5 @@ void saved_reader_free(struct saved_reader *reader);
 
 /* The windows that lie between the first and the last of each run, and have not come. */
 uint64_t saved_runs_missing(const struct saved_runs *runs);
-/* After the last file. It frees them. Returns 0 or -ENOMEM. */
+/* After the last file. It frees them. Returns 0, -ENOMEM, or the failure of `take_host`. */
 int saved_runs_finish(struct saved_runs *runs, struct summary *sum);

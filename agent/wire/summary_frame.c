@@ -88,6 +88,19 @@ bool summary_head_read(struct summary_head *head, const uint8_t bytes[SUMMARY_HE
            head->end_wall_ns <= LATEST_WALL_NS;
 }
 
+unsigned summary_find_halves(struct summary_head heads[HALF_COUNT], const uint8_t *frames,
+                             size_t size)
+{
+    unsigned count = 0;
+
+    for (size_t at = 0; at < size; at += heads[count++].size)
+        if (count == HALF_COUNT || size - at < SUMMARY_HEAD_SIZE ||
+            !summary_head_read(&heads[count], frames + at) || heads[count].size > size - at ||
+            heads[count].half != count || heads[count].resolution != heads->resolution)
+            return 0;
+    return count;
+}
+
 uint32_t summary_head_host(const char *name)
 {
     return lzma_crc32((const uint8_t *)name, strlen(name), 0);

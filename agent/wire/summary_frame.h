@@ -56,3 +56,6 @@ bool summary_head_read(struct summary_head *head, const uint8_t bytes[SUMMARY_HE
 /* As summary_decode(), for a whole frame that has such a head. */
 int summary_frame_decode(struct summary *summary, const uint8_t *frame, size_t size,
                          unsigned tables);
+/* Gives how many halves there are, or 0 if the frames are not those of one summary. */
+unsigned summary_find_halves(struct summary_head heads[HALF_COUNT], const uint8_t *frames,
+                             size_t size);

@@ -2,12 +2,13 @@
 
 import sys
 
-from tests.bench import history, naming, reporting, sampling, serving
+from tests.bench import archive, history, naming, reporting, sampling, serving
 
 BENCHES = {"report": reporting.bench_report, "scrape": serving.bench_scrape,
            "streams": serving.bench_streams, "live": sampling.bench_live,
            "large_host": sampling.bench_large_host, "idle": sampling.bench_idle,
-           "names": naming.bench_names, "history": history.bench_history}
+           "names": naming.bench_names, "history": history.bench_history,
+           "archive": archive.bench_archive}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or BENCHES:

@@ -1,5 +1,5 @@
 /*
- * usage: make_history FOLDER START_SECONDS MINUTES NODES PODS LOADS [CONFIGURATION]
+ * usage: make_history FOLDER START_SECONDS MINUTES NODES PODS LOADS [CONFIGURATION [HOST]]
  * Writes the history of a modelled host, on a fake clock, with the agent's own writer and limits.
  * For each minute it prints its start, its load cycles, and the bytes that the folder then takes.
  */
@@ -29,6 +29,8 @@ int main(int count, char **arguments)
     struct modelled_host host = {strtoul(arguments[4], NULL, 10), strtoul(arguments[5], NULL, 10),
                                  strtoul(arguments[6], NULL, 10), config.detail.enabled, start};
 
+    host.name = count > 8 ? arguments[8] : NULL;
+    host.seed += host.name ? summary_head_host(host.name) : 0;
     modelled_host_start(&host);
     for (; !err && start < end; start += 60) {
         double cycles = modelled_host_minute(&host, start * NS_PER_SECOND, &frames);

@@ -87,7 +87,7 @@ def test_json_is_the_protobuf_mapping_and_count_spans_agents(start, tmp_path):
         json_format.MessageToDict(one) for one in frames]
     assert len(windows_of(frames)) == 12
     assert len({window.run_id for window in windows_of(frames)}) == 2
-    assert "several hosts" in report(tmp_path / "file")[1]
+    assert report(tmp_path / "file")[0].by("ibs_samples_total", "cpu_node").keys() == {"unknown"}
     text = run("watch", "--count=1", urls[0]).stdout
     assert "h0\\x1b #" in text and "REPLAY" in text and "\x1b" not in text
 

@@ -9,11 +9,11 @@ from tests.support.agent import BUILD, run
 Minute = collections.namedtuple("Minute", "cycles folder_bytes")
 
 
-def make_history(folder, start, minutes, nodes=2, pods=12, loads=120, config=""):
+def make_history(folder, start, minutes, nodes=2, pods=12, loads=120, config="", host=None):
     """Each minute that was written, by its start."""
     text = subprocess.check_output(
         list(map(str, [BUILD / "tests/make_history", folder, start, minutes, nodes, pods, loads,
-                       config])), text=True)
+                       config, *([host] if host else [])])), text=True)
     rows = (list(map(int, line.split())) for line in text.splitlines())
     return {start: Minute(cycles, size) for start, cycles, size in rows}
 

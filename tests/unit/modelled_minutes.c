@@ -24,7 +24,8 @@ static uint64_t scrambled(uint64_t seed)
 
 void modelled_host_start(struct modelled_host *host)
 {
-    host->info = (struct host_info){true, "db-7", {VENDOR_AMD, 0x19, 0x11}};
+    host->info = (struct host_info){true, .cpu = {VENDOR_AMD, 0x19, 0x11}};
+    snprintf(host->info.name, sizeof(host->info.name), "%s", host->name ? host->name : "db-7");
     host->topology = test_topology(NULL, host->nodes, 1);
     host->groups = calloc(host->pods, sizeof(struct group_name *));
     host->minutes = minutes_new(&host->info, 2048, host->has_detail);

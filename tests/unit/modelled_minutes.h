@@ -14,6 +14,7 @@ struct modelled_host {
     unsigned loads; /* sampled in each minute, and timed. Each pod has at least one */
     bool has_detail;
     uint64_t seed;
+    const char *name; /* NULL for db-7 */
 
     struct host_info info;
     struct topology *topology;
@@ -21,7 +22,7 @@ struct modelled_host {
     struct minutes *minutes;
 };
 
-/* Set the first five in a zeroed one. */
+/* Set the first six in a zeroed one. */
 void modelled_host_start(struct modelled_host *host);
 /* Replaces `frames` with those of the minute that starts then. Gives its load cycles. */
 double modelled_host_minute(struct modelled_host *host, int64_t start_wall_ns,

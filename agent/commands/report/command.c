@@ -2,16 +2,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/base/clock.h"
 #include "agent/base/text.h"
 #include "agent/commands/command.h"
+#include "agent/commands/report/export.h"
 #include "agent/commands/report/sources.h"
 #include "agent/privsep/privileges.h"
 #include "agent/render/metrics/metrics.h"
+#include "config/units.h"
 
 struct options {
     struct arguments arguments;
     struct ranking_options ranking;
     struct source_options sources;
+    const char *step;
 };
 
 static int print_ranking(const struct report *report)
@@ -65,10 +69,16 @@ static int print(const struct report *report, const char *format)
     return notes->matches_nothing ? EXIT_FAILURE : status;
 }
 
-static int check_usage(struct report *report, const struct options *options)
+static int check_usage(struct report *report, const struct options *options, uint64_t *step_ns)
 {
     int status = ranking_request_parse(&report->ranking, &options->ranking);
 
+    if (status == EXIT_SUCCESS && options->step && report->ranking.format != RANKING_CSV)
+        return command_fail(EXIT_USAGE, "--step is for --format=csv");
+    if (status == EXIT_SUCCESS && options->step &&
+        (!quantity_duration.parse(options->step, step_ns) || !*step_ns ||
+         *step_ns % NS_PER_MINUTE || *step_ns > INT64_MAX / 4))
+        return command_fail(EXIT_USAGE, "--step: expected whole minutes, such as 10m or 1h");
     if (status == EXIT_SUCCESS && report->ranking.format == RANKING_PPROF && isatty(STDOUT_FILENO))
         return command_fail(EXIT_USAGE, "a profile is not text; send it to a file with >");
     return status == EXIT_SUCCESS
@@ -81,14 +91,19 @@ static int run_report(const void *given)
     const struct options *options = given;
     const struct string_list *operands = &options->arguments.operands;
     struct report report = {0};
-    int status = check_usage(&report, options);
+    uint64_t step_ns = 0;
+    int status = check_usage(&report, options, &step_ns);
 
     if (status != EXIT_SUCCESS)
         return status;
     status = sources_open(&report, &options->sources, operands->items, operands->count);
     if (status == EXIT_SUCCESS)
-        status = sources_drop_privileges();
+        status = export_prepare(&report, (int64_t)step_ns);
     if (status == EXIT_SUCCESS)
+        status = sources_drop_privileges();
+    if (status == EXIT_SUCCESS && report.ranking.format == RANKING_CSV)
+        status = export_csv(&report, (int64_t)step_ns);
+    else if (status == EXIT_SUCCESS)
         status = report_read(&report) ? print(&report, options->ranking.format) : EXIT_FAILURE;
     sources_close(&report);
     return status;
@@ -99,10 +114,12 @@ const struct command report_command = {
     .name = "report",
     .operands = "[SOURCE...]",
     .max_operands = SIZE_MAX,
-    .summary = "Say what happened on this host, or in recordings, saved streams, history folders or URLs",
+    .summary = "Say what happened on this host, or in recordings, saved streams, histories, an archive or URLs",
     .options_size = sizeof(struct options),
     .flags = (const struct flag[]){
-        FLAGS_RANKING(ranking),
+        FLAGS_RANKING(ranking, RANKING_FORMATS "|csv"),
+        {"step", FLAG_VALUE, OPTION(step), "DURATION",
+         .help = "with csv: a set of rows for each such time, such as 1h"},
         FLAGS_SELECTION(ranking),
         FLAGS_SOURCES(sources),
         {0}},

@@ -17,6 +17,8 @@ static const char *const format_names[] = {
 
 static const char *format_of(const struct report_file *file)
 {
+    if (file->is_archive)
+        return "archive";
     if (file->kind == SOURCE_IS_FILE)
         return format_names[file->recording.format];
     if (file->kind == SOURCE_IS_SUMMARIES)

@@ -197,6 +197,8 @@ static const char *cause_of(const struct recording *recording, int err)
         return "its samples have no times, so leave out --start, --end and --at";
     if (err == -EDOM)
         return "a recording has no time of day; give one from its beginning, such as --start=+30s";
+    if (err == -EACCES)
+        return "a host's folder cannot be read; run this as the collector's user or in its group";
     if (*recording->error)
         return recording->error;
     return err == -E2BIG ? "the files have more than the limit of 1024 nodes" : strerror(-err);
@@ -222,23 +224,22 @@ static bool read_and_warn(struct report_reader *reader, struct report_file *file
     return true;
 }
 
-static bool is_summed_up(void *history, const char *host, int64_t wall_ns)
+static bool is_summed_up(void *reader, const char *host, int64_t wall_ns)
 {
-    return history_has_time(history, host, wall_ns);
+    return history_has_time(((struct report_reader *)reader)->report->history, host, wall_ns);
 }
 
-static int add_windows(struct report_reader *reader)
+static int add_sum_of_windows(void *context, struct summary *windows)
 {
+    struct report_reader *reader = context;
     const struct ranking_request *ranking = &reader->report->ranking;
     struct notes *notes = &reader->rest.notes;
     bool is_ranked = ranking->format != RANKING_NONE;
 
-    span_widen(&notes->oldest_wall_ns, &notes->newest_wall_ns, reader->runs.oldest_wall_ns,
-               reader->runs.newest_wall_ns);
     if (!question_needs_detail(&ranking->question) &&
         (!is_ranked || ranking->question.query.selection.cpu_node == ANY_NODE))
-        return !is_ranked || group_ranks_from_counts(&reader->windows)
-                   ? summary_merge(&reader->rest, &reader->windows)
+        return !is_ranked || group_ranks_from_counts(windows)
+                   ? summary_merge(&reader->rest, windows)
                    : -ENOMEM;
     return !reader->has_plain_stream ||
                    notes_warn(
@@ -247,6 +248,13 @@ static int add_windows(struct report_reader *reader)
                        "over all nodes. `watch --history` saves summaries too.")
                ? 0
                : -ENOMEM;
+}
+
+static int add_windows(struct report_reader *reader)
+{
+    span_widen(&reader->rest.notes.oldest_wall_ns, &reader->rest.notes.newest_wall_ns,
+               reader->runs.oldest_wall_ns, reader->runs.newest_wall_ns);
+    return add_sum_of_windows(reader, &reader->windows);
 }
 
 static bool add_up(struct report_reader *reader)
@@ -264,7 +272,8 @@ static bool add_up(struct report_reader *reader)
                             &(struct answer_sources){
                                 report->history, report->is_of_this_host,
                                 has_rest ? &reader->rest : NULL, reader->has_recording,
-                                report->file_count == 1 && report->files->kind == SOURCE_IS_AGENT});
+                                report->file_count == 1 && report->files->kind == SOURCE_IS_AGENT,
+                                report->archive.count ? &report->archive : NULL});
     if (err)
         return command_fail(false, "%s", cause_of(&(struct recording){0}, err));
     if (report->file_count > 1 && report->summary.host.has_mixed_cpus)
@@ -323,13 +332,16 @@ static bool slice_file(const struct report_reader *reader, off_t offset)
 /* Free the reader's two summaries either way. */
 static bool read_files(struct report_reader *reader, struct report *report)
 {
-    bool was_read = true;
+    const struct question *question = &report->ranking.question;
+    bool ranks_hosts = question->subject == BY_HOST, was_read = true;
 
-    *reader = (struct report_reader){
-        .report = report,
-        .runs = {&reader->selection, is_summed_up, .context = report->history},
-        .on_terminal = isatty(STDERR_FILENO),
-        .progress_due_ns = clock_now().monotonic_ns + PROGRESS_EVERY_NS};
+    *reader =
+        (struct report_reader){.report = report,
+                               .rest.ranks_hosts = ranks_hosts ? &question->query.selection : NULL,
+                               .runs = {&reader->selection, is_summed_up,
+                                        ranks_hosts ? add_sum_of_windows : NULL, .context = reader},
+                               .on_terminal = isatty(STDERR_FILENO),
+                               .progress_due_ns = clock_now().monotonic_ns + PROGRESS_EVERY_NS};
     for (size_t i = 0; was_read && i < report->file_count; i++)
         was_read = read_and_warn(reader, &report->files[i], i + 1 == report->file_count);
     if (saved_runs_finish(&reader->runs, &reader->windows) && was_read)
@@ -382,5 +394,6 @@ void report_free(struct report *report)
     summary_free(&report->summary);
     slices_free(&report->slices);
     history_free(report->history);
+    archive_reader_close(&report->archive);
     free(report->files);
 }

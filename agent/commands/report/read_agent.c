@@ -1,8 +1,10 @@
 #include "agent/commands/report/read_agent.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "agent/base/clock.h"
+#include "agent/commands/agent_link.h"
 #include "agent/net/agent_client.h"
 #include "agent/wire/saved_stream.h"
 
@@ -49,7 +51,9 @@ static const char *hint_for(long status, const struct question *question)
 
 bool read_agent(struct report *report, struct report_file *agent, struct summary *sum)
 {
-    struct agent_client client = {agent->url, report->tls, .headers_file = report->headers_file};
+    struct agent_link link = {
+        .client = {agent->url, report->tls, .headers_file = report->headers_file},
+        .socket_path = agent->socket_path};
     const struct question *question = &report->ranking.question;
     struct buffer path = {0}, body = {0};
 
@@ -62,8 +66,8 @@ bool read_agent(struct report *report, struct report_file *agent, struct summary
     question_add_to_url(question, &path);
 
     struct fetch_reply reply =
-        agent->url ? agent_client_get(&client, buffer_text(&path), ANSWER_LIMIT_NS, &body)
-                   : agent_socket_get(agent->fd, buffer_text(&path), ANSWER_LIMIT_NS, &body);
+        agent->fd < 0 ? agent_link_get(&link, buffer_text(&path), ANSWER_LIMIT_NS, &body)
+                      : agent_socket_get(agent->fd, buffer_text(&path), ANSWER_LIMIT_NS, &body);
     int err = reply.failure[0] ? -EIO : add_answer(sum, &report->slices, &body);
 
     if (reply.failure[0])
@@ -73,7 +77,10 @@ bool read_agent(struct report *report, struct report_file *agent, struct summary
         command_fail(0, "%s: %s", agent->path,
                      err == -EBADMSG ? "this is not the answer of an ibs_exporter"
                                      : strerror(-err));
-    fetcher_free(&client.fetcher);
+    if (agent->fd >= 0)
+        close(agent->fd);
+    agent->fd = -1;
+    fetcher_free(&link.client.fetcher);
     buffer_free(&path);
     buffer_free(&body);
     return !err;

@@ -12,6 +12,8 @@ static void describe(struct report_file *file, const struct summary *facts)
     snprintf(recording->host_name, sizeof(recording->host_name), "%s", facts->host.name);
     recording->first_ns = (uint64_t)facts->start_wall_ns;
     recording->last_ns = (uint64_t)facts->end_wall_ns;
+    if (facts->host.is_several)
+        return;
     file->cpu_count = cpuset_count(&facts->topology->online);
     file->node_count = topology_count_nodes(facts->topology);
 }
@@ -42,14 +44,16 @@ static int judge(struct recording_reader *input, const struct saved_reader *read
             reader->version, SAVED_VERSION_SUMMARIES);
     if (err == -E2BIG)
         return recording_fail(input, err,
-                              "it has more than the limit of %d runs and gaps, or %d nodes",
-                              SAVED_MAX_STRETCHES, NODE_LIMIT);
+                              "it has more than the limit of %d runs and gaps, %d gaps in one run, "
+                              "%d hosts or %d nodes",
+                              SAVED_MAX_STRETCHES, SAVED_MAX_STRETCHES_OF_RUN, SAVED_MAX_HOSTS,
+                              NODE_LIMIT);
     if (err && err != -EBADMSG)
         return err;
     /* What is wrong with summaries is told as they are added up. */
-    if (!reader->latest_host.is_known && reader->version == SAVED_VERSION_SUMMARIES)
+    if (!reader->latest_host && reader->version == SAVED_VERSION_SUMMARIES)
         return 0;
-    if (!reader->latest_host.is_known)
+    if (!reader->latest_host)
         return recording_fail(input, -EINVAL,
                               "the saved stream is cut or damaged before its first message");
     warn(input, reader, err == -EBADMSG);
@@ -67,7 +71,7 @@ int read_saved(struct recording_reader *input, struct report_file *file, struct 
          input_advance(&input->input, size))
         err = saved_reader_feed(&reader, input_bytes(&input->input), size);
     err = judge(input, &reader, err);
-    if (!err && reader.latest_host.is_known)
+    if (!err && reader.latest_host)
         describe(file, &reader.facts);
     saved_reader_free(&reader);
     return err;
@@ -83,7 +87,4 @@ void read_saved_warn(const struct saved_runs *runs, struct recording *last)
                        "%" PRIu64
                        " windows between the first and the last are missing from every figure",
                        missing);
-    if (runs->hosts.is_several)
-        recording_warn(&input,
-                       "the windows are from several hosts, whose nodes are added up by id");
 }

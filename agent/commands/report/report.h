@@ -13,15 +13,17 @@
 enum source_kind {
     SOURCE_IS_FILE,      /* a recording, or a saved stream that is read from start to end */
     SOURCE_IS_SUMMARIES, /* a saved stream that is in the history, and may have windows too */
-    SOURCE_IS_FOLDER,
+    SOURCE_IS_FOLDER,    /* a history or an archive */
     SOURCE_IS_AGENT
 };
 
 struct report_file {
     const char *path;
     enum source_kind kind;
-    int fd;          /* of an agent, its socket for questions; -1 with a URL */
-    int *thread_fds; /* of a `perf record --threads` directory */
+    bool is_archive;
+    int fd;            /* of an agent, its socket for one question; -1 with a URL, or after that */
+    char *socket_path; /* where that leads */
+    int *thread_fds;   /* of a `perf record --threads` directory */
     size_t thread_count;
     struct url *url;
     struct recording recording;
@@ -35,6 +37,7 @@ struct report {
     bool is_of_this_host; /* no source was named */
     bool is_quiet;        /* another report has given the warnings of these files */
     struct history *history;
+    struct archive_reader archive; /* if it has hosts, it is the only source */
     const struct client_tls *tls;
     const char *headers_file;
     struct ranking_request ranking;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -35,6 +36,30 @@ static int open_threads(struct report_file *file, int folder)
     }
 }
 
+/* A fleet has too many files to open before we drop our privileges, so root joins their group. */
+static int open_archive(struct report *report, struct report_file *file, int folder)
+{
+    struct stat status;
+
+    if (report->archive.count)
+        return -EXDEV;
+
+    int err = archive_reader_open(&report->archive, folder, file->path);
+
+    if (err)
+        return err;
+    file->kind = SOURCE_IS_FOLDER;
+    file->is_archive = true;
+    if (geteuid() != 0 || fstat(folder, &status) || status.st_uid == 0)
+        return 0;
+
+    /* The other side of a comparison may have joined another. */
+    gid_t groups[2] = {status.st_gid};
+    int count = getgroups(1, groups + 1);
+
+    return setgroups(count > 0 ? 2 : 1, groups) && errno != EPERM ? -errno : 0;
+}
+
 /* Takes over the folder. */
 static int open_folder(struct report *report, struct report_file *file, int folder)
 {
@@ -47,6 +72,8 @@ static int open_folder(struct report *report, struct report_file *file, int fold
         history_hold_files(report->history);
     } else if (err == -ENODATA && (file->fd = openat(folder, "data", O_RDONLY | O_CLOEXEC)) >= 0) {
         err = open_threads(file, folder);
+    } else if (err == -ENODATA) {
+        err = open_archive(report, file, folder);
     }
     close(folder);
     return err;
@@ -105,11 +132,14 @@ static int open_operand(struct report *report, char *operand)
 
     int err = open_path(report, file);
 
+    if (err == -EXDEV || (report->archive.count && report->file_count > 1))
+        return command_fail(EXIT_USAGE, "an archive may repeat what other sources have, so name it "
+                                        "by itself");
     if (err == -ENODATA)
-        return command_fail(
-            EXIT_FAILURE,
-            "%s: it is a directory, but neither a history nor what `perf record --threads` writes",
-            operand);
+        return command_fail(EXIT_FAILURE,
+                            "%s: it is a directory, but neither a history, nor an archive with a "
+                            "host in it, nor what `perf record --threads` writes",
+                            operand);
     return err ? command_fail(EXIT_FAILURE, "%s: cannot open it: %s", operand, strerror(-err))
                : EXIT_SUCCESS;
 }
@@ -129,7 +159,8 @@ static int open_this_host(struct report *report, const char *control_socket, con
     if (connection >= 0) {
         file->kind = SOURCE_IS_AGENT;
         file->fd = connection;
-        return EXIT_SUCCESS;
+        file->socket_path = strdup(path);
+        return file->socket_path ? EXIT_SUCCESS : command_fail(EXIT_FAILURE, "out of memory");
     }
     file->path = folder ? folder : CONFIG_STORAGE_PATH;
 
@@ -215,6 +246,7 @@ void sources_close(struct report *report)
             close(file->thread_fds[i]);
         free(file->thread_fds);
         free(file->url);
+        free(file->socket_path);
     }
     report_free(report);
 }

@@ -259,7 +259,7 @@ const struct command stat_command = {
          .help = "a running process, until it ends or Ctrl-C; also -p"},
         {"period", FLAG_VALUE, OPTION(period), "N",
          .help = "ops between IBS samples (1000000), or loads between PEBS ones"},
-        FLAGS_RANKING(ranking),
+        FLAGS_RANKING(ranking, RANKING_FORMATS),
         {"explain", FLAG_SWITCH, OPTION(explain), .help = "say what slows its loads, and what to change"},
         {"output", FLAG_VALUE, OPTION(output), "FILE",
          .help = "where to print; - is standard output; also -o (standard error)"},

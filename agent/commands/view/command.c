@@ -26,7 +26,7 @@
 
 struct options {
     struct arguments arguments;
-    const char *port;
+    const char *port, *host;
     struct source_options sources;
 };
 
@@ -34,8 +34,8 @@ struct view {
     struct report report;
     struct answer_sources sources;
     struct agent_link agent;
-    char socket_path[PATH_MAX], token[2 * TOKEN_BYTES + 1];
     struct viewed viewed;
+    char token[2 * TOKEN_BYTES + 1];
 
     /* As much of an agent as the server needs. */
     struct run_info run;
@@ -69,10 +69,9 @@ static int reach_agent(struct view *view, const struct source_options *options)
     view->viewed.context = &view->agent;
     view->agent.client =
         (struct agent_client){file->url, &options->tls, .headers_file = options->headers_file};
-    snprintf(view->socket_path, sizeof(view->socket_path), "%s" CONFIG_QUERY_SUFFIX,
-             options->control_socket ? options->control_socket : CONFIG_CONTROL_SOCKET);
-    if (!file->url && (err = agent_link_use_socket(&view->agent, view->socket_path)))
-        return command_fail(EXIT_FAILURE, "%s: %s", view->socket_path, strerror(-err));
+
+    if (!file->url && (err = agent_link_use_socket(&view->agent, file->socket_path)))
+        return command_fail(EXIT_FAILURE, "%s: %s", file->socket_path, strerror(-err));
 
     int status = !file->url || fetch_load_library(&problem)
                      ? sources_drop_privileges()
@@ -80,6 +79,46 @@ static int reach_agent(struct view *view, const struct source_options *options)
 
     buffer_free(&problem);
     return status;
+}
+
+struct choice {
+    const struct archived_host *first;
+    size_t count;
+};
+
+static int count_host(void *context, const struct archived_host *host)
+{
+    struct choice *choice = context;
+
+    if (!choice->count++)
+        choice->first = host;
+    return 0;
+}
+
+/* The page is about one host. */
+static int choose_host(struct view *view, const char *pattern)
+{
+    struct report *report = &view->report;
+    struct choice choice = {0};
+    struct notes notes = {0};
+    int err = archive_visit(&report->archive, pattern, count_host, &choice);
+
+    if (!err && choice.count == 1) {
+        history_free(report->history);
+        err = archive_open_host(&report->archive, choice.first, &report->history);
+    } else if (!err && choice.count) {
+        return command_fail(EXIT_USAGE,
+                            "that is %zu hosts; choose one with --host, such as %s. `report "
+                            "--by=host` ranks them",
+                            choice.count, choice.first->name);
+    } else if (!err &&
+               !(err = answer_explain_host(&report->archive, pattern ? pattern : "*", &notes))) {
+        command_fail(0, "%s", notes.warnings[0]);
+        notes_free(&notes);
+        return EXIT_FAILURE;
+    }
+    return err ? command_fail(EXIT_FAILURE, "%s: %s", report->files->path, strerror(-err))
+               : EXIT_SUCCESS;
 }
 
 static int open_source(struct view *view, const struct options *options)
@@ -94,6 +133,9 @@ static int open_source(struct view *view, const struct options *options)
 
     if (status != EXIT_SUCCESS)
         return status;
+    if (options->host && !report->archive.count)
+        return command_fail(EXIT_USAGE,
+                            "--host chooses among the hosts of an archive; leave it out");
     view->viewed = (struct viewed){view->token,
                                    report->file_count > 1 ? "several sources" : report->files->path,
                                    .sources = &view->sources};
@@ -103,6 +145,8 @@ static int open_source(struct view *view, const struct options *options)
                        ? command_fail(EXIT_USAGE, "view an agent's URL by itself")
                        : reach_agent(view, &options->sources);
     status = sources_drop_privileges();
+    if (status == EXIT_SUCCESS && report->archive.count)
+        status = choose_host(view, options->host);
     if (status == EXIT_SUCCESS && !report_read_for_many(report, &view->sources))
         status = EXIT_FAILURE;
     symbol_readers_stop(&report->readers);
@@ -216,10 +260,11 @@ const struct command view_command = {
     .name = "view",
     .operands = "[SOURCE...]",
     .max_operands = SIZE_MAX,
-    .summary = "Serve the page on loopback, for this host, a history, a saved stream, a recording or a URL",
+    .summary = "Serve the page on loopback, for this host, a history, an archive, a saved stream, a recording or a URL",
     .options_size = sizeof(struct options),
     .flags = (const struct flag[]){
         {"port", FLAG_VALUE, OPTION(port), "N", .help = "on 127.0.0.1 (any that is free)"},
+        {"host", FLAG_VALUE, OPTION(host), "NAME", .help = "which host of an archive"},
         FLAGS_SOURCES(sources),
         {0}},
     .run = run_view,

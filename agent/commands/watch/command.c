@@ -6,19 +6,23 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "agent/base/clock.h"
 #include "agent/base/signals.h"
 #include "agent/commands/command.h"
+#include "agent/commands/watch/storage_options.h"
 #include "agent/commands/watch/summaries.h"
 #include "agent/net/fetch.h"
 #include "agent/net/grpc/server.h"
 #include "agent/net/limits.h"
 #include "agent/privsep/privileges.h"
+#include "agent/serve/receiver/archive_follower.h"
 #include "agent/serve/receiver/follower.h"
 #include "agent/serve/receiver/grpc_service.h"
 #include "config/units.h"
 
 #define MAX_URLS 1024 /* each has a thread */
 #define REFRESH_MS 1000
+#define EXPIRY_EVERY_NS (10 * NS_PER_MINUTE)
 #define EXIT_LIMIT_SECONDS 10
 
 struct options {
@@ -29,6 +33,7 @@ struct options {
     const char *web_config_file;
     struct client_tls tls;
     const char *headers_file;
+    struct storage_options storage;
 };
 
 struct watch {
@@ -46,12 +51,15 @@ struct watch {
  */
 static void wait_for_the_end(struct watch *watch, size_t follower_count)
 {
+    struct archive_writer *archive = watch->receiver.archive;
+    int64_t expiry_ns = clock_now().monotonic_ns + EXPIRY_EVERY_NS;
+
     for (eventfd_t ended = 0, count; !follower_count || ended < follower_count;) {
         struct pollfd waits[] = {{.fd = watch->signals, .events = POLLIN},
                                  {.fd = watch->receiver.stop_fd, .events = POLLIN},
                                  {.fd = watch->done_fd, .events = POLLIN}};
 
-        poll(waits, ARRAY_LENGTH(waits), watch->auth ? REFRESH_MS : -1);
+        poll(waits, ARRAY_LENGTH(waits), watch->auth || archive ? REFRESH_MS : -1);
         /* A thread may be stuck in a write that nobody reads. */
         if (waits[0].revents)
             alarm(EXIT_LIMIT_SECONDS);
@@ -60,6 +68,10 @@ static void wait_for_the_end(struct watch *watch, size_t follower_count)
         if (waits[2].revents && eventfd_read(watch->done_fd, &count) == 0)
             ended += count;
         auth_refresh(watch->auth);
+        if (archive && !clock_ms_until(expiry_ns)) {
+            archive_expire(archive, clock_now().wall_ns);
+            expiry_ns += EXPIRY_EVERY_NS;
+        }
     }
     eventfd_write(watch->receiver.stop_fd, 1);
 }
@@ -70,7 +82,9 @@ static int run_followers(struct watch *watch, struct follower *followers, size_t
     size_t started = 0;
 
     while (started < count &&
-           pthread_create(&followers[started].thread, NULL, follower_run, &followers[started]) == 0)
+           pthread_create(&followers[started].thread, NULL,
+                          followers[started].is_for_archive ? archive_follower_run : follower_run,
+                          &followers[started]) == 0)
         started++;
     if (started < count) {
         status = command_fail(EXIT_FAILURE, "cannot start a thread for each URL");
@@ -84,33 +98,54 @@ static int run_followers(struct watch *watch, struct follower *followers, size_t
     return status;
 }
 
+static int aim(struct watch *watch, struct follower *follower, char *url)
+{
+    const struct options *options = watch->options;
+    struct buffer problem = {0};
+    int status = EXIT_SUCCESS;
+
+    *follower = (struct follower){.tls = &options->tls,
+                                  .headers_file = options->headers_file,
+                                  .history_only = options->history,
+                                  .is_for_archive = watch->receiver.archive != NULL,
+                                  .receiver = &watch->receiver,
+                                  .done_fd = watch->done_fd};
+    if (!follower_aim(follower, url, &problem))
+        status = command_fail(EXIT_USAGE, "%s", buffer_text(&problem));
+    else if (follower->url.is_grpc && follower->is_for_archive)
+        status = command_fail(EXIT_USAGE,
+                              "%s: gRPC gives only windows; for an archive, use the agent's "
+                              "http:// or https:// URL, or have it push",
+                              follower->url.shown);
+    else if (!follower->url.is_grpc && !fetch_load_library(&problem))
+        status = command_fail(EXIT_FAILURE, "%s", buffer_text(&problem));
+    buffer_free(&problem);
+    return status;
+}
+
 static int follow(struct watch *watch)
 {
     const struct options *options = watch->options;
-    struct follower *followers = calloc(options->arguments.operands.count, sizeof(*followers));
-    struct buffer problem = {0};
-    int status = followers ? EXIT_SUCCESS : command_fail(EXIT_FAILURE, "out of memory");
+    const struct string_list *urls = &options->arguments.operands;
+    struct follower *followers = calloc(2 * urls->count, sizeof(*followers));
+    size_t count = urls->count;
+    int status = EXIT_SUCCESS;
 
-    for (size_t i = 0; followers && status == EXIT_SUCCESS && i < options->arguments.operands.count;
-         i++) {
-        followers[i] = (struct follower){.tls = &options->tls,
-                                         .headers_file = options->headers_file,
-                                         .history_only = options->history,
-                                         .receiver = &watch->receiver,
-                                         .done_fd = watch->done_fd};
-        if (!follower_aim(&followers[i], options->arguments.operands.items[i], &problem))
-            status = command_fail(EXIT_USAGE, "%s", buffer_text(&problem));
-        else if (!followers[i].url.is_grpc && !fetch_load_library(&problem))
-            status = command_fail(EXIT_FAILURE, "%s", buffer_text(&problem));
+    if (!followers)
+        return command_fail(EXIT_FAILURE, "out of memory");
+    for (size_t i = 0; status == EXIT_SUCCESS && i < urls->count; i++) {
+        status = aim(watch, &followers[i], urls->items[i]);
+        if (followers[i].is_for_archive && receiver_wants_windows(&watch->receiver)) {
+            followers[count] = followers[i];
+            followers[count++].is_for_archive = false;
+        }
     }
-    for (size_t i = 0; followers && status == EXIT_SUCCESS && options->history && options->output &&
-                       i < options->arguments.operands.count;
-         i++)
+    for (size_t i = 0;
+         status == EXIT_SUCCESS && options->history && options->output && i < urls->count; i++)
         if (!watch_save_summaries(&followers[i], watch->signals, &watch->summary_count))
             status = EXIT_FAILURE;
-    if (followers && status == EXIT_SUCCESS)
-        status = run_followers(watch, followers, options->arguments.operands.count);
-    buffer_free(&problem);
+    if (status == EXIT_SUCCESS)
+        status = run_followers(watch, followers, count);
     free(followers);
     return status;
 }
@@ -124,7 +159,7 @@ static int serve(struct watch *watch, struct listeners *listeners)
                      {COLLECTOR_SERVICE, &collector_publish_method, &watch->receiver, NULL},
                      listeners,
                      watch->auth,
-                     connection_limit_for_collector(),
+                     connection_limit_for_collector(watch->receiver.archive ? 2 : 1),
                      -1,
                      &evictions});
 
@@ -180,7 +215,7 @@ static enum watch_form form_of(const struct options *options)
 {
     if (options->format)
         return strcmp(options->format, "json") == 0 ? FORM_JSON : FORM_TEXT;
-    return options->output ? FORM_NONE : FORM_TEXT;
+    return options->output || options->storage.path ? FORM_NONE : FORM_TEXT;
 }
 
 static int run_watch(const void *given)
@@ -193,9 +228,10 @@ static int run_watch(const void *given)
     };
     struct receiver *receiver = &watch.receiver;
     const char *misuse = find_misuse(options, &receiver->window_limit);
-    int status;
+    struct archive_limits limits;
+    int status = storage_options_parse(&options->storage, &limits);
 
-    if (!flags_check_tls(&options->tls))
+    if (status != EXIT_SUCCESS || !flags_check_tls(&options->tls))
         return EXIT_USAGE;
     if (misuse)
         return command_fail(EXIT_USAGE, "%s", misuse);
@@ -214,7 +250,10 @@ static int run_watch(const void *given)
     if (watch.signals < 0 || watch.done_fd < 0 || receiver->stop_fd < 0 || privileges_drop_all())
         status = command_fail(EXIT_FAILURE, "cannot start: %s", strerror(errno));
     else
+        status = storage_options_open(&options->storage, &limits, &receiver->archive);
+    if (status == EXIT_SUCCESS)
         status = options->arguments.operands.count ? follow(&watch) : receive(&watch);
+    archive_writer_close(receiver->archive);
     receiver_free(receiver);
     if (receiver->output.is_written && receiver->output.earlier[0])
         command_fail(0, "the earlier file is now %s", receiver->output.earlier);
@@ -235,11 +274,12 @@ const struct command watch_command = {
     .options_size = sizeof(struct options),
     .flags = (const struct flag[]){
         {"format", FLAG_VALUE, OPTION(format), "text|json",
-         .help = "how to print (text; nothing with --output)"},
+         .help = "how to print (text; nothing with --output or --storage.path)"},
         {"count", FLAG_VALUE, OPTION(count), "N", .help = "end after N windows"},
         {"history", FLAG_SWITCH, OPTION(history), .help = "get what the agents hold, then end; --output saves their summaries too"},
         {"output", FLAG_VALUE, OPTION(output), "FILE", .help = "save the frames, for `report`"},
         {"listen", FLAG_LIST, OPTION(listen), "HOST:PORT", .help = "receive pushes here; repeatable"},
+        FLAGS_STORAGE(storage),
         FLAG_WEB_CONFIG_FILE(web_config_file),
         FLAGS_TLS(tls),
         FLAG_HEADERS_FILE(headers_file),

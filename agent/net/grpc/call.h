@@ -1,6 +1,7 @@
 /* One gRPC call, on either side. All of it belongs to its connection's thread. */
 #pragma once
 
+#include <gnutls/gnutls.h>
 #include <nghttp2/nghttp2.h>
 #include <sys/queue.h>
 
@@ -14,6 +15,7 @@ enum grpc_status {
     GRPC_INVALID_ARGUMENT = 3,
     GRPC_DEADLINE_EXCEEDED = 4,
     GRPC_NOT_FOUND = 5,
+    GRPC_ALREADY_EXISTS = 6,
     GRPC_PERMISSION_DENIED = 7,
     GRPC_RESOURCE_EXHAUSTED = 8,
     GRPC_OUT_OF_RANGE = 11,
@@ -62,7 +64,8 @@ struct call {
     bool is_dispatched;          /* all of its request headers have come */
     char *headers[HEADER_COUNT]; /* as received; NULL if absent */
     size_t header_bytes;
-    int64_t deadline_ns; /* 0 for none */
+    int64_t deadline_ns;        /* 0 for none */
+    gnutls_session_t certified; /* NULL unless the client had to show a certificate that we trust */
 
     const struct call_handler *handler; /* until it is set, input is held */
     void *context;                      /* these two are the handler's */

@@ -31,6 +31,8 @@ static const char *status_meaning(enum grpc_status status)
     case GRPC_UNAUTHENTICATED:
     case GRPC_PERMISSION_DENIED:
         return "the credentials were refused";
+    case GRPC_ALREADY_EXISTS:
+        return "another agent is connected under this host's name";
     case GRPC_UNIMPLEMENTED:
         return "the server does not have this service";
     case GRPC_RESOURCE_EXHAUSTED:

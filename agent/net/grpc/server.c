@@ -15,6 +15,8 @@
 #define QUIET_LIMIT_NS (60 * NS_PER_SECOND)
 #define FAREWELL_NS NS_PER_SECOND
 #define ACCEPT_PAUSE_NS (100 * NS_PER_MS)
+/* A turn of a collector is long, and a whole fleet dials at once when it restarts. */
+#define ACCEPTS_PER_TURN 256
 
 /* The first entries of the poll set. The listeners follow, and then the peers. */
 enum {
@@ -46,8 +48,11 @@ struct grpc_server {
 
 static void on_request(struct connection *connection, struct call *call)
 {
-    const struct grpc_server *server = ((struct peer *)connection->context)->server;
+    const struct peer *peer = connection->context;
+    const struct grpc_server *server = peer->server;
 
+    if (peer->settings && peer->settings->config.client_auth == CLIENT_AUTH_REQUIRE_AND_VERIFY)
+        call->certified = connection->link.tls;
     if (server->end_ns == INT64_MAX)
         grpc_dispatch(call, &server->plan.service, server->plan.auth, clock_now().monotonic_ns);
     else
@@ -65,7 +70,8 @@ static void drop_peer(struct grpc_server *server, size_t index)
     free(peer);
 }
 
-static void accept_peer(struct grpc_server *server, int listener, int64_t now_ns)
+/* False if nobody was waiting, or there is no room. */
+static bool accept_peer(struct grpc_server *server, int listener, int64_t now_ns)
 {
     int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     struct peer *peer =
@@ -77,7 +83,7 @@ static void accept_peer(struct grpc_server *server, int listener, int64_t now_ns
     if (!peer) {
         if (fd >= 0)
             close(fd);
-        return;
+        return false;
     }
     *peer = (struct peer){
         .connection = {.on_request = on_request, .context = peer, .quiet_limit_ns = QUIET_LIMIT_NS},
@@ -93,6 +99,15 @@ static void accept_peer(struct grpc_server *server, int listener, int64_t now_ns
         (link->tls && !web_settings_secure(peer->settings, link->tls)) ||
         !connection_start(&peer->connection, now_ns))
         drop_peer(server, server->peer_count - 1);
+    return true;
+}
+
+/* At the limit it takes only one, since each evicts another that may not have had its turn. */
+static void accept_peers(struct grpc_server *server, int listener, int64_t now_ns)
+{
+    for (unsigned i = 0; i < ACCEPTS_PER_TURN && accept_peer(server, listener, now_ns); i++)
+        if (server->peer_count >= server->plan.connection_limit)
+            break;
 }
 
 static void stop_call(struct call *call)
@@ -198,7 +213,7 @@ static void *serve(void *context)
                 drop_peer(server, i);
         for (size_t i = 0; !happened[WAIT_STOP] && i < listeners->count; i++)
             if (server->waits[WAIT_LISTENERS + i].revents)
-                accept_peer(server, listeners->fds[i], now_ns);
+                accept_peers(server, listeners->fds[i], now_ns);
     }
     while (server->peer_count)
         drop_peer(server, server->peer_count - 1);

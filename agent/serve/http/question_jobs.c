@@ -10,6 +10,8 @@
 #include "agent/render/summary_json.h"
 #include "agent/serve/own_history.h"
 #include "agent/serve/query/answer.h"
+#include "agent/serve/stream_cursor.h"
+#include "agent/serve/summary_cursor.h"
 #include "agent/store/addresses.h"
 #include "agent/wire/saved_stream.h"
 
@@ -149,4 +151,21 @@ void write_page(const struct output_context *context, struct job *job)
     if (last)
         buffer_add(&job->body, last->bytes, last->size);
     frame_unref(last);
+}
+
+void write_later_summaries(const struct output_context *context, struct job *job)
+{
+    struct summary_cursor cursor = {context, job->page, .place = job->place};
+    struct publisher_range range = publisher_range(context->publisher);
+    struct frame *host = stream_host_frame(context, &range, false);
+    int err = host ? 0 : -ENOMEM;
+
+    add_header(&job->body);
+    if (host)
+        buffer_add(&job->body, host->bytes, host->size);
+    while (!err && job->body.size < job->page.bytes)
+        err = summary_cursor_next(&cursor, &job->body);
+    job->body.failed |= err && err != -ENODATA;
+    summary_cursor_free(&cursor);
+    frame_unref(host);
 }

@@ -15,3 +15,5 @@ void write_comparison(const struct output_context *context, struct job *job);
 /* Each of these two is a saved stream: of one sum, or of a page of all that is held. */
 void write_sum(const struct output_context *context, struct job *job);
 void write_page(const struct output_context *context, struct job *job);
+/* So is this: the host, and then a page of the summaries that were recorded after a place. */
+void write_later_summaries(const struct output_context *context, struct job *job);

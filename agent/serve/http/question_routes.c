@@ -147,7 +147,7 @@ enum MHD_Result serve_top(const struct http_request *request, const struct snaps
     if (subject >= BY_COUNT)
         return reply_with_text(
             request->exchange, MHD_HTTP_BAD_REQUEST,
-            "by: expected cgroup, process, symbol, line, data, stack or cacheline\n");
+            "by: expected cgroup, process, symbol, line, data, stack, cacheline or host\n");
     return serve_question(request, subject, (struct job){.write = write_top}, "application/json");
 }
 
@@ -228,6 +228,22 @@ enum MHD_Result serve_explain(const struct http_request *request, const struct s
                           "application/json");
 }
 
+static enum MHD_Result serve_later_summaries(const struct http_request *request, struct job job,
+                                             int given)
+{
+    char *rest;
+
+    job.write = write_later_summaries;
+    job.place.id = strtoull(argument(request, "after"), &rest, 10);
+    if (*rest == '.')
+        job.place.end_wall_ns = strtoll(rest + 1, &rest, 10);
+    if (*rest || given > 1)
+        return reply_with_text(
+            request->exchange, MHD_HTTP_BAD_REQUEST,
+            "after: expected 0, or a summary's id and end as ID.NANOSECONDS, and nothing else\n");
+    return reply_through_worker(request, job, "application/octet-stream");
+}
+
 enum MHD_Result serve_history(const struct http_request *request, const struct snapshot *snapshot)
 {
     const char *sum = argument(request, "sum"), *page = argument(request, "page"),
@@ -240,6 +256,8 @@ enum MHD_Result serve_history(const struct http_request *request, const struct s
                                !why_no_detail(request), request->config->detail.addresses}};
 
     (void)snapshot;
+    if (argument(request, "after"))
+        return serve_later_summaries(request, job, given);
     if (sum ? page || subject_find(sum) == SUBJECT_COUNT : *rest || given > (page != NULL))
         return reply_with_text(request->exchange, MHD_HTTP_BAD_REQUEST,
                                "expected either a page that the last one named, or a selection and "

@@ -99,7 +99,7 @@ static const struct route {
      .parameters = PARAMETERS("start", "end", "cgroup", "group", "cpu_node", "sampler", "host"),
      true},
     {"/v1/history", serve_history,
-     .parameters = PARAMETERS(QUESTION_PARAMETERS, "sum", "compared", "page")},
+     .parameters = PARAMETERS(QUESTION_PARAMETERS, "sum", "compared", "page", "after")},
     {"/v1/diff", serve_diff,
      .parameters = PARAMETERS("by", QUESTION_PARAMETERS, BASELINE_PARAMETERS, "limit"), true},
     {"/v1/explain", serve_explain,

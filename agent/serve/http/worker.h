@@ -15,6 +15,7 @@ struct job {
     struct question question; /* its texts belong to the connection */
     struct baseline baseline;
     struct history_page page;
+    struct history_place place;
     uint64_t capture; /* if it is not 0, this in place of the minutes */
     bool is_of_latest_windows;
     struct MHD_Connection *connection;

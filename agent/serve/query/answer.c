@@ -4,6 +4,7 @@
 
 #include "agent/analysis/matching.h"
 #include "agent/base/clock.h"
+#include "collectors/base/nearest.h"
 
 #define ROW_LIMIT 65536
 /* Less than this is the minute that is still open, or a restart. */
@@ -20,11 +21,12 @@ static int add_empty_topology(struct summary *sum)
 }
 
 static int gather(struct summary *sum, struct slices *slices, struct selection selection,
-                  const struct answer_sources *sources)
+                  const struct answer_sources *sources, const struct selection *ranks_hosts)
 {
-    *sum = (struct summary){.row_limit = ROW_LIMIT};
+    *sum = (struct summary){.row_limit = ROW_LIMIT, .ranks_hosts = ranks_hosts};
 
-    int err = history_sum(sources->history, &selection, sum, slices);
+    int err = sources->archive ? archive_sum(sources->archive, &selection, sum, slices)
+                               : history_sum(sources->history, &selection, sum, slices);
 
     selection.start_wall_ns = INT64_MIN;
     selection.end_wall_ns = INT64_MAX;
@@ -32,7 +34,7 @@ static int gather(struct summary *sum, struct slices *slices, struct selection s
         err = summary_merge_selected(sum, sources->rest, &selection);
     if (!err && !sum->topology)
         err = add_empty_topology(sum);
-    return err;
+    return !err && sum->host.is_several ? summary_forget_nodes(sum) : err;
 }
 
 static bool say_what_is_held(struct notes *notes)
@@ -67,6 +69,25 @@ static bool is_empty(const struct summary *sum, const struct answer_sources *sou
     return !sum->host.is_known || (!sum->end_wall_ns && !sources->rest_has_no_times);
 }
 
+static int offer_host(void *nearest, const struct archived_host *host)
+{
+    nearest_offer(nearest, host->name, strlen(host->name));
+    return 0;
+}
+
+int answer_explain_host(struct archive_reader *archive, const char *pattern, struct notes *notes)
+{
+    struct nearest nearest = {.typed = pattern};
+    int err = archive_visit(archive, NULL, offer_host, &nearest);
+
+    if (err)
+        return err;
+    return notes_warn(notes, "No host of the archive matches \"%s\". The nearest names are: %s.",
+                      pattern, nearest_list(&nearest).text)
+               ? 0
+               : -ENOMEM;
+}
+
 /* It gathers again, this time everyone, to find the nearest names. */
 static int explain_miss(struct summary *sum, const struct selection *asked,
                         const struct answer_sources *sources)
@@ -74,15 +95,23 @@ static int explain_miss(struct summary *sum, const struct selection *asked,
     struct selection all = selection_of_everyone(asked);
     struct summary everyone;
 
-    all.sampler = all.host = NULL;
+    if (sources->archive && asked->host && !sum->notes.newest_wall_ns)
+        return answer_explain_host(sources->archive, asked->host, &sum->notes);
+    if (sum->host.is_several && asked->cpu_node != ANY_NODE)
+        return notes_warn(&sum->notes, "Each host has its own node %d, so choose one host too.",
+                          asked->cpu_node)
+                   ? 0
+                   : -ENOMEM;
+    all.sampler = NULL;
+    all.host = sources->archive ? all.host : NULL;
     all.tables = BIT(RANK_GROUPS) | BIT(rank_table_of_tenants(asked));
 
-    int err = gather(&everyone, NULL, all, sources);
+    int err = gather(&everyone, NULL, all, sources, NULL);
     bool is_said = !err;
 
     if (!err && !is_empty(sum, sources))
         is_said = matching_explain(&everyone, asked, &sum->notes);
-    else if (!err && asked->host && !sum->host.is_known &&
+    else if (!err && !sources->archive && asked->host && !sum->host.is_known &&
              (everyone.host.is_known || sources->rest))
         is_said = notes_warn(&sum->notes, "No host of that time matches \"%s\".%s%s", asked->host,
                              everyone.host.is_known ? " It is of " : "", everyone.host.name);
@@ -120,7 +149,8 @@ static int select_times(struct question *question, const struct answer_sources *
                         struct selection *needs)
 {
     int64_t oldest_ns = 0, newest_ns = 0;
-    int err = history_span(sources->history, &oldest_ns, &newest_ns);
+    int err = sources->archive ? archive_span(sources->archive, needs->host, &oldest_ns, &newest_ns)
+                               : history_span(sources->history, &oldest_ns, &newest_ns);
     const struct notes *rest = sources->rest ? &sources->rest->notes : NULL;
 
     time_range_select(&question->times, newest_ns || !rest ? oldest_ns : rest->oldest_wall_ns,
@@ -137,10 +167,11 @@ int answer_gather(struct summary *sum, struct slices *slices, struct question *q
                   const struct answer_sources *sources)
 {
     struct selection *selection = &question->query.selection, needs = question_needs(question);
+    const struct selection *ranks_hosts = question->subject == BY_HOST ? selection : NULL;
     int err = select_times(question, sources, &needs);
 
     if (!err)
-        err = gather(sum, slices, needs, sources);
+        err = gather(sum, slices, needs, sources, ranks_hosts);
     if (err || question->times.doubt[0])
         return err ? err : explain_doubt(&sum->notes, question->times.doubt) ? 0 : -ENOMEM;
 
@@ -155,12 +186,17 @@ int answer_gather(struct summary *sum, struct slices *slices, struct question *q
     asked.end_wall_ns = needs.end_wall_ns;
     if (sum->notes.matches_nothing)
         return is_explained ? 0 : explain_miss(sum, &asked, sources);
-    /* No ranking is made of a summary, so nothing later would narrow it. */
-    if (question->subject == SUBJECT_SUMMARY && !question->is_compared &&
+    /* Neither a summary nor a row of a host can be narrowed later. */
+    if ((question->subject == SUBJECT_SUMMARY || ranks_hosts) && !question->is_compared &&
         selection->group_is_exact && strpbrk(selection->group, "*?[")) {
         needs.group_is_exact = true;
         summary_free(sum);
-        err = gather(sum, NULL, needs, sources);
+        err = gather(sum, NULL, needs, sources, ranks_hosts);
     }
+    if (!err && sum->host.is_several && question->subject == SUBJECT_SUMMARY &&
+        !question->is_compared &&
+        !notes_warn(&sum->notes, "These are several hosts, so no figure is by node. Rank them with "
+                                 "--by=host, or choose one with --host."))
+        err = -ENOMEM;
     return err ? err : sources->rest_is_answer || explain_edges(sum, question) ? 0 : -ENOMEM;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/serve/query/question.h"
+#include "agent/store/archive_reader.h"
 #include "agent/store/history.h"
 
 struct answer_sources {
@@ -9,9 +10,13 @@ struct answer_sources {
     bool is_live; /* so the usual time is the last five minutes */
     /* May be NULL. Its times and hosts have been selected already. */
     const struct summary *rest;
-    bool rest_has_no_times; /* as a recording */
-    bool rest_is_answer;    /* of one agent, which has said what it lacks */
+    bool rest_has_no_times;         /* as a recording */
+    bool rest_is_answer;            /* of one agent, which has said what it lacks */
+    struct archive_reader *archive; /* if it is not NULL, it is the only source */
 };
+
+/* Says that no host of the archive matches, and which come nearest. Returns 0 or an errno. */
+int answer_explain_host(struct archive_reader *archive, const char *pattern, struct notes *notes);
 
 /*
  * Into a zeroed summary, to which the question's query can then be put. If nothing matches, its

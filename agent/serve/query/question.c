@@ -59,6 +59,10 @@ bool question_parse(struct question *question, unsigned subject, bool is_compare
         buffer_add_text(problem, "by: cache lines have no names to match by; compare by data");
         return false;
     }
+    if (is_compared && subject == BY_HOST) {
+        buffer_add_text(problem, "by: compare hosts with `host` and `baseline.host`");
+        return false;
+    }
     if (!selection_picks_processes(selection) ||
         (subject != BY_CGROUP && (subject != SUBJECT_SUMMARY || is_compared)))
         return true;

@@ -11,6 +11,7 @@ struct follower {
     const struct client_tls *tls;
     const char *headers_file;
     bool history_only;
+    bool is_for_archive; /* so its thread is archive_follower_run() */
     struct receiver *receiver;
     int done_fd; /* an eventfd, which we add 1 to as the thread ends */
     pthread_t thread;

@@ -141,6 +141,12 @@ void receiver_release(struct receiver *receiver, struct run *run)
     pthread_mutex_unlock(&receiver->lock);
 }
 
+bool receiver_wants_windows(const struct receiver *receiver)
+{
+    return receiver->form != FORM_NONE || receiver->output_path ||
+           receiver->window_limit != UINT64_MAX;
+}
+
 void receiver_free(struct receiver *receiver)
 {
     int err = output_file_close(&receiver->output);

@@ -6,6 +6,7 @@
 
 #include "agent/base/output_file.h"
 #include "agent/serve/receiver/runs.h"
+#include "agent/store/archive_writer.h"
 #include "ibs/v1/telemetry.pb-c.h"
 
 enum watch_form {
@@ -19,6 +20,7 @@ struct receiver {
     const char *output_path; /* NULL for none */
     uint64_t window_limit;
     int stop_fd; /* we make it readable once the limit is reached or something fails */
+    struct archive_writer *archive; /* NULL for none */
 
     pthread_mutex_t lock;
     struct output_file output; /* the caller opens it */
@@ -37,4 +39,6 @@ bool receiver_take(struct receiver *receiver, struct run **run, uint64_t after,
 /* Holds a run that is held already once more. Both take NULL. */
 struct run *receiver_hold(struct receiver *receiver, struct run *run);
 void receiver_release(struct receiver *receiver, struct run *run);
+/* False if it only keeps an archive. */
+bool receiver_wants_windows(const struct receiver *receiver);
 void receiver_free(struct receiver *receiver);
