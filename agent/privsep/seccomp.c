@@ -104,6 +104,7 @@ static const struct allowance for_agent[] = {
     {"socket", 0, EQUAL_TO(AF_NETLINK)}, /* getaddrinfo() lists the host's addresses */
     {"ioctl", 1, EQUAL_TO(PERF_EVENT_IOC_ENABLE)},
     {"ioctl", 1, EQUAL_TO(PERF_EVENT_IOC_DISABLE)},
+    {"ioctl", 1, EQUAL_TO(PERF_EVENT_IOC_SET_OUTPUT)},
     {"ioctl", 1, ~UINT32_C(0xff), 0}, /* the Toolkit's requests */
     {"ioctl", 1, EQUAL_TO(FIONREAD)},
     {"ioctl", 1, EQUAL_TO(FIONBIO)},

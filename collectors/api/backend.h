@@ -43,7 +43,8 @@ struct backend {
     const char *name; /* as in the `backend` label */
     /* The fewest events that a busy CPU counts in a second, or 0 if there may be none. */
     uint64_t slowest_rate;
-    size_t locked_bytes; /* for each reader */
+    size_t locked_bytes;       /* for each reader */
+    unsigned more_descriptors; /* than one, for each reader */
     /* Unless its state is "running", why this backend can never open here. */
     struct health obstacle;
     /* Its health while all is well, if that needs a word. May be NULL. */

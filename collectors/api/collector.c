@@ -46,7 +46,7 @@ void collector_needs_add(struct collector_needs *needs, const struct sampler *sa
                  sampler->cpus.attached, sampler->cpus.wanted);
     if (!takes_room)
         return;
-    needs->descriptors += sampler->cpus.wanted;
+    needs->descriptors += (uint64_t)sampler->cpus.wanted * (1 + backend->more_descriptors);
     needs->locked_bytes += sampler->cpus.wanted * backend->locked_bytes;
     if (needs->ring_bytes < backend->locked_bytes)
         needs->ring_bytes = backend->locked_bytes;

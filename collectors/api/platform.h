@@ -10,6 +10,7 @@ struct privileges {
     bool sys_admin;
     bool perfmon;
     bool under_seccomp;
+    bool in_pod; /* of Kubernetes, where no sysctl or ulimit is at hand */
 };
 
 /* Each has a device of the Toolkit's driver on each CPU. */

@@ -28,7 +28,8 @@ struct event_times {
 /* One for each task, or one for the CPU. All write to the ring of the first. */
 struct open_event {
     int fd;
-    int leader; /* NO_LEADER if it has none */
+    int leader;  /* NO_LEADER if it has none */
+    int records; /* the event that tells of processes and cgroups, or -1 */
 };
 
 struct perf_reader {
@@ -120,7 +121,8 @@ static int command_all(const struct perf_reader *reader, unsigned long command)
 {
     for (const struct open_event *event = reader->events;
          event < reader->events + reader->event_count; event++)
-        if (ioctl(event->leader == NO_LEADER ? event->fd : event->leader, command, 0))
+        if ((event->records >= 0 && ioctl(event->records, command, 0)) ||
+            ioctl(event->leader == NO_LEADER ? event->fd : event->leader, command, 0))
             return -errno;
     return 0;
 }
@@ -140,6 +142,8 @@ static void close_reader(struct cpu_reader *base)
         close(reader->events[i].fd);
         if (reader->events[i].leader != NO_LEADER)
             close(reader->events[i].leader);
+        if (reader->events[i].records >= 0)
+            close(reader->events[i].records);
     }
     free(reader);
 }
@@ -167,6 +171,32 @@ static struct perf_request aim(struct perf_request request, const struct perf_re
     return request;
 }
 
+/* On the sampler's own event, each of these records that a full ring lost would count as a sample.
+ */
+static int open_records(const struct perf_reader *reader, const struct perf_backend *backend,
+                        size_t index)
+{
+    uint64_t fields = reader->decoder.layout.sample_type;
+    struct perf_request request =
+        aim((struct perf_request){.type = PERF_TYPE_SOFTWARE,
+                                  .config = PERF_COUNT_SW_DUMMY,
+                                  .sample_type = fields & (PERF_SAMPLE_TID | PERF_SAMPLE_TIME),
+                                  .flags = backend->records | EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR},
+            reader, &backend->tasks, index);
+
+    if (!(fields & PERF_SAMPLE_CGROUP))
+        request.flags &= ~(uint32_t)RECORD_CGROUPS;
+
+    int fd = perf_open(backend->platform, &request, NO_LEADER);
+
+    /* Before Linux 5.1. */
+    if (fd == -EINVAL && (request.flags & RECORD_KERNEL_CODE)) {
+        request.flags &= ~(uint32_t)RECORD_KERNEL_CODE;
+        fd = perf_open(backend->platform, &request, NO_LEADER);
+    }
+    return fd;
+}
+
 static int open_event(struct perf_reader *reader, const struct perf_backend *backend,
                       const struct core_kind *kind, size_t index)
 {
@@ -188,20 +218,22 @@ static int open_event(struct perf_reader *reader, const struct perf_backend *bac
     /* Before Linux 5.7, and without CONFIG_CGROUP_PERF, a sample's process has to tell. */
     if (fd == -EINVAL && (request.sample_type & PERF_SAMPLE_CGROUP)) {
         request.sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;
-        request.flags &= ~(uint32_t)RECORD_CGROUPS;
         reader->decoder.layout = layout_of(&request);
         fd = perf_open(platform, &request, leader);
     }
-    /* Before Linux 5.1. */
-    if (fd == -EINVAL && (request.flags & RECORD_KERNEL_CODE)) {
-        request.flags &= ~(uint32_t)RECORD_KERNEL_CODE;
-        fd = perf_open(platform, &request, leader);
+
+    int records = fd >= 0 && backend->records ? open_records(reader, backend, index) : 0;
+
+    if (fd >= 0 && records >= 0) {
+        reader->events[reader->event_count++] =
+            (struct open_event){fd, leader, backend->records ? records : -1};
+        return 0;
     }
     if (fd >= 0)
-        reader->events[reader->event_count++] = (struct open_event){fd, leader};
-    else if (kind->has_leader)
+        close(fd);
+    if (kind->has_leader)
         close(leader);
-    return fd < 0 ? fd : 0;
+    return fd < 0 ? fd : records;
 }
 
 static int open_events(struct perf_reader *reader, const struct perf_backend *backend)
@@ -230,8 +262,12 @@ static int map_ring(struct perf_reader *reader)
         return -errno;
     reader->ring_reader.ring =
         (struct ring){(void *)pages, pages + page_bytes, reader->mapped_bytes - page_bytes};
-    for (size_t i = 1; i < reader->event_count; i++)
-        if (ioctl(reader->events[i].fd, PERF_EVENT_IOC_SET_OUTPUT, reader->base.fd))
+    for (const struct open_event *event = reader->events;
+         event < reader->events + reader->event_count; event++)
+        if ((event != reader->events &&
+             ioctl(event->fd, PERF_EVENT_IOC_SET_OUTPUT, reader->base.fd)) ||
+            (event->records >= 0 &&
+             ioctl(event->records, PERF_EVENT_IOC_SET_OUTPUT, reader->base.fd)))
             return -errno;
     return 0;
 }
@@ -336,12 +372,15 @@ static void ask_for_code(struct perf_request *request, uint32_t stack_depth)
     /* Records and samples come through the rings of several CPUs, and only time puts them in order.
      */
     request->sample_type |= PERF_SAMPLE_TIME | (stack_depth ? PERF_SAMPLE_CALLCHAIN : 0);
-    request->flags |= RECORD_EXECS | RECORD_MAPPINGS | RECORD_KERNEL_CODE;
+
     request->stack_depth = stack_depth;
 }
 
 void perf_backend_attribute(struct perf_backend *backend, struct sample_needs needs)
 {
+    backend->records = (needs.code ? RECORD_EXECS | RECORD_MAPPINGS | RECORD_KERNEL_CODE : 0) |
+                       (needs.cgroup ? RECORD_CGROUPS : 0);
+    backend->base.more_descriptors = backend->records != 0;
     for (size_t i = 0; (needs.cgroup || needs.code) && i < backend->kind_count; i++) {
         struct perf_request *request = &backend->kinds[i].request;
 
@@ -350,7 +389,7 @@ void perf_backend_attribute(struct perf_backend *backend, struct sample_needs ne
             ask_for_code(request, allowed_depth(backend, needs.stack_depth));
         if (needs.cgroup) {
             request->sample_type |= PERF_SAMPLE_CGROUP;
-            request->flags |= RECORD_CGROUPS;
+
             backend->base.info.measures |= BIT(MEASURES_CGROUPS);
         }
         backend->decoder.layout = layout_of(request);

@@ -26,6 +26,7 @@ struct perf_backend {
     const struct platform *platform;
     struct core_kind kinds[MAX_CORE_KINDS];
     size_t kind_count;
+    uint32_t records; /* the flags of a request for those that it wants beside samples */
     struct task_list tasks;
     struct perf_decoder decoder;
 };

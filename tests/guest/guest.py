@@ -90,8 +90,8 @@ def assert_hotplug_was_followed(guest):
     assert resumed - returned < 3e9
 
 
-def assert_nothing_went_uncounted(guest, metrics, other_records=0):
+def assert_nothing_went_uncounted(guest, metrics):
     for unit in ("op", "fetch"):
         accepted, lost = (metrics.sum(name, sampler=f"ibs_{unit}")
                           for name in ("ibs_samples_total", "ibs_samples_lost_total"))
-        assert lost > 0 and 0 <= accepted + lost - guest.samples(unit) <= other_records
+        assert lost > 0 and accepted + lost == guest.samples(unit)

@@ -27,11 +27,11 @@ def test_every_total_equals_the_truth_through_hotplug(tmp_path, generation, kern
 
 @pytest.mark.parametrize("kernel, detail", [("6.1", "false"), ("6.12", "false"), ("6.12", "local")])
 def test_accepted_plus_lost_equals_the_truth_after_an_overflow(tmp_path, kernel, detail):
-    """With detail, the kernel also counts the records of processes that the full ring lost."""
+    """With detail, the full ring also loses records of processes, which are no samples."""
     config = "collectors: {ibs: {op: {period: 32768}, fetch: {enabled: true, period: 32768}}}"
     guest = Guest(tmp_path, "overflow", f"{config}\nattribution: {{detail: {{enabled: {detail}}}}}",
                   kernel=kernel)
-    assert_nothing_went_uncounted(guest, guest.metrics(), 0 if detail == "false" else 100)
+    assert_nothing_went_uncounted(guest, guest.metrics())
     assert all(node.samples for window in windows_of(guest.stream()) for sampler in window.samplers
                for node in sampler.nodes if node.lost_samples)
 
