@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "collectors/base/macros.h"
+#include "config/tls_names.h"
 #include "config/types.h"
 
 #define BCRYPT_LENGTH 60
@@ -46,19 +47,21 @@ static bool check_header(const struct key *key, const struct tree_node *name,
     return type_mismatch(key, name, "a security header such as Strict-Transport-Security", error);
 }
 
-/* To ignore one of these would leave the server more open than its operator believes. */
-static bool refuse(const struct key *key, const struct tree_node *node, void *field,
-                   struct config_error *error)
+static bool check_suite(const struct key *key, const struct tree_node *item,
+                        struct config_error *error)
 {
-    (void)field;
-    return (!node->text && !node->count) ||
-           config_fail(error, node->at, "%s is not supported; remove it, or put a proxy in front",
-                       key->path);
+    return cipher_suite_find(item->text) ||
+           type_mismatch(key, item, "a name such as TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256", error);
 }
 
-static const struct key_type type_refused = {.parse = refuse};
+static bool check_curve(const struct key *key, const struct tree_node *item,
+                        struct config_error *error)
+{
+    return curve_priority(item->text) ||
+           type_mismatch(key, item, "X25519, CurveP256, CurveP384 or CurveP521", error);
+}
 
-static const char *const versions[] = {"TLS12", "TLS13", NULL};
+static const char *const versions[] = {"TLS10", "TLS11", "TLS12", "TLS13", NULL};
 static const char *const client_auths[] = {"NoClientCert",
                                            "RequestClientCert",
                                            "RequireAnyClientCert",
@@ -81,15 +84,16 @@ static const struct key keys[] = {
     {TLS "client_auth_type", &type_choice, FIELD(client_auth), .choices = client_auths},
     {TLS "min_version", &type_choice, FIELD(min_version), "TLS12", .choices = versions},
     {TLS "max_version", &type_choice, FIELD(max_version), "TLS13", .choices = versions},
-    {TLS "client_allowed_sans", .type = &type_refused},
-    {TLS "cipher_suites", .type = &type_refused},
-    {TLS "curve_preferences", .type = &type_refused},
+    {TLS "client_allowed_sans", &type_strings, FIELD(client_names)},
+    {TLS "cipher_suites", &type_strings, FIELD(cipher_suites), .check = check_suite},
+    {TLS "curve_preferences", &type_strings, FIELD(curves), .check = check_curve},
     /* The toolkit ignores the first too. The second can only turn off what HTTP here never has. */
     {TLS "prefer_server_cipher_suites", &type_bool, FIELD(ignored)},
     {"http_server_config.http2", &type_bool, FIELD(ignored)},
     {"http_server_config.headers", &type_pairs, FIELD(headers), .max = 5, .check_pair = check_header},
     {"basic_auth_users", &type_pairs, FIELD(users), .max = 1024, .check_pair = check_user},
-    {"rate_limit", .type = &type_refused},
+    {"rate_limit.interval", &type_quantity, FIELD(request_interval_ns), .quantity = &quantity_duration, .max = 86400 * NS_PER_SECOND},
+    {"rate_limit.burst", &type_quantity, FIELD(request_burst), .quantity = &quantity_count, .max = 100000},
 };
 /* clang-format on */
 
@@ -109,6 +113,11 @@ static const char *find_tls_fault(const struct web_config *config, bool has_sect
                "RequireAndVerifyClientCert";
     if (!pem_is_set(&config->client_ca) && config->client_auth >= CLIENT_AUTH_VERIFY_IF_GIVEN)
         return "verifying clients needs client_ca_file";
+    if (config->client_names.count && config->client_auth < CLIENT_AUTH_VERIFY_IF_GIVEN)
+        return "anyone can put a name in a certificate, so client_allowed_sans needs "
+               "client_auth_type: RequireAndVerifyClientCert";
+    if (config->max_version < TLS_1_2)
+        return "nothing below TLS12 is served; raise max_version";
     return config->min_version > config->max_version ? "min_version is above max_version" : NULL;
 }
 
@@ -126,6 +135,9 @@ bool web_config_load(struct web_config *config, const char *bytes, size_t size,
 
     if (fault)
         loaded = config_fail(error, section->at, "tls_server_config: %s", fault);
+    if (loaded && config->request_interval_ns && !config->request_burst)
+        loaded = config_fail(error, tree_get(tree.root, "rate_limit")->at,
+                             "rate_limit: it would refuse every request; add a burst of 1 or more");
     tree_free(&tree);
     return loaded;
 }

@@ -13,6 +13,8 @@ enum client_auth {
 };
 
 enum tls_version {
+    TLS_1_0, /* as a minimum, these two stand for 1.2 */
+    TLS_1_1,
     TLS_1_2,
     TLS_1_3
 };
@@ -25,8 +27,10 @@ struct pem {
 
 struct web_config {
     struct pem cert, key, client_ca;
-    unsigned client_auth;              /* enum client_auth */
-    unsigned min_version, max_version; /* enum tls_version */
+    unsigned client_auth;                                   /* enum client_auth */
+    unsigned min_version, max_version;                      /* enum tls_version */
+    struct string_list client_names, cipher_suites, curves; /* each is empty for any */
+    uint64_t request_interval_ns, request_burst;            /* the first is 0 for no limit */
     struct pairs headers;
     struct pairs users; /* to bcrypt hashes */
     bool ignored;

@@ -46,6 +46,7 @@ struct auth {
     struct question queue[QUEUE_LENGTH]; /* the first is being answered */
     size_t queued;
     bool stopping;
+    int64_t paid_until_ns; /* each request takes one interval of the rate limit */
 };
 
 static bool remembers(const struct memory *memory, const uint8_t *digest)
@@ -133,6 +134,28 @@ enum admission auth_admit(struct auth *auth, const char *authorization)
     pthread_mutex_unlock(&auth->lock);
     auth->refusals += admission == REFUSED;
     return admission;
+}
+
+bool auth_has_room(struct auth *auth, int64_t now_ns)
+{
+    if (!auth)
+        return true;
+    pthread_mutex_lock(&auth->lock);
+
+    const struct web_config *config = &auth->settings->config;
+    int64_t interval_ns = (int64_t)config->request_interval_ns,
+            most_ns = interval_ns * (int64_t)config->request_burst;
+
+    int64_t owed_ns = auth->paid_until_ns < now_ns ? 0 : auth->paid_until_ns - now_ns;
+
+    /* A reload may have shortened the interval. */
+    owed_ns = owed_ns < most_ns ? owed_ns : most_ns;
+
+    bool has_room = owed_ns <= most_ns - interval_ns;
+
+    auth->paid_until_ns = now_ns + owed_ns + (has_room ? interval_ns : 0);
+    pthread_mutex_unlock(&auth->lock);
+    return has_room;
 }
 
 bool auth_start(struct auth **out, const char *path, struct buffer *problem)

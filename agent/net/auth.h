@@ -32,6 +32,8 @@ bool auth_has_tls(const struct auth *auth);
  */
 bool auth_authenticates(struct auth *auth, const struct web_settings *of_session);
 
+/* Counts a request, unless it is past `rate_limit`. */
+bool auth_has_room(struct auth *auth, int64_t now_ns);
 /* For the value of an Authorization header, which may be NULL. */
 enum admission auth_admit(struct auth *auth, const char *authorization);
 /*

@@ -4,7 +4,6 @@
 #include <gnutls/x509.h>
 #include <stdlib.h>
 
-#include "agent/net/link.h"
 #include "config/tree.h"
 
 enum {
@@ -81,25 +80,6 @@ static bool digest_users(uint8_t digest[DIGEST_SIZE], const struct pairs *users)
     return digested;
 }
 
-/* With the purpose, or any server certificate from the same CA would pass. */
-static int verify_client(gnutls_session_t session)
-{
-    gnutls_typed_vdata_st purpose = {GNUTLS_DT_KEY_PURPOSE_OID,
-                                     (unsigned char *)GNUTLS_KP_TLS_WWW_CLIENT, 0};
-    unsigned status = 0;
-
-    return gnutls_certificate_verify_peers(session, &purpose, 1, &status) || status
-               ? GNUTLS_E_CERTIFICATE_ERROR
-               : 0;
-}
-
-static int verify_client_if_given(gnutls_session_t session)
-{
-    unsigned count = 0;
-
-    return gnutls_certificate_get_peers(session, &count) && count ? verify_client(session) : 0;
-}
-
 static gnutls_datum_t datum_of(const struct buffer *buffer)
 {
     return (gnutls_datum_t){(unsigned char *)(buffer->bytes ? buffer->bytes : ""),
@@ -111,7 +91,7 @@ static bool make_credentials(struct web_settings *settings, const struct buffer 
 {
     gnutls_datum_t cert = datum_of(&parts[PART_CERT]), key = datum_of(&parts[PART_KEY]),
                    ca = datum_of(&parts[PART_CLIENT_CA]);
-    unsigned client_auth = settings->config.client_auth;
+
     int err = gnutls_certificate_allocate_credentials(&settings->credentials);
 
     if (!err)
@@ -128,11 +108,13 @@ static bool make_credentials(struct web_settings *settings, const struct buffer 
         buffer_printf(problem, "%s: the client CA holds no PEM certificate", path);
         return false;
     }
-    if (client_auth >= CLIENT_AUTH_VERIFY_IF_GIVEN)
-        gnutls_certificate_set_verify_function(
-            settings->credentials,
-            client_auth == CLIENT_AUTH_VERIFY_IF_GIVEN ? verify_client_if_given : verify_client);
-    return true;
+
+    const char *fault =
+        tls_policy_init(&settings->policy, &settings->config, settings->credentials);
+
+    if (fault)
+        buffer_printf(problem, "%s: %s", path, fault);
+    return !fault;
 }
 
 struct web_settings *web_settings_load(const char *path, struct web_settings *current,
@@ -164,18 +146,7 @@ struct web_settings *web_settings_load(const char *path, struct web_settings *cu
 
 bool web_settings_secure(const struct web_settings *settings, gnutls_session_t session)
 {
-    const struct web_config *config = &settings->config;
-    const char *priorities = TLS_PRIORITIES(TLS_1_3_ON TLS_1_2_ON);
-    bool is_optional = config->client_auth == CLIENT_AUTH_REQUEST ||
-                       config->client_auth == CLIENT_AUTH_VERIFY_IF_GIVEN;
-
-    if (config->min_version == config->max_version)
-        priorities = config->min_version == TLS_1_3 ? TLS_PRIORITIES(TLS_1_3_ON)
-                                                    : TLS_PRIORITIES(TLS_1_2_ON);
-    if (config->client_auth != CLIENT_AUTH_NONE)
-        gnutls_certificate_server_set_request(session, is_optional ? GNUTLS_CERT_REQUEST
-                                                                   : GNUTLS_CERT_REQUIRE);
-    return gnutls_priority_set_direct(session, priorities, NULL) == 0 &&
+    return tls_policy_apply(&settings->policy, session) &&
            gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, settings->credentials) == 0;
 }
 
@@ -191,6 +162,7 @@ void web_settings_unref(struct web_settings *settings)
         return;
     if (settings->credentials)
         gnutls_certificate_free_credentials(settings->credentials);
+    tls_policy_free(&settings->policy);
     web_config_free(&settings->config);
     free(settings);
 }

@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 
 #include "agent/base/buffer.h"
+#include "agent/net/tls_policy.h"
 #include "config/web.h"
 
 #define DIGEST_SIZE 32
@@ -15,7 +16,8 @@ struct web_settings {
     atomic_uint references;
     struct web_config config;
     gnutls_certificate_credentials_t credentials; /* NULL without TLS */
-    uint8_t digest[DIGEST_SIZE];                  /* of all the files */
+    struct tls_policy policy;
+    uint8_t digest[DIGEST_SIZE]; /* of all the files */
     uint8_t users_digest[DIGEST_SIZE];
 };
 

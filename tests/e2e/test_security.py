@@ -1,6 +1,7 @@
 import base64
 import concurrent.futures
 import http.client
+import ipaddress
 import json
 import os
 import socket
@@ -9,6 +10,7 @@ import subprocess
 
 import grpc
 import pytest
+from cryptography import x509
 
 from tests.support.agent import BINARY, ROOT, background, run, tool, wait_for
 from tests.support.http2 import WATCH
@@ -158,10 +160,13 @@ def test_certificates_and_passwords_rotate_and_bad_files_change_nothing(start, p
 
 
 @pytest.mark.parametrize("text, cause", [
-    (TLS % ", cipher_suites: [TLS_AES_128_GCM_SHA256]", "cipher_suites is not supported"),
-    (TLS % ", client_allowed_sans: [a]", "client_allowed_sans is not supported"),
-    ("rate_limit: {burst: 1}", "rate_limit is not supported"),
-    (TLS % ", min_version: TLS11", "TLS12, TLS13"),
+    (TLS % ", cipher_suites: [TLS_AES_128_GCM_SHA256], max_version: TLS12",
+     "none of cipher_suites"),
+    (TLS % ", cipher_suites: [TLS_RSA_WITH_RC4_128_SHA]", "a name such as"),
+    (TLS % ", curve_preferences: [P256]", "CurveP256"),
+    (TLS % ", client_allowed_sans: [a]", "needs client_auth_type"),
+    ("rate_limit: {interval: 1s}", "add a burst"),
+    (TLS % ", min_version: TLS10, max_version: TLS11", "nothing below TLS12"),
     (TLS % ", client_ca_file: ca.pem", "add client_auth_type"),
     (TLS % ", client_auth_type: RequireAndVerifyClientCert", "needs client_ca_file"),
     ("tls_server_config: {client_auth_type: RequireAnyClientCert}", "cert_file and key_file"),
@@ -171,8 +176,7 @@ def test_certificates_and_passwords_rotate_and_bad_files_change_nothing(start, p
     ("basic_auth_users: {alice: s3cret}", "bcrypt"),
     ("basic_auth_users: {alice: }", "bcrypt"),
     ("basic_auth_users:\n  alice:s3cret", "name: value"),
-    ("basic_auth_user: {}", 'did you mean "basic_auth_users"'),
-])
+    ("basic_auth_user: {}", 'did you mean "basic_auth_users"'), ])
 def test_a_bad_web_configuration_is_exit_2_and_shows_no_secret(pki, tmp_path, text, cause):
     result = run(web_config(tmp_path, text), "--web.listen-address=")
     assert result.returncode == 2 and "s3cret" not in result.stderr
@@ -273,3 +277,56 @@ def test_a_closed_standard_stream_becomes_no_socket(tmp_path, closing):
         assert os.readlink(f"/proc/{agent.pid}/fd/2") == "/dev/null"
         agent.terminate()
         assert agent.wait(20) == 0
+
+
+def handshake(address, *options):
+    """The version and the cipher that OpenSSL's client agrees on, or None."""
+    result = subprocess.run([tool("openssl"), "s_client", "-connect", address, "-brief", *options],
+                            input="", capture_output=True, text=True, errors="replace", timeout=20)
+    facts = dict(line.split(": ", 1) for line in result.stderr.splitlines() if ": " in line)
+    return (facts["Protocol version"], facts["Ciphersuite"]) if "Ciphersuite" in facts else None
+
+
+def test_cipher_suites_narrow_only_tls_1_2_and_nothing_older_is_served(start, pki, tmp_path):
+    agent = start(
+        web_config(
+            tmp_path, TLS % """, min_version: TLS10, cipher_suites: [
+        TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384, TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256,
+        TLS_RSA_WITH_AES_128_CBC_SHA], curve_preferences: [CurveP256, X25519]"""), GRPC,
+        tls=pki.context())
+    for address in (agent.address, agent.grpc):
+        assert handshake(address, "-tls1_2") == ("TLSv1.2", "ECDHE-ECDSA-AES256-GCM-SHA384")
+        assert not handshake(address, "-tls1_2", "-cipher", "ALL:!ECDHE-ECDSA-AES256-GCM-SHA384")
+        assert handshake(address, "-ciphersuites", "TLS_AES_128_GCM_SHA256") == \
+            ("TLSv1.3", "TLS_AES_128_GCM_SHA256")
+        assert handshake(address, "-groups",
+                         "X25519") and not handshake(address, "-groups", "P-384")
+        assert not handshake(address, "-tls1_1", "-cipher", "ALL:@SECLEVEL=0")
+
+
+@pytest.mark.parametrize("auth_type", ["RequireAndVerifyClientCert", "VerifyClientCertIfGiven"])
+def test_only_clients_with_an_allowed_name_get_in(start, pki, tmp_path, auth_type):
+    names = {"dns": x509.DNSName("scraper.example"), "mail": x509.RFC822Name("a@b.example"),
+             "uri": x509.UniformResourceIdentifier("spiffe://a/b"),
+             "ip": x509.IPAddress(ipaddress.ip_address("192.0.2.7")),
+             "longer": x509.DNSName("scraper.example.net"), "wild": x509.DNSName("*.example"),
+             "nul": x509.DNSName("scraper.example\0.net")}
+    for name, value in names.items():
+        pki.issue(name, "ca", x509.SubjectAlternativeName([x509.DNSName("first"), value]))
+    pki.issue("forged", "other_ca", x509.SubjectAlternativeName([names["dns"]]))
+    agent = start(
+        web_config(
+            tmp_path, TLS % f""", client_ca_file: ca.pem, client_auth_type: {auth_type},
+        client_allowed_sans: [scraper.example, a@b.example, "spiffe://a/b", 192.0.2.7, client]"""),
+        GRPC, tls=pki.context("dns"))
+    for address in (agent.address, agent.grpc):
+        assert {name for name in (*names, "forged", "client", None)
+                if answers(address, pki.context(name))} == {"dns", "mail", "uri", "ip"}
+
+
+def test_the_rate_limit_spares_probes_and_follows_a_reload(start, tmp_path):
+    agent = start(web_config(tmp_path, "rate_limit: {interval: 1h, burst: 3}"))
+    assert [agent.request(path).status for path in ["/metrics"] * 4 + ["/-/healthy"]] == \
+        [200, 200, 200, 429, 200]
+    web_config(tmp_path, "rate_limit: {interval: 10ms, burst: 3}")
+    wait_for(lambda: agent.request("/metrics").status == 200)

@@ -13,11 +13,11 @@
 #include "agent/serve/http/reply.h"
 #include "agent/serve/http/routes.h"
 
-/* Longer than the usual scrape intervals, so that Prometheus keeps its connection. */
 #define CONTENT_TOO_LARGE 413 /* libmicrohttpd renamed it in 0.9.74 */
+/* Longer than the usual scrape intervals, so that Prometheus keeps its connection. */
 #define IDLE_SECONDS 150U
-/* For a request's headers and the response's. */
-#define CONNECTION_BYTES ((size_t)16 * 1024)
+/* For a request's headers and the response's. A sign-on proxy's cookie of 8 kB is held twice. */
+#define CONNECTION_BYTES ((size_t)32 * 1024)
 /* What a client that never reads can hold of the kernel's memory. */
 #define UNSENT_BYTES (32 * 1024)
 
@@ -38,6 +38,7 @@ struct visitor {
     struct client client;
     struct request_state state;
     struct web_settings *settings; /* those of its TLS session */
+    bool is_past_limit;            /* its latest request, of `rate_limit` */
 };
 
 static struct visitor *visitor_of(struct MHD_Connection *connection)
@@ -189,6 +190,8 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     /* Answering the first call would close the connection. */
     if (!*seen && !has_body(connection)) {
         *seen = server;
+        visitor_of(connection)->is_past_limit =
+            !routes_is_probe(path) && !auth_has_room(server->auth, clock_now().monotonic_ns);
         return MHD_YES;
     }
 
@@ -197,7 +200,10 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     bool is_read = strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0;
     enum MHD_Result result;
 
-    if (*seen)
+    if (*seen && visitor_of(connection)->is_past_limit)
+        result = reply_with_text(&exchange, MHD_HTTP_TOO_MANY_REQUESTS,
+                                 "that is past the rate_limit of the web configuration\n");
+    else if (*seen)
         result = answer(server, &exchange, path, is_read);
     else
         result =
