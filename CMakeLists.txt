@@ -52,6 +52,7 @@ include_directories(${PROJECT_SOURCE_DIR})
 
 set(WARNINGS -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wundef -Wvla -Wfloat-equal
   -Wformat-security -Wstrict-prototypes -Wmissing-prototypes -Wimplicit-fallthrough
+  $<$<C_COMPILER_ID:Clang>:-Wno-enum-enum-conversion> # a cell's index is a sum of two enums
   $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation> $<$<BOOL:${IBS_WERROR}>:-Werror>)
 
 # A library of all the C in one top folder. Each may use only those defined before it.

@@ -40,6 +40,7 @@ install(FILES package/completion.bash RENAME ibs_exporter
 install(DIRECTORY ../proto/ibs DESTINATION ${share}/proto)
 install(FILES ../config/ibs_exporter.yaml ../config/web.yaml systemd/no-detail.conf
   prometheus/rules.yaml grafana/dashboard.json ../demo/modelled.perf.data DESTINATION ${share})
+install(DIRECTORY sql DESTINATION ${share})
 install(DIRECTORY ../docs/ DESTINATION ${doc})
 install_compressed(package/ibs_exporter.1 ${CMAKE_INSTALL_MANDIR}/man1)
 install_compressed(${PROJECT_BINARY_DIR}/changelog ${doc})

@@ -29,8 +29,7 @@ static bool goes_on(void *body)
     return !((struct buffer *)body)->failed;
 }
 
-/* `watch` takes the URL of the stream too. */
-static void add_base(struct buffer *address, const struct url *url)
+void agent_url_add_base(struct buffer *address, const struct url *url)
 {
     const char *shown = url->shown;
     size_t length = strlen(shown), suffix = strlen(STREAM_PATH);
@@ -48,7 +47,7 @@ struct fetch_reply agent_client_get(struct agent_client *client, const char *pat
     struct headers headers = {0};
     struct fetch_reply reply = {0};
 
-    add_base(&address, client->url);
+    agent_url_add_base(&address, client->url);
     buffer_add_text(&address, path);
     if (headers_add_file(&headers, client->headers_file, &problem) &&
         headers_add_basic(&headers, client->url->credentials, &problem))

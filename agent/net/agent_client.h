@@ -14,6 +14,9 @@ struct agent_client {
 /* As url_parse(). Credentials in `text` are overwritten, since `ps` shows them to every user. */
 bool agent_url_take(struct url *url, char *text);
 
+/* What comes before each route: a proxy's prefix stays, and a final /v1/stream goes. */
+void agent_url_add_base(struct buffer *address, const struct url *url);
+
 /* Appends the body of a 2xx answer to `path`, which has the query. Needs fetch_load_library(). */
 struct fetch_reply agent_client_get(struct agent_client *client, const char *path,
                                     int64_t timeout_ns, struct buffer *body);

@@ -104,7 +104,7 @@ int opener_start(struct opener *opener, struct platform *platform, bool allows_t
 {
     uint64_t descriptor_limit = privileges_raise_limit(RLIMIT_NOFILE);
 
-    privileges_raise_limit(RLIMIT_MEMLOCK);
+    privileges_allow_rings();
     platform->privileges = privileges_read();
 
     int err =

@@ -1,10 +1,14 @@
 #include "agent/privsep/privileges.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
 
 #include "collectors/base/macros.h"
+
+/* Enough for the rings of the largest host. */
+#define RING_ALLOWANCE ((rlim_t)1 << 30)
 
 static const cap_value_t perf_capabilities[] = {CAP_SYS_ADMIN, CAP_PERFMON};
 
@@ -22,6 +26,7 @@ struct privileges privileges_read(void)
         .sys_admin = holds(set, CAP_SYS_ADMIN),
         .perfmon = holds(set, CAP_PERFMON),
         .under_seccomp = prctl(PR_GET_SECCOMP) != 0,
+        .in_pod = getenv("KUBERNETES_SERVICE_HOST") != NULL,
     };
 
     cap_free(set);
@@ -91,4 +96,10 @@ uint64_t privileges_raise_limit(__rlimit_resource_t resource)
     struct rlimit raised = {limit.rlim_max, limit.rlim_max};
 
     return setrlimit(resource, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
+}
+
+void privileges_allow_rings(void)
+{
+    if (privileges_raise_limit(RLIMIT_MEMLOCK) < RING_ALLOWANCE)
+        setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){RING_ALLOWANCE, RING_ALLOWANCE});
 }

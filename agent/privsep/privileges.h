@@ -19,3 +19,8 @@ int privileges_keep_code(void);
 
 /* Raises a soft limit to the hard one. Returns the limit that is then in force. */
 uint64_t privileges_raise_limit(__rlimit_resource_t resource);
+/*
+ * Rings are mapped after CAP_IPC_LOCK has gone, and another process of our user may have taken the
+ * kernel's allowance. So with CAP_SYS_RESOURCE, this raises the hard limit on locked memory too.
+ */
+void privileges_allow_rings(void);

@@ -8,6 +8,9 @@
 /* Debian and Ubuntu add this level, at which CAP_PERFMON is not enough. */
 #define PARANOID_ADMIN_ONLY 3
 
+#define ADD_TO_POD(what)                                                                           \
+    "add " what " to the pod's securityContext.capabilities (the chart's `capabilities`)"
+
 int64_t perf_sysctl(const struct platform *platform, const char *name, int64_t otherwise)
 {
     file_read_number(&otherwise, 10, "%s/sys/kernel/%s", platform->roots.procfs, name);
@@ -23,23 +26,34 @@ struct health perf_explain_paranoid(const struct platform *platform)
         return HEALTH_OK;
     if (level >= PARANOID_ADMIN_ONLY)
         return health_make(HEALTH_DENIED, "paranoid",
-                           "run as root or grant CAP_SYS_ADMIN; or set "
-                           "kernel.perf_event_paranoid=2 and grant CAP_PERFMON",
+                           has->in_pod ? ADD_TO_POD("SYS_ADMIN")
+                                       : "run as root or grant CAP_SYS_ADMIN; or set "
+                                         "kernel.perf_event_paranoid=2 and grant CAP_PERFMON",
                            "kernel.perf_event_paranoid is %" PRId64
                            ", which needs CAP_SYS_ADMIN; CAP_PERFMON is not enough",
                            level);
-    return health_make(HEALTH_DENIED, "paranoid",
-                       "run as root, grant CAP_PERFMON, or set kernel.perf_event_paranoid=0",
-                       "kernel.perf_event_paranoid is %" PRId64
-                       ", which needs CAP_PERFMON or CAP_SYS_ADMIN",
-                       level);
+    return health_make(
+        HEALTH_DENIED, "paranoid",
+        has->in_pod ? ADD_TO_POD("PERFMON")
+                    : "run as root, grant CAP_PERFMON, or set kernel.perf_event_paranoid=0",
+        "kernel.perf_event_paranoid is %" PRId64 ", which needs CAP_PERFMON or CAP_SYS_ADMIN",
+        level);
 }
 
-struct health perf_explain_seccomp(void)
+/* CRI-O's default profile wants SYS_ADMIN up to 1.30, and both up to 1.35. */
+struct health perf_explain_seccomp(const struct platform *platform)
 {
-    return health_make(HEALTH_DENIED, "seccomp",
-                       "allow perf_event_open in the seccomp profile of the container or unit",
-                       "a seccomp filter refuses perf_event_open");
+    const struct privileges *has = &platform->privileges;
+    const char *in_pod = has->sys_admin && has->perfmon
+                             ? "set the pod's securityContext.seccompProfile to Unconfined, or to "
+                               "one that allows perf_event_open"
+                             : ADD_TO_POD("both PERFMON and SYS_ADMIN");
+
+    return health_make(
+        HEALTH_DENIED, "seccomp",
+        has->in_pod ? in_pod
+                    : "allow perf_event_open in the seccomp profile of the container or unit",
+        "a seccomp filter refuses perf_event_open");
 }
 
 static uint64_t soft_limit(int resource)
@@ -62,8 +76,10 @@ struct health perf_explain_descriptors(void)
 struct health perf_explain_locked_memory(const struct platform *platform, size_t bytes_per_cpu)
 {
     return health_make(HEALTH_FAILED, "locked_memory",
-                       "raise kernel.perf_event_mlock_kb, or the hard limit: ulimit -Hl, or "
-                       "LimitMEMLOCK in the unit",
+                       platform->privileges.in_pod
+                           ? ADD_TO_POD("SYS_RESOURCE")
+                           : "raise kernel.perf_event_mlock_kb, or the hard limit: ulimit -Hl, or "
+                             "LimitMEMLOCK in the unit",
                        "too little locked memory for rings of %zu kB on each CPU: "
                        "kernel.perf_event_mlock_kb is %" PRId64 " and RLIMIT_MEMLOCK is %" PRIu64
                        " kB",
@@ -77,14 +93,18 @@ static struct health explain_refusal(const struct platform *platform, int error)
 
     /* The paranoid level answers EACCES; filters nearly always answer EPERM. */
     if (platform->privileges.under_seccomp && error == EPERM)
-        return perf_explain_seccomp();
+        return perf_explain_seccomp(platform);
     if (paranoid.state != HEALTH_RUNNING)
         return paranoid;
-    return health_make(HEALTH_DENIED, "policy",
-                       "run outside any user namespace, and allow perf_event_open in SELinux, "
-                       "AppArmor or seccomp",
-                       "perf_event_open is refused although our capabilities look sufficient: %s",
-                       strerror(error));
+    return health_make(
+        HEALTH_DENIED, "policy",
+        platform->privileges.in_pod
+            ? "set the pod's securityContext.seLinuxOptions.type to spc_t, or its appArmorProfile "
+              "to Unconfined; and keep hostUsers true"
+            : "run outside any user namespace, and allow perf_event_open in SELinux, "
+              "AppArmor or seccomp",
+        "perf_event_open is refused although our capabilities look sufficient: %s",
+        strerror(error));
 }
 
 bool perf_lacks_event(int error)
@@ -105,7 +125,7 @@ struct health perf_explain_open(const struct platform *platform, const char *eve
         return explain_refusal(platform, error);
     case ENOSYS:
         if (platform->privileges.under_seccomp)
-            return perf_explain_seccomp();
+            return perf_explain_seccomp(platform);
         return health_make(HEALTH_UNSUPPORTED, "no_perf", "use a kernel with CONFIG_PERF_EVENTS",
                            "this kernel has no perf_event_open");
     case EMFILE:

@@ -6,7 +6,7 @@
 
 /* Why kernel.perf_event_paranoid forbids per-CPU events to our opener, or HEALTH_OK. */
 struct health perf_explain_paranoid(const struct platform *platform);
-struct health perf_explain_seccomp(void);
+struct health perf_explain_seccomp(const struct platform *platform);
 struct health perf_explain_descriptors(void);
 struct health perf_explain_locked_memory(const struct platform *platform, size_t bytes_per_cpu);
 struct health perf_explain_open(const struct platform *platform, const char *event, uint32_t cpu,

@@ -1,6 +1,7 @@
 """The rendered chart, against a real kube-apiserver. No pod runs."""
 
 import json
+import re
 import subprocess
 import urllib.error
 import urllib.request
@@ -8,7 +9,7 @@ import urllib.request
 import pytest
 import yaml
 
-from tests.support.agent import ROOT, background, conda_tool, run, tool, wait_for
+from tests.support.agent import ROOT, background, burning, conda_tool, needs_root, run, tool, wait_for
 from tests.support.pki import Pki
 from tests.support.prometheus import free_port
 
@@ -33,10 +34,11 @@ prometheusRule: {enabled: true}
 """
 
 
-def render(values):
+def render(values, runtime=None):
+    preset = ["-f", CHART / f"values-{runtime}.yaml"] if runtime else []
     text = subprocess.check_output(
-        [conda_tool("helm"), "template", "mem", CHART, "-n", "default", "-f", "-"], input=values,
-        text=True)
+        [conda_tool("helm"), "template", "mem", CHART, "-n", "default", *preset, "-f", "-"],
+        input=values, text=True)
     return {one["kind"]: one for one in yaml.safe_load_all(text) if one}
 
 
@@ -112,9 +114,9 @@ def test_the_api_server_and_the_agent_accept_it(api, values, count):
 
 
 @pytest.mark.parametrize("config, count", [
-    ("{}", 5), ("{attribution: {detail: {enabled: off}}}", 1),
+    ("{}", 6), ("{attribution: {detail: {enabled: off}}}", 2),
     ("{attribution: {detail: {enabled: false}}, "
-     "overrides: [{match: {}, set: {attribution: {detail: {enabled: local}}}}]}", 5)])
+     "overrides: [{match: {}, set: {attribution: {detail: {enabled: local}}}}]}", 6)])
 def test_the_history_outlives_the_pod_and_detail_has_its_capabilities(config, count):
     pod = render(f"config: {config}")["DaemonSet"]["spec"]["template"]["spec"]
     assert len(pod["containers"][0]["securityContext"]["capabilities"]["add"]) == count
@@ -127,6 +129,7 @@ def test_the_history_outlives_the_pod_and_detail_has_its_capabilities(config, co
 def test_it_carries_the_rules_and_adds_relabelings_to_its_own():
     endpoint, = render(EVERYTHING)["PodMonitor"]["spec"]["podMetricsEndpoints"]
     assert len(endpoint["relabelings"]) == 3
+    assert re.fullmatch(endpoint["relabelings"][1]["regex"], "endpoint")
     assert render(EVERYTHING)["PrometheusRule"]["spec"] == \
         yaml.safe_load((ROOT / "deploy/prometheus/rules.yaml").read_text())
 
@@ -139,3 +142,83 @@ def test_it_carries_the_rules_and_adds_relabelings_to_its_own():
 def test_pods_roll_exactly_when_the_agent_would_need_a_restart(config):
     rolls = render(f"config: {config}")["DaemonSet"] != render("{}")["DaemonSet"]
     assert rolls == run("check-config", "--reload-from=/dev/null", "-", input=config).returncode
+
+
+@pytest.mark.parametrize("runtime", ["containerd", "cri-o", "openshift"])
+def test_the_api_server_accepts_the_values_for_each_runtime(api, runtime):
+    resources = render("podSecurityContext: {supplementalGroups: [7]}", runtime)
+    constraints = resources.pop("SecurityContextConstraints", None)
+    assert {create(api, resource) for resource in resources.values()} == {(201, "")}
+    pod = resources["DaemonSet"]["spec"]["template"]["spec"]
+    context = pod["containers"][0]["securityContext"]
+    assert pod["securityContext"] == {"supplementalGroups": [7]}
+    assert ("appArmorProfile" if runtime == "containerd" else "seLinuxOptions") in context
+    assert (context["seccompProfile"]["type"], context["privileged"]) == ("RuntimeDefault", False)
+    assert bool(constraints) == (runtime == "openshift")
+    if constraints:
+        assert pod["serviceAccountName"] == resources["ServiceAccount"]["metadata"]["name"]
+        assert constraints["users"] == [
+            f"system:serviceaccount:default:{pod['serviceAccountName']}"]
+        assert constraints["allowedCapabilities"] == context["capabilities"]["add"]
+        assert {kind for volume in pod["volumes"] for kind in volume} - {"name"} <= \
+            set(constraints["volumes"])
+
+
+def test_the_security_context_can_be_changed_and_the_default_account_gets_no_constraints(api):
+    changed = render("securityContext: {privileged: true, seccompProfile: {type: Unconfined}}")
+    assert create(api, changed["DaemonSet"]) == (201, "")
+    assert "Unconfined" in str(changed) and "RuntimeDefault" not in str(changed)
+    with pytest.raises(subprocess.CalledProcessError):
+        render("securityContextConstraints: {create: true}")
+
+
+# With which capabilities each default seccomp profile allows perf_event_open.
+PROFILES = {"CRI-O 1.30": lambda has: "SYS_ADMIN" in has,
+            "CRI-O 1.31": lambda has: {"SYS_ADMIN", "PERFMON"} <= has,
+            "CRI-O 1.36": lambda has: bool({"SYS_ADMIN", "PERFMON"} & has),
+            "containerd": lambda has: bool({"SYS_ADMIN", "PERFMON"} & has)}
+UNDER_FILTER = """
+import errno, os, seccomp, sys
+rules = seccomp.SyscallFilter(seccomp.ALLOW)
+for call in sys.argv[1].split():
+    rules.add_rule(seccomp.ERRNO(errno.ENOSYS if call == "clone3" else errno.EPERM), call)
+rules.load()
+os.execvp(sys.argv[2], sys.argv[2:])"""
+
+
+def start_as_pod(start, profile, resources):
+    pytest.importorskip("seccomp")
+    [container] = resources["DaemonSet"]["spec"]["template"]["spec"]["containers"]
+    has = set(container["securityContext"]["capabilities"]["add"])
+    denied = ["perf_event_open"] * (not PROFILES[profile](has)) + \
+        ["bpf", "clone3", "unshare", "mount", "setns"] * ("SYS_ADMIN" not in has)
+    with open("/proc/self/status") as status:
+        ours = int(re.search(r"CapBnd:\s*(\w+)", status.read())[1], 16)
+    # A container that runs the tests may lack this one, which is number 24.
+    kept = has - (set() if ours >> 24 & 1 else {"SYS_RESOURCE"})
+    return start(
+        config="collectors: {ibs: {backend: off}, samplers: [cpu-clock]}",
+        env={"KUBERNETES_SERVICE_HOST": "127.0.0.1"}, prefix=[
+            "setpriv", "--bounding-set=-all," + ",".join(f"+{one.lower()}" for one in kept),
+            "/usr/bin/python3", "-c", UNDER_FILTER, " ".join(denied)])
+
+
+@needs_root
+@pytest.mark.parametrize("profile, runtime", [
+    *((profile, runtime) for profile in PROFILES if "CRI-O" in profile
+      for runtime in ("cri-o", "openshift")), ("containerd", "containerd")])
+def test_under_each_seccomp_profile_the_values_for_it_sample(start, profile, runtime):
+    agent = start_as_pod(start, profile, render("{}", runtime))
+    with burning(0):
+        wait_for(lambda: agent.metrics().by("ibs_samples_total", "sampler").get("cpu-clock"))
+    assert agent.metrics().state("symbols") == ("running", "ok")
+
+
+@needs_root
+@pytest.mark.parametrize("profile", ["CRI-O 1.30", "CRI-O 1.31"])
+def test_a_pod_that_is_denied_is_told_what_a_pod_can_change(start, profile):
+    agent = start_as_pod(start, profile, render("{}"))
+    assert agent.metrics().state("samplers") == ("denied", "seccomp")
+    fix = re.search(r'collector=samplers.*fix="add both (\w+) and (\w+) to the pod', agent.log)
+    mended = start_as_pod(start, profile, render(f"capabilities: [{fix[1]}, {fix[2]}]"))
+    assert mended.metrics().state("samplers") == ("running", "ok")

@@ -75,3 +75,17 @@ def test_victoria_metrics_takes_our_otlp(start, tmp_path):
             wait_for(lambda: [float(row["value"][1]) for row in ask(f"sum({name})")] ==
                      [pytest.approx(metrics.sum(name), rel=1e-9)], 60)
     assert not metrics.sum("ibs_otlp_rejected_points_total")
+
+
+def test_a_lone_bar_keeps_its_name_and_down_does_not_look_like_up():
+    """Grafana drops the name of a gauge's only series unless displayName is set."""
+    panels = json.loads((ROOT / "deploy/grafana/dashboard.json").read_text())["panels"]
+    gauges = [panel for panel in panels if panel["type"] == "bargauge"]
+    assert gauges and [panel["fieldConfig"]["defaults"]["displayName"] for panel in gauges] == [
+        panel["targets"][0]["legendFormat"].replace("{{", "${__field.labels.").replace("}}", "}")
+        for panel in gauges]
+    [states] = [panel["fieldConfig"]["defaults"] for panel in panels
+                if panel["type"] == "state-timeline"]
+    assert states["color"]["mode"] == "thresholds"
+    assert states["thresholds"]["steps"] == [{"color": "red", "value": None},
+                                             {"color": "green", "value": 1}]

@@ -73,7 +73,8 @@ def minutes_of(tmp_path, host, count=2, start=FIRST):
     return stored(folder)
 
 
-def test_an_outage_and_restarts_of_both_sides_lose_and_repeat_nothing(agent_of, collector, tmp_path):
+def test_an_outage_and_restarts_of_both_sides_lose_and_repeat_nothing(
+        agent_of, collector, tmp_path):
     folder = tmp_path / "history"
     minutes = make_history(folder, FIRST, 70, pods=3, loads=20)
     agent = agent_of(folder, collector.push())

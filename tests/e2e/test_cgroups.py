@@ -8,7 +8,6 @@ import signal
 import time
 
 import pytest
-from google.protobuf.internal.decoder import _DecodeVarint
 
 from tests.support import pmus
 from tests.support.agent import DEMO, IS_SANITIZED, background, needs_perf, run, tool, wait_for
@@ -16,7 +15,7 @@ from tests.support.cgroups import WORKLOAD
 from tests.support.machine import Machine
 from tests.support.metrics import Metrics
 from tests.support.prometheus import assert_promtool_is_silent
-from tests.support.stream import add_up_groups, held_windows, schema
+from tests.support.stream import add_up_groups, held_windows, protobuf_families
 
 pytestmark = needs_perf
 
@@ -36,15 +35,6 @@ def groups(agent, cgroups):
             {name: text for name, text in labels.items() if text}
             for labels, _ in agent.metrics().select("ibs_cgroup_info")
             if cgroups.root in labels["cgroup"]}
-
-
-def protobuf_families(agent):
-    body = agent.request("/metrics", Accept="application/vnd.google.protobuf;encoding=delimited;"
-                         "proto=io.prometheus.client.MetricFamily").read()
-    while body:
-        size, at = _DecodeVarint(body, 0)
-        yield schema("prometheus/exposition").Family.FromString(body[at:at + size])
-        body = body[at + size:]
 
 
 def test_leaves_fold_into_their_pod_vm_job_container_or_unit(start, cgroups, tmp_path):
@@ -71,6 +61,19 @@ def test_leaves_fold_into_their_pod_vm_job_container_or_unit(start, cgroups, tmp
     for group, (_, leaves) in layouts.items():
         cgroups.visit([f"{group}/{leaf}" for leaf in leaves], max(0.003, 0.05 / len(leaves)))
     assert groups(agent, cgroups) == {group: info for group, (info, _) in layouts.items()}
+
+
+def test_pods_get_their_names_where_only_root_may_list_the_logs(start, cgroups, tmp_path):
+    logs = tmp_path / f"pods/shop_db-0_{UID}/server"
+    logs.mkdir(parents=True)
+    (tmp_path / "containers").mkdir()
+    (tmp_path / f"containers/db-0_shop_server-{ID}.log").symlink_to(logs / "0.log")
+    os.chown(tmp_path / "pods", 4201, 4201)
+    os.chmod(tmp_path / "pods", 0o750)
+    agent = start(config=config(f"pod_logs: {tmp_path}/pods/"))
+    cgroups.visit([f"pod{UID}"], 0.05)
+    assert groups(agent, cgroups) == {f"pod{UID}": {"type": "pod", "pod_uid": UID,
+                                                    "pod_name": "db-0", "pod_namespace": "shop"}}
 
 
 def test_a_pod_whose_name_comes_late_stays_one_row(start, cgroups, tmp_path):

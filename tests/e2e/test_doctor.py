@@ -82,7 +82,8 @@ def test_seccomp(machine, error):
 @needs_root
 def test_too_little_locked_memory(machine):
     machine.set_online(f"0-{10 * os.cpu_count()}")
-    report = doctor(machine, prefix=["prlimit", "--memlock=0"])
+    report = doctor(machine,
+                    prefix=["prlimit", "--memlock=0", "setpriv", "--bounding-set=-sys_resource"])
     assert list(troubles(report)) == ["locked_memory"]
     assert report["collectors"]["samplers"]["reason"] == "locked_memory"
 

@@ -8,9 +8,10 @@ import threading
 import pytest
 from prometheus_client.openmetrics import parser as openmetrics
 
-from tests.support.agent import HTTP, needs_perf, wait_for
+from tests.support.agent import DEMO, HTTP, needs_perf, wait_for
 from tests.support.metrics import Metrics
 from tests.support.prometheus import assert_promtool_is_silent, free_port, prometheus
+from tests.support.stream import protobuf_families
 
 ODD_LABEL = 'labels: {note: "a \\"b\\" \\\\ \\n é"}\n'
 
@@ -138,3 +139,13 @@ def test_a_parameter_that_would_be_ignored_is_refused(start, query, words):
     response = agent.request(f"/v1/{query}")
     assert response.status == 400 and words in response.read().decode()
     assert agent.request("/v1/top?&limit=1&").status == agent.request("/metrics?a=b").status == 200
+
+
+def test_each_histogram_in_protobuf_lists_its_last_bucket(start):
+    """Telegraf copies only those that are listed."""
+    agent = start("--replay", DEMO)
+    agent.wait_for_windows(3)
+    histograms = [metric.histogram for family in protobuf_families(agent)
+                  for metric in family.series if metric.HasField("histogram")]
+    assert histograms and all((one.classic[-1].upper_bound, one.classic[-1].count) ==
+                              (float("inf"), one.count) for one in histograms)

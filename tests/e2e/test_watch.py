@@ -234,7 +234,7 @@ def test_failures_say_why_and_leave_an_earlier_file_alone(start, tmp_path):
     for arguments, status, cause in (
         ([], 2, "URLs or --listen"), (["db-1:19742"], 2, "expected a URL"),
         (["--count=0", agent.url], 2, "--count"),
-        ([f"{agent.url}/metrics"], 1, "not the stream"), ([f"{agent.url}/none"], 1, "404"),
+        ([f"{agent.url}/metrics"], 1, "404"),
         (["--history", f"grpc://127.0.0.1:{free_port()}"], 1, "refused"),
         (["--output=/nonexistent/a", "--listen=127.0.0.1:0"], 1, "No such file"),
         (["--output=/dev/full", agent.url], 1, "No space"),

@@ -8,6 +8,8 @@ import struct
 import subprocess
 import sys
 
+from google.protobuf.internal.decoder import _DecodeVarint
+
 from tests.support.agent import BUILD, ROOT, tool
 from tests.support.metrics import key
 
@@ -159,3 +161,12 @@ def add_up_groups(windows):
         for group in window.cgroups:
             totals[group.cgroup] += sum(totals.pop(pending, 0) for pending in group.named_ids)
     return totals
+
+
+def protobuf_families(agent):
+    body = agent.request("/metrics", Accept="application/vnd.google.protobuf;encoding=delimited;"
+                         "proto=io.prometheus.client.MetricFamily").read()
+    while body:
+        size, at = _DecodeVarint(body, 0)
+        yield schema("prometheus/exposition").Family.FromString(body[at:at + size])
+        body = body[at + size:]

@@ -44,7 +44,7 @@ static struct finding judge_paranoid(const struct platform *platform, const stru
 static struct finding judge_seccomp(const struct platform *platform, const struct trial *trial)
 {
     if (failure_for(trial, "seccomp"))
-        return (struct finding){VERDICT_PROBLEM, perf_explain_seccomp()};
+        return (struct finding){VERDICT_PROBLEM, perf_explain_seccomp(platform)};
     return FINE(platform->privileges.under_seccomp ? "a filter is on, and refused nothing"
                                                    : "no filter");
 }

@@ -6,6 +6,8 @@
 
 #include "agent/base/clock.h"
 
+#define PROXY_HINT "; behind nginx, set client_max_body_size 0"
+
 struct client {
     const struct client_plan *plan;
     struct connection connection;
@@ -60,9 +62,12 @@ static void on_close(struct call *call)
                  status_meaning(code), code);
     } else if (http_status && strcmp(http_status, "200") != 0) {
         result->is_refused = link_is_refusal(strtol(http_status, NULL, 10));
-        snprintf(result->failure, sizeof(result->failure), "HTTP status %s", http_status);
+        snprintf(result->failure, sizeof(result->failure), "HTTP status %s%s", http_status,
+                 strcmp(http_status, "413") == 0 ? PROXY_HINT : "");
     } else if (call->message && call->status != GRPC_OK) {
         snprintf(result->failure, sizeof(result->failure), "%s", call->message);
+    } else if (call->feed && http_status && !client->connection.link.failure[0]) {
+        snprintf(result->failure, sizeof(result->failure), "the call was reset" PROXY_HINT);
     }
 }
 

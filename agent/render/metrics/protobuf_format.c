@@ -3,6 +3,7 @@
 #include "agent/render/metrics/formats.h"
 #include "agent/render/metrics/walk.h"
 #include "prometheus/exposition.pb-c.h"
+#include <math.h>
 
 /* Prometheus 2.42 takes an empty histogram for a classic one unless this is above 0. */
 #define ZERO_THRESHOLD 0x1p-128
@@ -20,8 +21,8 @@ struct encoder {
 struct histogram_parts {
     Exposition__Histogram message;
     bool is_real;
-    Exposition__ClassicBucket classic[HISTOGRAM_CLASSIC_COUNT],
-        *classic_list[HISTOGRAM_CLASSIC_COUNT];
+    Exposition__ClassicBucket classic[HISTOGRAM_CLASSIC_COUNT + 1],
+        *classic_list[HISTOGRAM_CLASSIC_COUNT + 1];
     Exposition__Span spans[HISTOGRAM_BUCKETS], *span_list[HISTOGRAM_BUCKETS];
     int64_t deltas[HISTOGRAM_BUCKETS];
     double real_counts[HISTOGRAM_BUCKETS];
@@ -85,13 +86,15 @@ static void build_histogram(struct histogram_parts *parts, const count_t *cells)
     message->schema = HISTOGRAM_SCHEMA;
     message->zero_threshold = ZERO_THRESHOLD;
     message->classic = parts->classic_list;
-    message->n_classic = HISTOGRAM_CLASSIC_COUNT;
-    for (unsigned i = 0; i < HISTOGRAM_CLASSIC_COUNT; i++) {
+    /* Prometheus would supply the last, but Telegraf copies only those that are listed. */
+    message->n_classic = HISTOGRAM_CLASSIC_COUNT + 1;
+    for (size_t i = 0; i <= HISTOGRAM_CLASSIC_COUNT; i++) {
+        bool is_last = i == HISTOGRAM_CLASSIC_COUNT;
         Exposition__ClassicBucket *bucket = parts->classic_list[i] = &parts->classic[i];
 
         exposition__classic_bucket__init(bucket);
-        bucket->upper_bound = histogram_edges[histogram_classic[i]];
-        SET_COUNT(parts, bucket, count, classic[i]);
+        bucket->upper_bound = is_last ? INFINITY : (double)histogram_edges[histogram_classic[i]];
+        SET_COUNT(parts, bucket, count, is_last ? count : classic[i]);
     }
     add_native(parts, cells + HISTOGRAM_FIRST);
 }

@@ -188,8 +188,9 @@ static void follow_http(struct attempt *attempt)
     struct buffer address = {0};
     struct fetcher fetcher = {0};
 
-    buffer_printf(&address, "%s%s?run_id=%.*s", url->shown, url->path[0] ? "" : "/v1/stream",
-                  (int)strspn(request->run_id, ID_CHARACTERS), request->run_id);
+    agent_url_add_base(&address, url);
+    buffer_printf(&address, "/v1/stream?run_id=%.*s", (int)strspn(request->run_id, ID_CHARACTERS),
+                  request->run_id);
     if (request->has_after)
         buffer_printf(&address, "&after=%" PRIu64, request->after);
 

@@ -12,10 +12,32 @@ config: {}
 extraArgs: []
 port: 19742
 
-# On Debian and Ubuntu, put SYS_ADMIN in its place.
+# On Debian and Ubuntu, put SYS_ADMIN in its place. values-containerd.yaml, values-cri-o.yaml and
+# values-openshift.yaml have the rest for those.
 capabilities: [PERFMON]
+# To raise the limit on locked memory, since another profiler may have taken root's allowance.
+startCapabilities: [SYS_RESOURCE]
 # For the names of code. They are added unless config turns detail off for every node.
 detailCapabilities: [SYS_PTRACE, DAC_READ_SEARCH, SYSLOG, CHECKPOINT_RESTORE]
+
+# The container's, apart from the capabilities. seLinuxOptions and appArmorProfile go here too.
+securityContext:
+  # Kubernetes gives capabilities to no other user.
+  runAsUser: 0
+  privileged: false
+  readOnlyRootFilesystem: true
+  seccompProfile: {type: RuntimeDefault}
+podSecurityContext: {}
+
+# The agent never calls the API. An account only decides what the pod is admitted with.
+serviceAccount:
+  create: false
+  # The default is the release's name if it is created, and else the namespace's default account.
+  name: ""
+  annotations: {}
+# For OpenShift: constraints that admit exactly this pod, for that account.
+securityContextConstraints:
+  create: false
 
 storage:
   # The node's folder for the history, which outlives the pod. With "", it ends with the pod.

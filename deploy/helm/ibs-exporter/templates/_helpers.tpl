@@ -44,5 +44,21 @@ timeoutSeconds: 5
 {{- $config := .Values.config | default dict -}}
 {{- $detail := (($config.attribution | default dict).detail | default dict).enabled | toString | lower -}}
 {{- $isOff := and (has $detail (list "false" "off" "no" "n")) (not (contains "detail" (toJson $config.overrides))) -}}
-{{- concat (.Values.capabilities | default list) (ternary list (.Values.detailCapabilities | default list) $isOff) | uniq | toJson -}}
+{{- concat (.Values.capabilities | default list) (.Values.startCapabilities | default list) (ternary list (.Values.detailCapabilities | default list) $isOff) | uniq | toJson -}}
+{{- end -}}
+
+{{/* `helm upgrade --reuse-values` brings none of the values that a newer chart has added. */}}
+{{- define "ibs.securityContext" -}}
+{{- $added := include "ibs.capabilities" . | fromJsonArray -}}
+{{- $context := dict "runAsUser" 0 "privileged" false "readOnlyRootFilesystem" true "seccompProfile" (dict "type" "RuntimeDefault") -}}
+{{- if hasKey .Values "securityContext" }}{{ $context = deepCopy (.Values.securityContext | default dict) }}{{ end -}}
+{{- /* The API refuses false beside SYS_ADMIN. The agent sets no-new-privs itself. */ -}}
+{{- $escalates := or (contains "SYS_ADMIN" (toJson $added)) ($context.privileged | default false) -}}
+{{- $_ := set $context "allowPrivilegeEscalation" $escalates -}}
+{{- set $context "capabilities" (dict "drop" (list "ALL") "add" $added) | toJson -}}
+{{- end -}}
+
+{{- define "ibs.serviceAccount" -}}
+{{- $account := .Values.serviceAccount | default dict -}}
+{{- $account.name | default (ternary (include "ibs.name" .) "default" ($account.create | default false)) -}}
 {{- end -}}

@@ -23,6 +23,8 @@ spec:
     spec:
       # To notice profilers, and to name processes.
       hostPID: true
+      serviceAccountName: {{ include "ibs.serviceAccount" . | quote }}
+      securityContext: {{ .Values.podSecurityContext | default dict | toJson }}
       automountServiceAccountToken: false
       enableServiceLinks: false
       {{- range $key, $value := pick .Values "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
@@ -56,17 +58,7 @@ spec:
           readinessProbe:
             {{- include "ibs.probe" (list . "/-/ready") | nindent 12 }}
           resources: {{ toJson .Values.resources }}
-          securityContext:
-            # Kubernetes gives capabilities to no other user.
-            runAsUser: 0
-            privileged: false
-            # The API refuses false beside SYS_ADMIN. The agent sets no-new-privs itself.
-            allowPrivilegeEscalation: {{ contains "SYS_ADMIN" (include "ibs.capabilities" .) }}
-            readOnlyRootFilesystem: true
-            seccompProfile: {type: RuntimeDefault}
-            capabilities:
-              drop: [ALL]
-              add: {{ include "ibs.capabilities" . }}
+          securityContext: {{ include "ibs.securityContext" . }}
           volumeMounts:
             - {name: config, mountPath: /etc/ibs_exporter/config, readOnly: true}
             - {name: sys, mountPath: /host/sys, readOnly: true}

@@ -13,7 +13,8 @@ spec:
       # A node keeps its series, and its alerts their baselines, when its pod is replaced.
       relabelings:
         - {action: replace, sourceLabels: [__meta_kubernetes_pod_node_name], targetLabel: instance}
-        - {action: labeldrop, regex: pod}
+        # The operator's label `endpoint` would rename the agent's own.
+        - {action: labeldrop, regex: pod|endpoint}
         {{- range .Values.podMonitor.endpoint.relabelings }}
         - {{ toJson . }}
         {{- end }}
