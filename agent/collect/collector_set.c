@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "agent/collect/read_pacing.h"
 #include "collectors/perf/open.h"
 
 /* On a large machine /proc/stat is slow to read, and silence takes seconds to tell anyway. */
@@ -13,6 +14,9 @@ struct collector_set {
     struct collector_context context;
     void *states[COLLECTOR_LIMIT];
     struct cpu_busy busy;
+    int64_t busy_read_ns;
+    struct read_pacing pacing;
+    bool was_paused;
     bool excludes_guests, holds_hardware;
     unsigned sweeps;
     int64_t suspended_ns;
@@ -82,34 +86,54 @@ static const struct health *in_force(const struct health *pause)
     return pause->state == HEALTH_PAUSED ? pause : NULL;
 }
 
-/* Isolated CPUs are left alone unless they are sampled anyway. */
+/*
+ * Isolated CPUs are left alone unless they are sampled anyway. Its events are read only to find
+ * that hotplug has killed them, which the others on that CPU show too, unless those are paused.
+ */
 static void sweep_execs(struct sampler *execs, const struct topology *topology,
-                        const struct sweep *sweep)
+                        const struct sweep *sweep, bool stands_alone)
 {
-    struct cpuset cpus = topology->online, quiet = topology->isolated;
+    struct cpuset cpus = topology->online, quiet = topology->isolated, resting = *sweep->wanted;
 
     cpuset_subtract(&quiet, sweep->wanted);
     cpuset_subtract(&cpus, &quiet);
-    sampler_sweep(execs, &(struct sweep){sweep->now_ns, &cpus, sweep->online_count, NULL});
+    cpuset_foreach (cpu, sweep->resting)
+        cpuset_add(&resting, cpu);
+    cpuset_subtract(&resting, sweep->died);
+    sampler_sweep(execs, &(struct sweep){sweep->now_ns, &cpus, sweep->online_count,
+                                         .resting = stands_alone ? NULL : &resting});
 }
 
 static void sweep_collectors(struct collector_set *set, struct collector_sweep *sweep,
                              struct sampler *execs, struct status *status)
 {
     struct collector_status statuses[COLLECTOR_LIMIT];
+    bool is_paused = sweep->all_pause || sweep->exclusive_pause || sweep->core_pause;
 
     for (int is_last = 0; is_last <= 1; is_last++) {
         for (size_t i = 0; i < collector_count; i++)
             if (collectors[i]->opens_last == is_last)
                 statuses[i] = collectors[i]->sweep(set->states[i], sweep);
         if (execs && sweep->holds_hardware) {
-            sweep_execs(execs, sweep->topology, &sweep->cpus);
+            sweep_execs(execs, sweep->topology, &sweep->cpus, is_paused || set->was_paused);
             execs = NULL;
         }
     }
     for (size_t i = 0; i < collector_count; i++)
         status_add(status, collectors[i]->name, statuses[i]);
     set->holds_hardware = sweep->holds_hardware;
+    set->was_paused = is_paused;
+}
+
+static void read_busy(struct collector_set *set, const struct topology *topology, int64_t now_ns)
+{
+    struct cpu_busy before = set->busy;
+
+    set->busy = (struct cpu_busy){0};
+    cpu_busy_read(&set->busy, set->context.platform->roots.procfs, topology->cpu_end);
+    read_pacing_judge(&set->pacing, &before, &set->busy, now_ns - set->busy_read_ns);
+    set->busy_read_ns = now_ns;
+    cpu_busy_free(&before);
 }
 
 void collector_set_sweep(struct collector_set *set, const struct topology *topology,
@@ -117,9 +141,9 @@ void collector_set_sweep(struct collector_set *set, const struct topology *topol
                          struct status *status)
 {
     const struct roots *roots = &set->context.platform->roots;
-    struct cpuset wanted;
+    struct cpuset wanted, resting, died = {0};
     struct collector_sweep sweep = {
-        .cpus = {now.monotonic_ns, &wanted, cpuset_count(&topology->online), NULL},
+        .cpus = {now.monotonic_ns, &wanted, cpuset_count(&topology->online), NULL, &resting, &died},
         .topology = topology,
         .roots = roots,
         .all_pause = in_force(&pauses->all),
@@ -136,9 +160,10 @@ void collector_set_sweep(struct collector_set *set, const struct topology *topol
     set->suspended_ns = now.suspended_ns;
 
     if (set->sweeps++ % SWEEPS_PER_BUSY_READ == 0) {
-        cpu_busy_read(&set->busy, roots->procfs, topology->cpu_end);
+        read_busy(set, topology, now.monotonic_ns);
         sweep.cpus.busy = &set->busy;
     }
+    read_pacing_next(&set->pacing, &resting);
     choose_cpus(&wanted, &set->config->cpus, topology);
     sweep_collectors(set, &sweep, execs, status);
 }

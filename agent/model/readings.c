@@ -20,6 +20,8 @@ struct reading_total reading_total_of(const struct reading_key *key, struct grou
         total.level = value->level;
     else if (count->enabled_ns)
         total.level = (double)count->running_ns / (double)count->enabled_ns;
+    else if (value->level > 0)
+        total.level = value->level;
     return total;
 }
 

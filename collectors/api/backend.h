@@ -27,6 +27,11 @@ struct cpu_reader_ops {
     void (*close)(struct cpu_reader *reader);
     /* Tries to restart a reader that has fallen silent. May be NULL. */
     void (*revive)(struct cpu_reader *reader);
+    /*
+     * Stands in for check(), without interrupting the CPU. False, with nothing done, if the reader
+     * needs a real check. May be NULL.
+     */
+    bool (*rest)(struct cpu_reader *reader, int64_t now_ns, struct coverage *coverage);
 };
 
 struct cpu_reader {

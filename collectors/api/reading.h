@@ -44,7 +44,10 @@ struct count {
     uint64_t running_ns;
 };
 
-/* The type says which of the two it has. */
+/*
+ * The type says which of the two it has. A count that was not read this time has no time, and may
+ * keep its last running share as its level.
+ */
 struct reading_value {
     struct count count;
     double level;

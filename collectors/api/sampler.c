@@ -122,9 +122,14 @@ static void check_slot(struct sampler *sampler, struct sampler_slot *slot,
                        const struct sweep *sweep)
 {
     struct coverage coverage = {0};
-    bool alive = slot->reader->ops->check(slot->reader, sweep->now_ns, &coverage);
+    struct cpu_reader *reader = slot->reader;
+    bool rests = sweep->resting && cpuset_has(sweep->resting, reader->cpu) && !slot->silent &&
+                 reader->ops->rest && reader->ops->rest(reader, sweep->now_ns, &coverage);
+    bool alive = rests || reader->ops->check(reader, sweep->now_ns, &coverage);
 
-    sampler->owner->cover(sampler->owner->context, slot->reader, &coverage);
+    if (!alive && sweep->died)
+        cpuset_add(sweep->died, reader->cpu);
+    sampler->owner->cover(sampler->owner->context, reader, &coverage);
     if (alive)
         judge_silence(sampler->backend, slot, &coverage, sweep->busy);
     else

@@ -29,7 +29,9 @@ struct sweep {
     int64_t now_ns; /* monotonic */
     const struct cpuset *wanted;
     uint32_t online_count;
-    const struct cpu_busy *busy; /* NULL unless it has just been read */
+    const struct cpu_busy *busy;  /* NULL unless it has just been read */
+    const struct cpuset *resting; /* not to be interrupted this time; NULL for none */
+    struct cpuset *died;          /* gets each CPU on which a reader is found dead; may be NULL */
 };
 
 /* `backend` and `owner` must outlive the sampler. */
@@ -38,7 +40,8 @@ void sampler_init(struct sampler *sampler, const struct backend *backend,
 
 /*
  * Reports each reader's coverage, replaces dead readers, opens missing ones and closes unwanted
- * ones, then updates `cpus` and `health`. It interrupts every attached CPU: call it once a second.
+ * ones, then updates `cpus` and `health`. It interrupts every CPU that is not resting: call it once
+ * a second.
  */
 void sampler_sweep(struct sampler *sampler, const struct sweep *sweep);
 

@@ -82,15 +82,18 @@ void counters_report_frequencies(const struct counters *counters, const struct r
     const struct counted *aperf = counters_find(counters, &event_readings, APERF);
 
     for (size_t i = 0; aperf && i < aperf->sum_count; i++) {
-        const struct place_sum *actual = &aperf->sums[i];
+        struct place_sum *actual = &aperf->sums[i];
         struct count nominal = count_at(counters, MPERF, actual->place);
         struct count tsc = count_at(counters, TSC, actual->place);
 
         if (actual->count.events && nominal.events >= LEAST_BUSY_CYCLES && tsc.events)
+            actual->frequency = (double)actual->count.events / (double)nominal.events *
+                                (double)tsc.events / (double)tsc.enabled_ns * NS_PER_SECOND;
+        else if (!actual->has_resting_cpu)
+            actual->frequency = 0;
+        if (actual->frequency > 0)
             sink->take(sink->context,
                        &(struct reading_key){&frequency_readings, actual->place, .scale = 1},
-                       &(struct reading_value){
-                           .level = (double)actual->count.events / (double)nominal.events *
-                                    (double)tsc.events / (double)tsc.enabled_ns * NS_PER_SECOND});
+                       &(struct reading_value){.level = actual->frequency});
     }
 }

@@ -105,7 +105,8 @@ static void close_reader(struct cpu_reader *base)
     free(base);
 }
 
-static const struct cpu_reader_ops driver_reader_ops = {drain, check, stop, close_reader, revive};
+static const struct cpu_reader_ops driver_reader_ops = {drain,        check,  stop,
+                                                        close_reader, revive, NULL};
 
 /* The buffer comes first, because resizing it does not check the poll size again. */
 static int set_up(struct driver_reader *reader)

@@ -40,6 +40,9 @@ struct perf_reader {
     uint64_t losses_reported;
     struct event_times last; /* the checker's */
     int64_t checked_at_ns;
+    bool had_whole_time; /* at its last check */
+    int64_t covered_to_ns;
+    struct coverage lent;             /* given out while it rested, and not yet made up for */
     atomic_uint_fast64_t losses_seen; /* left by the checker for the drainer */
     size_t event_count;
     struct open_event events[];
@@ -102,6 +105,14 @@ static bool take_reading(struct perf_reader *reader, struct coverage *coverage)
     return enabled_ns > 0;
 }
 
+static void make_up(uint64_t *time_ns, uint64_t *lent_ns)
+{
+    uint64_t paid_ns = *time_ns < *lent_ns ? *time_ns : *lent_ns;
+
+    *time_ns -= paid_ns;
+    *lent_ns -= paid_ns;
+}
+
 /*
  * Taking a CPU offline kills its events for good, and the only sign is that their clocks stop.
  * A clock that has fallen behind gets a second look, which finds the death one check sooner.
@@ -110,11 +121,29 @@ static bool check(struct cpu_reader *base, int64_t now_ns, struct coverage *cove
 {
     struct perf_reader *reader = (struct perf_reader *)base;
     int64_t elapsed_ns = now_ns - reader->checked_at_ns;
+    bool is_alive =
+        take_reading(reader, coverage) &&
+        (!perf_clock_is_behind(coverage->enabled_ns, elapsed_ns) || take_reading(reader, coverage));
 
-    reader->checked_at_ns = now_ns;
-    if (!take_reading(reader, coverage))
+    reader->checked_at_ns = reader->covered_to_ns = now_ns;
+    reader->had_whole_time = is_alive && coverage->running_ns == coverage->enabled_ns;
+    make_up(&coverage->enabled_ns, &reader->lent.enabled_ns);
+    make_up(&coverage->running_ns, &reader->lent.running_ns);
+    return is_alive;
+}
+
+/* Without this, an idle CPU's time would come in lumps, and its minutes would seem half sampled. */
+static bool rest(struct cpu_reader *base, int64_t now_ns, struct coverage *coverage)
+{
+    struct perf_reader *reader = (struct perf_reader *)base;
+
+    if (!reader->had_whole_time)
         return false;
-    return (int64_t)coverage->enabled_ns > elapsed_ns / 10 * 9 || take_reading(reader, coverage);
+    coverage->enabled_ns = coverage->running_ns = (uint64_t)(now_ns - reader->covered_to_ns);
+    reader->lent.enabled_ns += coverage->enabled_ns;
+    reader->lent.running_ns += coverage->running_ns;
+    reader->covered_to_ns = now_ns;
+    return true;
 }
 
 static int command_all(const struct perf_reader *reader, unsigned long command)
@@ -155,7 +184,8 @@ static void revive(struct cpu_reader *base)
     command_all((struct perf_reader *)base, PERF_EVENT_IOC_ENABLE);
 }
 
-static const struct cpu_reader_ops perf_reader_ops = {drain, check, stop, close_reader, revive};
+static const struct cpu_reader_ops perf_reader_ops = {drain,        check,  stop,
+                                                      close_reader, revive, rest};
 
 static struct sample_layout layout_of(const struct perf_request *request)
 {

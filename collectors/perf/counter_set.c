@@ -50,14 +50,18 @@ static bool is_software(const struct perf_request *request)
 }
 
 /* Software events stay apart from hardware ones, or they would be multiplexed with them. */
+bool counters_share_reads(const struct perf_request *a, const struct perf_request *b)
+{
+    return is_software(a) == is_software(b) && (is_software(a) || strcmp(a->pmu, b->pmu) == 0);
+}
+
 static bool may_join(const struct counter_set *set, const struct perf_request *requests,
                      size_t leader, size_t index)
 {
     size_t members = 0;
 
     if (set->counters[leader].fd < 0 || set->counters[leader].leader != leader ||
-        is_software(&requests[leader]) != is_software(&requests[index]) ||
-        strcmp(requests[leader].pmu, requests[index].pmu) != 0)
+        !counters_share_reads(&requests[leader], &requests[index]))
         return false;
     for (size_t i = leader; i < index; i++)
         members += set->counters[i].fd >= 0 && set->counters[i].leader == leader;

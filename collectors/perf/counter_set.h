@@ -32,6 +32,8 @@ struct counter_target {
  */
 int counter_set_open(struct counter_set *set, const struct perf_request *requests, size_t count,
                      const struct counter_target *target, const struct platform *platform);
+/* Whether two events may be in one group, and so be read with one interrupt. */
+bool counters_share_reads(const struct perf_request *a, const struct perf_request *b);
 /* Updates each `latest`. Each group interrupts the CPU once. */
 void counter_set_read(struct counter_set *set);
 void counter_set_close(struct counter_set *set);

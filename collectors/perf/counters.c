@@ -67,10 +67,17 @@ static bool is_fit_to_report(const struct counted *counted, const struct place_s
            (counted->key.type->scope == SCOPE_NODE || !(counted->lacks_cpu || sum->lacks_part));
 }
 
+static bool is_resting(const struct counted *counted, const struct place_sum *sum)
+{
+    return !sum->count.enabled_ns && sum->has_resting_cpu && sum->running_share > 0 &&
+           !counted->is_implausible;
+}
+
 static bool is_counting(const struct counted *counted)
 {
     for (size_t i = 0; i < counted->sum_count; i++)
-        if (is_fit_to_report(counted, &counted->sums[i]) && counted->sums[i].count.running_ns)
+        if ((is_fit_to_report(counted, &counted->sums[i]) && counted->sums[i].count.running_ns) ||
+            is_resting(counted, &counted->sums[i]))
             return true;
     return false;
 }
@@ -188,10 +195,13 @@ void counters_report(void *state, const struct reading_sink *sink)
             struct place_sum *sum = &counted->sums[j];
 
             counted->key.place = sum->place;
-            if (is_fit_to_report(counted, sum))
+            if (is_fit_to_report(counted, sum) || is_resting(counted, sum))
                 sink->take(sink->context, &counted->key,
-                           &(struct reading_value){.count = sum->count});
-            *sum = (struct place_sum){.place = sum->place};
+                           &(struct reading_value){sum->count, sum->running_share});
+            if (sum->count.enabled_ns)
+                sum->running_share = (double)sum->count.running_ns / (double)sum->count.enabled_ns;
+            sum->count = (struct count){0};
+            sum->lacks_part = sum->has_resting_cpu = false;
         }
         counted->is_starved = counted->lacks_cpu = false;
     }

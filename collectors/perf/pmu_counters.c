@@ -7,6 +7,7 @@
 
 #include "collectors/base/array.h"
 #include "collectors/perf/access.h"
+#include "collectors/perf/open.h"
 #include "collectors/perf/pmu.h"
 
 /* The kernel gives each group a turn of some milliseconds. */
@@ -24,6 +25,7 @@ struct counter_reader {
     int64_t checked_at_ns;
     uint64_t busy_ns; /* of its CPU, as last seen; 0 if never */
     bool is_spent;    /* its last reading has been taken */
+    bool may_rest;    /* each of its events ran in the last whole reading */
 };
 
 static struct place_sum *sum_at(struct counted *counted, int32_t place)
@@ -39,11 +41,15 @@ static struct place_sum *sum_at(struct counted *counted, int32_t place)
     return sum;
 }
 
+static struct place_sum *sum_of(const struct counter_reader *reader, struct counted *counted)
+{
+    return sum_at(counted, counted->key.type->scope == SCOPE_NODE ? reader->node : reader->socket);
+}
+
 static void add_count(const struct counter_reader *reader, struct counted *counted,
                       struct count count, bool is_missing)
 {
-    struct place_sum *sum =
-        sum_at(counted, counted->key.type->scope == SCOPE_NODE ? reader->node : reader->socket);
+    struct place_sum *sum = sum_of(reader, counted);
 
     if (!sum) {
         counted->lacks_cpu = true;
@@ -105,15 +111,38 @@ static void note_busy_time(struct counter_reader *reader)
 static bool check(struct cpu_reader *base, int64_t now_ns, struct coverage *coverage)
 {
     struct counter_reader *reader = (struct counter_reader *)base;
-    uint64_t elapsed_ns = (uint64_t)(now_ns - reader->checked_at_ns);
+    int64_t elapsed_ns = now_ns - reader->checked_at_ns;
 
     (void)coverage;
     reader->checked_at_ns = now_ns;
     note_busy_time(reader);
-    if (!reader->is_spent && take_reading(reader) <= elapsed_ns / 10 * 9 && !reader->is_spent &&
-        !take_reading(reader))
+    if (reader->is_spent)
+        return false;
+
+    uint64_t enabled_ns = take_reading(reader);
+
+    /* The memory controllers work even while the CPU that reads them is idle. */
+    reader->may_rest = !reader->counters->is_uncore;
+    for (size_t i = 0; i < reader->set.count; i++)
+        reader->may_rest &=
+            reader->set.counters[i].fd < 0 || reader->set.counters[i].latest.running_ns;
+    if (perf_clock_is_behind(enabled_ns, elapsed_ns) && !reader->is_spent && !take_reading(reader))
         reader->is_spent = true;
     return !reader->is_spent;
+}
+
+static bool rest(struct cpu_reader *base, int64_t now_ns, struct coverage *coverage)
+{
+    struct counter_reader *reader = (struct counter_reader *)base;
+
+    (void)now_ns, (void)coverage;
+    for (size_t i = 0; reader->may_rest && i < reader->set.count; i++) {
+        struct place_sum *sum = sum_of(reader, reader->counters->counted[i]);
+
+        if (sum)
+            sum->has_resting_cpu = true;
+    }
+    return reader->may_rest;
 }
 
 static void stop(struct cpu_reader *base)
@@ -170,7 +199,8 @@ static int note_refusals(const struct counter_reader *reader)
 static struct cpu_reader *open_reader(const struct backend *backend, uint32_t cpu, int64_t now_ns,
                                       struct health *why)
 {
-    static const struct cpu_reader_ops ops = {.check = check, .stop = stop, .close = close_reader};
+    static const struct cpu_reader_ops ops = {
+        .check = check, .stop = stop, .close = close_reader, .rest = rest};
     struct pmu_counters *counters = (struct pmu_counters *)backend;
     struct counter_target target = {.cpu = cpu,
                                     .ungrouped = counters->ungrouped || counters->is_uncore};
@@ -233,10 +263,10 @@ struct pmu_counters *pmu_counters_new(const struct perf_request *request,
     return counters;
 }
 
-/* Software events have counters of their own, which stays open while the hardware is lent. */
+/* Software events have a reader of their own, which stays open while the hardware is lent. */
 bool pmu_counters_suits(const struct pmu_counters *counters, const struct perf_request *request)
 {
-    return strcmp(counters->requests[0].pmu, request->pmu) == 0 &&
+    return counters_share_reads(&counters->requests[0], request) &&
            counters->is_on_core == pmu_counts_on_core(counters->platform->roots.sysfs, request);
 }
 
@@ -346,7 +376,8 @@ void pmu_counters_sweep(struct pmu_counters *counters, const struct sweep *sweep
     /* The kernel sends any other CPU's uncore event to one of these, and so would count it twice.
      */
     struct cpuset wanted = counters->is_uncore ? topology->online : *sweep->wanted;
-    struct sweep narrowed = {sweep->now_ns, &wanted, sweep->online_count, NULL};
+    struct sweep narrowed = {sweep->now_ns, &wanted,        sweep->online_count,
+                             NULL,          sweep->resting, sweep->died};
 
     counters->topology = topology;
     counters->busy =

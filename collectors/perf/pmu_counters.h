@@ -11,6 +11,9 @@ struct place_sum {
     int32_t place;
     struct count count;
     bool lacks_part; /* an event that belongs to it did not count */
+    bool has_resting_cpu;
+    /* These stay, so that gauges do not come and go while CPUs rest. Each is 0 if there is none. */
+    double running_share, frequency;
 };
 
 /* One thing that is counted, such as an event or the reads from DRAM, over all of its PMUs. */

@@ -9,7 +9,8 @@ import urllib.request
 import pytest
 import yaml
 
-from tests.support.agent import ROOT, background, burning, conda_tool, needs_root, run, tool, wait_for
+from tests.support.agent import (ROOT, background, burning, conda_tool, needs_root, run, tool,
+                                 wait_for)
 from tests.support.pki import Pki
 from tests.support.prometheus import free_port
 

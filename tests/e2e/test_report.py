@@ -97,14 +97,15 @@ def test_every_form_gives_the_files_own_nodes(save, form, piped):
 
 def test_files_add_up_and_none_lends_its_nodes_to_another(save):
     one_socket = perf_file(SAMPLES, features=make.machine(sockets=["0-3"]))
-    metrics = report(save(one_socket), save(perf_file(SAMPLES, features={3: make.machine()[3]})))
+    metrics = report(save(one_socket), save(perf_file(SAMPLES, features={3: make.machine()[3]})),
+                     save(make.trace(7)))
     assert matrix(metrics) == {("0", "0", "local"): 5, ("8", "0", "same_socket"): 5,
-                               ("8", "8", "local"): 5, ("unknown", "unknown", "unknown"): 15}
-    # A trace names no host, so it may be of another.
-    metrics = report(save(one_socket), save(make.trace(7)))
-    assert matrix(metrics) == {("unknown", "unknown", "local"): 10,
-                               ("unknown", "unknown", "same_socket"): 5,
-                               ("unknown", "unknown", "unknown"): 7 * 0x101000 / 1e6}
+                               ("8", "8", "local"): 5,
+                               ("unknown", "unknown", "unknown"): 15 + 7 * 0x101000 / 1e6}
+    # A file that names no host may be of another.
+    assert matrix(report(save(one_socket), save(perf_file(SAMPLES, features={})))) == {
+        ("unknown", "unknown", "local"): 10, ("unknown", "unknown", "same_socket"): 5,
+        ("unknown", "unknown", "unknown"): 15}
     assert metrics.sum("ibs_memory_samples_total", source="cxl") == 7
 
 

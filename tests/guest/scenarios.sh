@@ -127,6 +127,49 @@ agent_as_7_1() {
     trace_opens steady --path.procfs=/tmp/proc
 }
 
+has_more_on_node_1() {
+    scrape revived
+    [ "$(grep '^ibs_samples_total.*cpu_node="1"' revived.prom | cut -d' ' -f2)" -gt "$1" ]
+}
+
+# The kernel runs __perf_event_read on the CPU that a read interrupts.
+count_reads() {
+    local tracing=/sys/kernel/tracing began
+    taskset -cp 0 $$ > /dev/null
+    mountpoint -q $tracing || mount -t tracefs none $tracing
+    echo 'p:reads __perf_event_read' > $tracing/kprobe_events
+    start_agent
+    burn 1
+    sleep 6
+    echo 1 > $tracing/events/kprobes/reads/enable
+    began=$SECONDS
+    for i in {0..4}; do
+        sleep 4
+        scrape "$i"
+    done
+    echo 0 > $tracing/events/kprobes/reads/enable
+    echo $((SECONDS - began)) > seconds
+    cat $tracing/trace > reads
+    # An idle CPU's events die unseen, and then it gets work.
+    echo 0 > $cpus/cpu3/online
+    echo 1 > $cpus/cpu3/online
+    burn 3
+    await has_more_on_node_1 $(($(grep '^ibs_samples_total.*cpu_node="1"' 4.prom | cut -d' ' -f2) + 5))
+    stop_burning
+    stop_agent
+}
+
+no_locked_memory() {
+    echo 0 > /proc/sys/kernel/perf_event_mlock_kb
+    as_service=(env KUBERNETES_SERVICE_HOST=127.0.0.1 prlimit --memlock=65536
+        setpriv --bounding-set=-sys_resource)
+    start_agent
+    stop_agent
+    mv last.prom without.prom
+    as_service=(prlimit --memlock=65536)
+    steady
+}
+
 nmi_panic() {
     echo 1 > /proc/sys/kernel/unknown_nmi_panic
     start_agent

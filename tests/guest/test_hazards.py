@@ -1,5 +1,7 @@
 """What the agent asks of kernels and processors on which IBS can crash the host."""
 
+import collections
+import itertools
 import re
 
 import pytest
@@ -59,3 +61,33 @@ def test_zen2_stays_off_where_a_stray_nmi_would_panic(tmp_path):
     for name in ("status.json", "doctor.json", "stat.txt", "selftest.txt", "log"):
         assert "kernel.unknown_nmi_panic" in guest.text(name)
         assert "collectors.ibs.backend" in guest.text(name)
+
+
+def test_reads_spare_idle_cpus_and_lose_nothing(tmp_path):
+    """CPU 1 is busy, CPUs 2 and 3 are idle, and all else runs on CPU 0."""
+    guest = Guest(tmp_path, "count_reads", "", window="1s", options=["--mops", "25"])
+    times = collections.defaultdict(list)
+    for cpu, time in re.findall(r"(?m)\[(\d+)\].* ([\d.]+): reads:", guest.text("reads")):
+        times[int(cpu)].append(float(time))
+    seconds = float(guest.text("seconds"))
+    print({cpu: len(found) / seconds for cpu, found in times.items()})
+    assert seconds < len(times[1]) <= 3 * (seconds + 1)
+    for cpu in (2, 3):
+        bursts = 1 + sum(b - a > 0.9 for a, b in itertools.pairwise(times[cpu]))
+        assert times[cpu] and bursts <= seconds / 10 + 2
+    windows = windows_of(guest.stream())[5:-2]
+    for first in range(len(windows) - 8):
+        part = windows[first:first + 8]
+        running = sum(node.running_nano for one in part for node in one.samplers[0].nodes
+                      if node.cpu_node == 1)
+        assert running / 2 == pytest.approx(sum(one.duration_nano for one in part), abs=2.5e9)
+    assert all(guest.metrics(n).select("ibs_event_running_ratio", cpu_node="1") for n in range(5))
+    assert guest.metrics("revived").sum("ibs_samples_total", cpu_node="1") > \
+        guest.metrics(4).sum("ibs_samples_total", cpu_node="1")
+
+
+def test_rings_fit_beside_a_profiler_that_took_the_allowance_of_root(tmp_path):
+    guest = Guest(tmp_path, "no_locked_memory", "")
+    assert guest.metrics("without").state("ibs") == ("failed", "locked_memory")
+    assert "add SYS_RESOURCE to the pod" in guest.text("log")
+    assert guest.ibs_state() == "running"

@@ -58,8 +58,8 @@ static struct health attach(struct measurement *measurement, struct perf_backend
     backend->base.info.measures &= ~BIT(MEASURES_RUN_TIME);
     sampler_init(&measurement->sampler, &backend->base,
                  collection_reader_owner(measurement->collection));
-    sampler_sweep(&measurement->sampler,
-                  &(struct sweep){clock_now().monotonic_ns, online, cpuset_count(online), NULL});
+    sampler_sweep(&measurement->sampler, &(struct sweep){clock_now().monotonic_ns, online,
+                                                         .online_count = cpuset_count(online)});
     return measurement->sampler.health;
 }
 

@@ -165,7 +165,7 @@ static const struct family rows[] = {
 
     {0}, /* Each collector's readings go here. */
     {"ibs_event_running_ratio", GAUGE, {"event", "cpu_node"},
-     "The share of the last second in which the event had a counter. Below 1, its count is an estimate.",
+     "The share of its last reading in which the event had a counter. Below 1, its count is an estimate.",
      emit_readings, .readings = &event_readings},
 
     {"ibs_node_cpus", GAUGE, {"cpu_node"},
