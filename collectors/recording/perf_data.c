@@ -83,6 +83,13 @@ static int read_record(struct perf_file *file, struct perf_inflate *inflate, uin
 
     if (err)
         return err;
+    if (load_u32(input_bytes(input)) == PERF_RECORD_SAMPLE) {
+        size_t in_view = input_fill(input, size);
+
+        size +=
+            perf_records_take_alike(file, input_bytes(input),
+                                    in_view < end - input->offset ? in_view : end - input->offset);
+    }
     input_advance(input, size);
     return !payload_size || input_skip(input, payload_size) ? 0 : -ENODATA;
 }

@@ -53,6 +53,8 @@ int perf_event_widen(struct perf_file *file, struct recorded_event *event);
 
 /* perf_records.c: `record` includes its header. */
 int perf_record_take(struct perf_file *file, const uint8_t *record, size_t size);
+/* After a sample has been taken: takes those like it within `size` bytes, and gives their size. */
+size_t perf_records_take_alike(struct perf_file *file, const uint8_t *first, size_t size);
 
 /* perf_losses.c: for LOST, LOST_SAMPLES, THROTTLE and UNTHROTTLE. */
 int perf_notice_take(struct perf_file *file, const uint8_t *record, size_t size);

@@ -83,6 +83,36 @@ static int take_sample(struct perf_file *file, const uint8_t *record, size_t siz
     return err;
 }
 
+/* perf writes one ring at a time, so long runs of samples have the same id. */
+size_t perf_records_take_alike(struct perf_file *file, const uint8_t *first, size_t size)
+{
+    struct recorded_event *event = event_of(&file->events, first, record_size(first));
+    struct sample_batch *batch = &file->batch;
+
+    if (!event || batch->sink != &event->sink)
+        return 0;
+
+    const bool may_widen = !(event->info.measures & BIT(MEASURES_MEMORY));
+    const size_t id_at = file->events.count > 1 ? file->events.list[0]->decoder.layout.id_at : 0;
+    const uint64_t id = load_u64(first + id_at);
+    const size_t length = record_size(first);
+    size_t at = length;
+
+    for (; length <= size - at; at += length) {
+        const uint8_t *record = first + at;
+        struct sample *sample = &batch->samples[batch->count];
+
+        if (load_u32(record) != PERF_RECORD_SAMPLE || record_size(record) != length ||
+            (id_at && load_u64(record + id_at) != id) ||
+            !perf_decode_sample(&event->decoder, record, length, CPU_UNKNOWN, sample) ||
+            (may_widen && sample->op != OP_NONE))
+            break;
+        note_time(file->reader->recording, sample->time_ns);
+        sample_batch_keep(batch);
+    }
+    return at - length;
+}
+
 static int take_attr(struct perf_file *file, struct unpack body)
 {
     uint32_t attr_size = body.left >= 8 ? load_u32(body.at + 4) : 0;

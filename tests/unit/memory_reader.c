@@ -19,6 +19,7 @@ void memory_reader_init(struct memory_reader *reader, uint32_t cpu, size_t ring_
 
     *reader = (struct memory_reader){
         .base = {&ops, &reader->info, eventfd(0, EFD_CLOEXEC), cpu},
+        .pid = (uint32_t)getpid(),
         .decoder = test_op_decoder(),
         .reader = {test_ring_new(ring_bytes), &reader->decoder, cpu, .counts_losses = true}};
     reader->decoder.layout = sample_layout_of(&(struct perf_event_attr){
@@ -36,7 +37,7 @@ bool memory_reader_write(struct memory_reader *reader, const struct op_record *r
         uint32_t pid, tid;
         uint8_t rest[sizeof(*record) - sizeof(record->header)];
         uint64_t cgroup_id;
-    } whole = {record->header, 1, 1, .cgroup_id = cgroup_id};
+    } whole = {record->header, reader->pid, reader->pid, .cgroup_id = cgroup_id};
 
     whole.header.size = sizeof(whole);
     memcpy(whole.rest, (const uint8_t *)record + sizeof(record->header), sizeof(whole.rest));

@@ -13,6 +13,7 @@ struct memory_reader {
     struct perf_decoder decoder;
     struct ring_reader reader;
     size_t bytes_since_wake;
+    uint32_t pid;
 };
 
 void memory_reader_init(struct memory_reader *reader, uint32_t cpu, size_t ring_bytes);

@@ -160,6 +160,16 @@ static void queue_samples(struct sampler_counts *counts, const struct sample *sa
     for (size_t i = 0; i < wanted.count; i++) {
         const struct sample *sample = wanted.samples[i];
         double weight = sample_weight(sample, &counts->info);
+        bool is_detail = queue->has_detail && sample_queue_wants_detail(queue);
+
+        if (!is_detail && !(weight > 0))
+            continue;
+        if (!sample_queue_has_room(queue, 1)) {
+            queue->refused++;
+            counts->unqueued += weight;
+            continue;
+        }
+
         uint16_t mem_node = sample_is_from_memory(sample)
                                 ? memory_map_node(&topology->memory, sample->physical_address)
                                 : NODE_UNKNOWN;
@@ -171,8 +181,10 @@ static void queue_samples(struct sampler_counts *counts, const struct sample *sa
             sample->source,
             sample->hitm};
 
-        if (!sample_queue_add(queue, &key, sample, weight))
-            counts->unqueued += weight;
+        if (weight > 0)
+            sample_queue_add(queue, &key, sample, weight);
+        if (is_detail)
+            sample_queue_add_detail(queue, &key, sample);
     }
 }
 

@@ -14,6 +14,21 @@ static size_t sideband_room(const struct sample_queue *queue, enum sideband_kind
            (queue->has_detail ? PROCESS_RECORD_BYTES : 0);
 }
 
+/* Only once, since a live agent thins them in place of growing. */
+static bool reserve_details(struct sample_queue *queue, size_t capacity)
+{
+    if (queue->has_stacks &&
+        !(queue->chains = calloc(capacity * SAMPLE_QUEUE_CHAIN_WORDS, sizeof(*queue->chains))))
+        return false;
+    queue->details = calloc(capacity, sizeof(*queue->details));
+    queue->detail_capacity = queue->details ? capacity : 0;
+    if (!queue->details) {
+        free(queue->chains);
+        queue->chains = NULL;
+    }
+    return queue->details != NULL;
+}
+
 bool sample_queue_reserve(struct sample_queue *queue, size_t capacity)
 {
     if (!queue->sideband)
@@ -24,34 +39,51 @@ bool sample_queue_reserve(struct sample_queue *queue, size_t capacity)
         return queue->sideband && queue->recent;
 
     struct queued_samples *entries = calloc(capacity, sizeof(*entries));
-    struct sample *samples = queue->has_detail ? calloc(capacity, sizeof(*samples)) : NULL;
-    uint64_t *chains =
-        queue->has_stacks ? calloc(capacity * SAMPLE_QUEUE_CHAIN_WORDS, sizeof(*chains)) : NULL;
 
-    if (!entries || (queue->has_detail && !samples) || (queue->has_stacks && !chains)) {
-        free(chains);
+    if (!entries || (queue->has_detail && !queue->details && !reserve_details(queue, capacity))) {
         free(entries);
-        free(samples);
         return false;
     }
     free(queue->entries);
-    free(queue->samples);
-    free(queue->chains);
-    queue->chains = chains;
     queue->entries = entries;
-    queue->samples = samples;
     queue->capacity = capacity;
     return true;
+}
+
+void sample_queue_thin(struct sample_queue *queue, uint64_t one_in)
+{
+    queue->thinning = one_in;
+    queue->to_skip = one_in / 2;
+    queue->thins_more_at = queue->detail_capacity - queue->detail_capacity / 4;
+}
+
+void sample_queue_add_detail(struct sample_queue *queue, const struct sample_queue_key *key,
+                             const struct sample *sample)
+{
+    size_t words = queue->has_stacks ? call_chain_words(sample->call_chain) : 0;
+    struct queued_detail *detail = &queue->details[queue->detail_count++];
+
+    *detail = (struct queued_detail){*key, queue->thinning ? queue->thinning : 1, *sample};
+    detail->sample.call_chain = words ? memcpy(queue->chains + queue->chain_words,
+                                               sample->call_chain, words * sizeof(uint64_t))
+                                      : NULL;
+    queue->chain_words += words;
+    /* Each half of the room that is left takes twice the samples of the one before. */
+    if (queue->thinning && queue->detail_count == queue->thins_more_at) {
+        queue->thinning *= 4;
+        queue->thins_more_at += (queue->detail_capacity - queue->detail_count) / 2;
+    }
 }
 
 void sample_queue_clear(struct sample_queue *queue)
 {
     queue->count = queue->refused = queue->chain_words = queue->sideband_bytes = 0;
+    queue->detail_count = queue->offered = 0;
 }
 
 void sample_queue_free(struct sample_queue *queue)
 {
-    free(queue->samples);
+    free(queue->details);
     free(queue->entries);
     free(queue->chains);
     free(queue->recent);

@@ -11,7 +11,7 @@
 
 #define SAMPLE_QUEUE_RECENT_BITS 10
 
-/* What the samples of one entry have in common, without detail. */
+/* What the samples of one entry have in common. */
 struct sample_queue_key {
     uint64_t cgroup_id;
     int16_t cpu_node, mem_node; /* ids; the second only for loads from memory */
@@ -26,12 +26,26 @@ struct queued_samples {
     uint64_t samples;
 };
 
+/* For the detail. It stands for `thinning` samples. */
+struct queued_detail {
+    struct sample_queue_key key;
+    uint64_t thinning;
+    struct sample sample;
+};
+
 /* A zeroed one takes nothing. */
 struct sample_queue {
-    struct queued_samples *entries;
-    struct sample *samples; /* with detail, the one sample of each entry */
+    struct queued_samples *entries; /* every sample with a weight, for its group */
     size_t count, capacity;
     size_t refused;
+
+    struct queued_detail *details;
+    size_t detail_count, detail_capacity;
+    size_t offered;    /* for the detail */
+    uint64_t thinning; /* it keeps one in so many of those; 0 for all, however full it is */
+    uint64_t to_skip;
+    size_t thins_more_at; /* a `detail_count` */
+
     bool has_detail; /* so it takes stores, which weigh nothing but show who shares a line */
     bool has_stacks;
     uint64_t *chains; /* those of the samples */
@@ -43,6 +57,8 @@ struct sample_queue {
 
 /* It must be empty. False, with what it had, if there is no memory. */
 bool sample_queue_reserve(struct sample_queue *queue, size_t capacity);
+/* For an empty one whose capacity has been reserved. It thins more by itself as it fills up. */
+void sample_queue_thin(struct sample_queue *queue, uint64_t one_in);
 void sample_queue_clear(struct sample_queue *queue);
 void sample_queue_free(struct sample_queue *queue);
 
@@ -56,21 +72,26 @@ bool sample_queue_next_sideband(const struct sample_queue *queue, size_t *at,
 static inline bool sample_queue_has_room(const struct sample_queue *queue, size_t count)
 {
     return queue->count + count <= queue->capacity &&
+           (!queue->has_detail || queue->detail_count + count <= queue->detail_capacity) &&
            (!queue->has_stacks || queue->chain_words + CALL_CHAIN_MAX_WORDS <=
-                                      queue->capacity * SAMPLE_QUEUE_CHAIN_WORDS);
+                                      queue->detail_capacity * SAMPLE_QUEUE_CHAIN_WORDS);
 }
 
-static inline void sample_queue_copy(struct sample_queue *queue, const struct sample *sample)
+/* Whether the next sample that is offered for the detail is to be kept. */
+static inline bool sample_queue_wants_detail(struct sample_queue *queue)
 {
-    size_t words = queue->has_stacks ? call_chain_words(sample->call_chain) : 0;
-
-    queue->samples[queue->count] = *sample;
-    queue->samples[queue->count].call_chain =
-        words ? memcpy(queue->chains + queue->chain_words, sample->call_chain,
-                       words * sizeof(uint64_t))
-              : NULL;
-    queue->chain_words += words;
+    queue->offered++;
+    if (queue->to_skip) {
+        queue->to_skip--;
+        return false;
+    }
+    queue->to_skip = queue->thinning ? queue->thinning - 1 : 0;
+    return true;
 }
+
+/* There must be room. */
+void sample_queue_add_detail(struct sample_queue *queue, const struct sample_queue_key *key,
+                             const struct sample *sample);
 
 static inline bool sample_has_weight(const struct sample *sample, const struct sampler_info *info)
 {
@@ -93,8 +114,8 @@ static inline uint64_t sample_queue_key_rest(const struct sample_queue_key *key)
            (uint64_t)key->sampler << 32 | (uint64_t)key->source << 48 | (uint64_t)key->hitm << 56;
 }
 
-/* Without detail, it joins a recent entry of the same key. False if there is no room. */
-static inline bool sample_queue_add(struct sample_queue *queue, const struct sample_queue_key *key,
+/* It joins a recent entry of the same key. There must be room. */
+static inline void sample_queue_add(struct sample_queue *queue, const struct sample_queue_key *key,
                                     const struct sample *sample, double weight)
 {
     uint64_t rest = sample_queue_key_rest(key);
@@ -102,15 +123,8 @@ static inline bool sample_queue_add(struct sample_queue *queue, const struct sam
         &queue->recent[((key->cgroup_id * HASH_MULTIPLIER) ^ rest) * HASH_MULTIPLIER >>
                        (64 - SAMPLE_QUEUE_RECENT_BITS)];
 
-    if (queue->has_detail || *recent >= queue->count ||
-        queue->entries[*recent].key.cgroup_id != key->cgroup_id ||
+    if (*recent >= queue->count || queue->entries[*recent].key.cgroup_id != key->cgroup_id ||
         sample_queue_key_rest(&queue->entries[*recent].key) != rest) {
-        if (!sample_queue_has_room(queue, 1)) {
-            queue->refused++;
-            return false;
-        }
-        if (queue->has_detail)
-            sample_queue_copy(queue, sample);
         *recent = (uint32_t)queue->count++;
         queue->entries[*recent] = (struct queued_samples){.key = *key};
     }
@@ -121,5 +135,4 @@ static inline bool sample_queue_add(struct sample_queue *queue, const struct sam
     entry->ops += (double)sample->period;
     entry->weight += weight;
     entry->squares += weight * weight;
-    return true;
 }

@@ -12,6 +12,8 @@
 
 #define FIRST_QUEUE_CAPACITY ((size_t)16 * 1024)
 #define LARGEST_QUEUE_CAPACITY ((size_t)256 * 1024)
+/* Naming and ranking one takes microseconds, so past this the detail is a sample of the samples. */
+#define DETAILS_PER_SECOND 8192
 #define RETIRE_EVERY_NS NS_PER_SECOND
 
 struct attributor {
@@ -21,6 +23,9 @@ struct attributor {
     struct namer namer;
     struct sample_queue queue; /* swapped with the aggregator's */
     size_t wanted_capacity;
+    uint64_t thinning; /* 0 unless it is a live agent */
+    size_t offered;    /* for the detail, since `paced_ns` */
+    int64_t paced_ns;
     uint64_t sequence;
     int64_t batch_ns; /* when the last was taken */
     int64_t retired_ns;
@@ -62,6 +67,9 @@ struct attributor *attributor_new(const struct attributor_plan *plan, struct ins
         attributor->wanted_capacity = plan->roots && !plan->is_for_command
                                           ? FIRST_QUEUE_CAPACITY
                                           : LARGEST_QUEUE_CAPACITY / 2;
+
+    attributor->thinning = plan->roots && !plan->is_for_command;
+    attributor->paced_ns = now.monotonic_ns;
 
     const struct attribution_limits limits = {
         group_limit_of(plan->config),         plan->is_for_command,
@@ -202,29 +210,36 @@ static struct topk_part part_of(const struct queued_samples *queued,
         .squares = queued->squares};
 }
 
-static void rank_entry(struct attributor *attributor, const struct attribution_batch *batch,
-                       size_t index, struct batch_groups *groups, struct rank_time time,
-                       struct ranked_samples *ranked)
+static void rank_entry(const struct attributor *attributor, const struct attribution_batch *batch,
+                       const struct queued_samples *queued, struct batch_groups *groups,
+                       struct rank_time time, struct ranked_samples *ranked)
 {
-    const struct attributor_plan *plan = &attributor->plan;
-    const struct queued_samples *queued = &attributor->queue.entries[index];
     const struct batch_sampler *sampler = &batch->samplers[queued->key.sampler];
     const struct batch_group *group =
         sampler->has_groups ? batch_groups_find(groups, queued->key.cgroup_id) : NULL;
-    struct topk_part part = part_of(queued, &sampler->info);
 
-    if (attributor->detail.symbolizer) {
-        struct detail_sample one = {attributor->queue.samples[index], part, time,
-                                    group ? group->name : NULL, queued->key.sampler};
-
-        one.sample.in_guest |= group && group->name->type == GROUP_VM;
-        detail_ranker_add(&attributor->detail, &one, &sampler->info);
-        return;
-    }
-    ranked->part = part;
+    ranked->part = part_of(queued, &sampler->info);
     ranked->names[KEY_GROUP] = group ? group->name->label : GROUP_LABEL_UNKNOWN;
     ranked->names[KEY_TITLE] = group ? group->title : NULL;
-    minutes_add(plan->minutes, time, &sampler->info, ranked, BIT(RANK_GROUPS));
+    minutes_add(attributor->plan.minutes, time, &sampler->info, ranked, BIT(RANK_GROUPS));
+}
+
+static void rank_detail(struct attributor *attributor, const struct attribution_batch *batch,
+                        const struct queued_detail *queued, struct batch_groups *groups,
+                        struct rank_time time)
+{
+    const struct batch_sampler *sampler = &batch->samplers[queued->key.sampler];
+    const struct batch_group *group =
+        sampler->has_groups ? batch_groups_find(groups, queued->key.cgroup_id) : NULL;
+    double times = (double)queued->thinning,
+           weight = times * sample_weight(&queued->sample, &sampler->info);
+    const struct queued_samples scaled = {queued->key, times * (double)queued->sample.period,
+                                          weight, weight * weight, 1};
+    struct detail_sample one = {queued->sample, part_of(&scaled, &sampler->info), time,
+                                group ? group->name : NULL, queued->key.sampler};
+
+    one.sample.in_guest |= group && group->name->type == GROUP_VM;
+    detail_ranker_add(&attributor->detail, &one, &sampler->info);
 }
 
 /* Samples that wait for names must be ranked before a later window seals their minute. */
@@ -254,7 +269,9 @@ static void rank_samples(struct attributor *attributor, const struct attribution
     if (attributor->detail.symbolizer)
         detail_ranker_begin(&attributor->detail, time);
     for (size_t i = 0; i < attributor->queue.count; i++)
-        rank_entry(attributor, batch, i, &groups, time, &ranked);
+        rank_entry(attributor, batch, &attributor->queue.entries[i], &groups, time, &ranked);
+    for (size_t i = 0; i < attributor->queue.detail_count; i++)
+        rank_detail(attributor, batch, &attributor->queue.details[i], &groups, time);
     if (attributor->detail.symbolizer)
         detail_ranker_end(&attributor->detail);
     batch_groups_free(&groups);
@@ -266,6 +283,19 @@ static void rank_samples(struct attributor *attributor, const struct attribution
     minutes_tidy(attributor->plan.minutes, time);
 }
 
+static void pace_detail(struct attributor *attributor, int64_t now_ns)
+{
+    int64_t elapsed_ns = now_ns - attributor->paced_ns;
+
+    attributor->offered += attributor->queue.offered;
+    if (!attributor->thinning || elapsed_ns < NS_PER_SECOND / 2)
+        return;
+    attributor->thinning =
+        1 + attributor->offered * NS_PER_SECOND / DETAILS_PER_SECOND / (uint64_t)elapsed_ns;
+    attributor->offered = 0;
+    attributor->paced_ns = now_ns;
+}
+
 void attributor_work(struct attributor *attributor, struct instant now)
 {
     const struct attributor_plan *plan = &attributor->plan;
@@ -274,9 +304,11 @@ void attributor_work(struct attributor *attributor, struct instant now)
     struct sideband sideband;
 
     /* A smaller queue will do, but not one without its other parts. */
-    if ((!sample_queue_reserve(queue, attributor->wanted_capacity) &&
-         !(queue->sideband && queue->recent)) ||
-        !aggregator_take_batch(plan->aggregator, queue, &batch))
+    if (!sample_queue_reserve(queue, attributor->wanted_capacity) &&
+        !(queue->sideband && queue->recent))
+        return;
+    sample_queue_thin(queue, attributor->thinning);
+    if (!aggregator_take_batch(plan->aggregator, queue, &batch))
         return;
 
     struct rank_time time = time_of(attributor, &batch, now);
@@ -301,6 +333,7 @@ void attributor_work(struct attributor *attributor, struct instant now)
     while (plan->roots && attributor->wanted_capacity < LARGEST_QUEUE_CAPACITY &&
            2 * (queue->count + queue->refused) > attributor->wanted_capacity)
         attributor->wanted_capacity *= 2;
+    pace_detail(attributor, now.monotonic_ns);
     sample_queue_clear(queue);
     free(batch.samplers);
     free(batch.windows);

@@ -142,10 +142,8 @@ void detail_ranker_add(struct detail_ranker *ranker, struct detail_sample *sampl
 {
     char title[GROUP_TITLE_SIZE];
 
-    if (!note_sampler(ranker, sample->sampler, info)) {
-        minutes_lose(ranker->minutes, sample->time, info, sample->part.weight);
+    if (!note_sampler(ranker, sample->sampler, info))
         return;
-    }
     if (ranker->is_hurried && ranker->waiting_count == MAX_WAITING)
         look_up(ranker, PATIENCE_NS, true);
 
@@ -153,8 +151,9 @@ void detail_ranker_add(struct detail_ranker *ranker, struct detail_sample *sampl
 
     ranked.is_named_later = ranker->tables & RANK_NAMED_TABLES;
 
-    bool is_on_contended_line = minutes_add(ranker->minutes, sample->time, info, &ranked,
-                                            ranker->tables & ~RANK_NAMED_TABLES);
+    bool is_on_contended_line =
+        minutes_add(ranker->minutes, sample->time, info, &ranked,
+                    ranker->tables & RANK_DETAIL_TABLES & ~RANK_NAMED_TABLES);
 
     /* A store weighs nothing, and most of them share nothing. */
     if (ranked.is_named_later && (sample->part.weight > 0 || is_on_contended_line) &&
