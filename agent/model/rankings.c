@@ -168,15 +168,22 @@ static void add_row(struct rankings *rankings, enum rank_table table,
 static void add_to_group(struct rankings *rankings, struct name_table *names,
                          const struct ranked_samples *samples)
 {
+    struct topk *table = &rankings->tables[RANK_GROUPS];
     struct topk_key key = {0};
+    bool is_named = name_table_add(names, samples->names[KEY_GROUP], &key.names[KEY_GROUP]) &&
+                    name_table_add(names, samples->names[KEY_TITLE], &key.names[KEY_TITLE]);
+    const struct topk_row *row = is_named ? topk_find(table, &key) : NULL;
 
-    rankings->total += samples->part.weight;
-    if (!name_table_add(names, samples->names[KEY_GROUP], &key.names[KEY_GROUP]) ||
-        (samples->names[KEY_TITLE] &&
-         !name_table_add(names, samples->names[KEY_TITLE], &key.names[KEY_TITLE])))
-        rankings->tables[RANK_GROUPS].floor += samples->part.weight;
-    else if (samples->part.weight > 0)
-        topk_add(&rankings->tables[RANK_GROUPS], &key, &samples->part, samples->part.weight);
+    for (size_t i = 0; row && i < samples->part_count; i++)
+        topk_parts_prefetch(&row->parts, &samples->parts[i]);
+    for (const struct topk_part *part = samples->parts; part < samples->parts + samples->part_count;
+         part++) {
+        rankings->total += part->weight;
+        if (!is_named)
+            table->floor += part->weight;
+        else if (part->weight > 0)
+            topk_add(table, &key, part, part->weight);
+    }
 }
 
 bool rankings_add(struct rankings *rankings, struct name_table *names,

@@ -66,7 +66,9 @@ enum caveat_kind {
 struct ranked_samples {
     struct topk_part part;
     const char *names[KEY_NAME_COUNT];
-    const struct sample *sample; /* the only one; or NULL, and then only the group is ranked */
+    const struct sample *sample;   /* the only one; or NULL, and then only the group is ranked */
+    const struct topk_part *parts; /* in that case, these stand in place of `part` */
+    size_t part_count;
     const char *caveats[CAVEAT_KIND_COUNT]; /* each table takes its own as KEY_CAVEAT */
     uint64_t code_offset;
     bool is_named_later; /* they come twice: with RANK_GROUPS, and then for the named tables */

@@ -10,10 +10,21 @@ static uint64_t key_of(const struct topk_part *part)
            (uint64_t)part->source << 8 | part->hitm;
 }
 
+static size_t first_slot(const struct topk_parts *parts, uint64_t key)
+{
+    return (key * HASH_MULTIPLIER >> 32) * parts->capacity >> 32;
+}
+
+void topk_parts_prefetch(const struct topk_parts *parts, const struct topk_part *part)
+{
+    if (parts->slots)
+        __builtin_prefetch(&parts->slots[first_slot(parts, key_of(part))], 1);
+}
+
 /* The slot that has the key, or else a free one. NULL if there is neither. */
 static struct topk_part *slot_of(const struct topk_parts *parts, uint64_t key)
 {
-    size_t first = (key * HASH_MULTIPLIER >> 32) * parts->capacity >> 32;
+    size_t first = first_slot(parts, key);
 
     for (size_t i = first; i < first + parts->capacity; i++) {
         struct topk_part *slot = &parts->slots[i & (parts->capacity - 1)];

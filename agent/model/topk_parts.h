@@ -37,5 +37,7 @@ struct topk_parts {
 
 /* False if there is no memory. */
 bool topk_parts_add(struct topk_parts *parts, const struct topk_part *part);
+/* Asks memory for the place of a part that is about to be added. */
+void topk_parts_prefetch(const struct topk_parts *parts, const struct topk_part *part);
 void topk_parts_seal(struct topk_parts *parts);
 void topk_parts_free(struct topk_parts *parts);

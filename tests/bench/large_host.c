@@ -92,10 +92,14 @@ static bool run(struct host *host)
         double kernel_ns = cpu_ns(kernel_clock),
                used_ns = cpu_ns(CLOCK_PROCESS_CPUTIME_ID) - kernel_ns;
 
+        struct rusage usage;
+
+        getrusage(RUSAGE_SELF, &usage);
         eventfd_read(news, &(eventfd_t){0});
-        printf("{\"cpu_ns\": %.0f, \"late_ns\": %lld, \"lost\": %llu, \"history_bytes\": %zu}\n",
+        printf("{\"cpu_ns\": %.0f, \"late_ns\": %lld, \"lost\": %llu, \"history_bytes\": %zu, "
+               "\"peak_kb\": %ld}\n",
                used_ns - before_ns, (long long)late_ns, (unsigned long long)host->lost,
-               publisher_range(host->publisher).bytes);
+               publisher_range(host->publisher).bytes, usage.ru_maxrss);
         before_ns = used_ns;
     }
     return fflush(stdout) == 0;

@@ -51,3 +51,16 @@ def running_agent(*arguments, **options):
             yield agent
         finally:
             agent.stop()
+
+
+def resident_kb(*pids):
+    """A page that several of them map counts once. It needs root."""
+    pages = set()
+    for pid in pids:
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/pagemap", "rb", 0) as table:
+            for line in pathlib.Path(f"/proc/{pid}/maps").read_text().splitlines():
+                start, end = (int(text, 16) // 4096 for text in line.split()[0].split("-"))
+                if line.split()[1][:3] != "---" and "[vsyscall]" not in line:
+                    entries = memoryview(os.pread(table.fileno(), 8 * (end - start), 8 * start))
+                    pages.update(one & (1 << 55) - 1 for one in entries.cast("Q") if one >> 63)
+    return 4 * len(pages)

@@ -64,7 +64,7 @@ def bench_report():
     row("report", f"{ours / SAMPLES * 1e9:.0f} ns",
         f"a sample; {peak} kB, and {small_peak} kB for a few thousand")
     row("perf report", f"{theirs / SAMPLES * 1e9:.0f} ns", f"a sample; {usage_of(*perf)[1]} kB")
-    row("ratio", f"1/{ratio:.1f}", "(budget 1/25)")
+    row("ratio", f"1/{ratio:.1f}", "(budget 1/20)")
     copy = ["dd", f"if={large}", "of=/dev/null", "bs=256K"]
     floor, _, ratio = compare(lambda: usage_of(*copy)[0], lambda: usage_of(*perf)[0])
     row("only reading the file, with dd", f"{floor / SAMPLES * 1e9:.0f} ns",

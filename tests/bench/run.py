@@ -2,11 +2,11 @@
 
 import sys
 
-from tests.bench import archive, history, naming, reporting, sampling, serving
+from tests.bench import archive, footprint, history, naming, reporting, sampling, serving
 
 BENCHES = {"report": reporting.bench_report, "scrape": serving.bench_scrape,
-           "streams": serving.bench_streams, "live": sampling.bench_live,
-           "large_host": sampling.bench_large_host, "idle": sampling.bench_idle,
+           "streams": serving.bench_streams, "footprint": footprint.bench_footprint,
+           "large_host": sampling.bench_large_host, 
            "names": naming.bench_names, "history": history.bench_history,
            "archive": archive.bench_archive}
 

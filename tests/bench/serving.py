@@ -1,11 +1,10 @@
-"""Scrapes and memory beside node_exporter, and streams."""
+"""Scrapes beside node_exporter, and streams."""
 
 import contextlib
 import http.client
-import os
 import subprocess
 
-from tests.bench.measure import compare, cpu_seconds, row, running_agent, status_sum
+from tests.bench.measure import compare, cpu_seconds, row, running_agent
 from tests.support.agent import DEMO, HTTP, background, tool, wait_for
 from tests.support.crowd import Crowd
 from tests.support.prometheus import free_port
@@ -50,25 +49,11 @@ def compare_scrapes(agent, peer_pid, peer):
     row("ratio, for each series", f"1/{ratio * our_series / their_series:.0f}", "(budget 1/50)")
 
 
-def compare_memory(agent, peer_pid):
-    ours, theirs, ratio = compare(
-        lambda: sum(status_sum(pid, "VmRSS") for pid in (agent.process.pid, *agent.descendants())),
-        lambda: status_sum(peer_pid, "VmRSS"))
-    row("resident memory, all processes", f"{ours} kB",
-        f"(budget {theirs // 2 + 80 * os.cpu_count()} kB)")
-    row("resident memory of node_exporter", f"{theirs} kB", f"ratio {1 / ratio:.2f}")
-
-
 def bench_scrape():
-    with node_exporter() as peer:
-        print("This machine, live")
-        with running_agent(config="window: 1s") as agent:
-            compare_scrapes(agent, *peer)
-            compare_memory(agent, peer[0])
-        print("The demo: two nodes, op and fetch, four groups")
-        with running_agent("--replay", DEMO, config="window: 1s") as agent:
-            wait_for(lambda: agent.metrics().state("replay") == ("running", "finished"), 60)
-            compare_scrapes(agent, *peer)
+    print("A scrape of the demo: two nodes, op and fetch, four groups")
+    with node_exporter() as peer, running_agent("--replay", DEMO, config="window: 1s") as agent:
+        wait_for(lambda: agent.metrics().state("replay") == ("running", "finished"), 60)
+        compare_scrapes(agent, *peer)
 
 
 def seconds_per_window(agent, listeners):

@@ -8,6 +8,7 @@
 #include "agent/collect/attribution/cgroup_paths.h"
 #include "agent/collect/attribution/detail_ranker.h"
 #include "agent/collect/attribution/group_namer.h"
+#include "agent/collect/attribution/group_ranker.h"
 #include "collectors/host/cgroup_hierarchy.h"
 
 #define FIRST_QUEUE_CAPACITY ((size_t)16 * 1024)
@@ -193,37 +194,6 @@ static void retire_groups(struct attributor *attributor, int64_t now_ns)
     free(idle);
 }
 
-static struct topk_part part_of(const struct queued_samples *queued,
-                                const struct sampler_info *info)
-{
-    const struct sample_queue_key *key = &queued->key;
-    enum hitm_answer hitm = key->hitm ? HITM_YES : HITM_NO;
-
-    return (struct topk_part){
-        key->cpu_node,
-        key->mem_node,
-        key->source,
-        (uint8_t)(info->measures & BIT(MEASURES_HITM) ? hitm : HITM_UNMEASURED),
-        .samples = queued->samples,
-        .ops = queued->ops,
-        .weight = queued->weight,
-        .squares = queued->squares};
-}
-
-static void rank_entry(const struct attributor *attributor, const struct attribution_batch *batch,
-                       const struct queued_samples *queued, struct batch_groups *groups,
-                       struct rank_time time, struct ranked_samples *ranked)
-{
-    const struct batch_sampler *sampler = &batch->samplers[queued->key.sampler];
-    const struct batch_group *group =
-        sampler->has_groups ? batch_groups_find(groups, queued->key.cgroup_id) : NULL;
-
-    ranked->part = part_of(queued, &sampler->info);
-    ranked->names[KEY_GROUP] = group ? group->name->label : GROUP_LABEL_UNKNOWN;
-    ranked->names[KEY_TITLE] = group ? group->title : NULL;
-    minutes_add(attributor->plan.minutes, time, &sampler->info, ranked, BIT(RANK_GROUPS));
-}
-
 static void rank_detail(struct attributor *attributor, const struct attribution_batch *batch,
                         const struct queued_detail *queued, struct batch_groups *groups,
                         struct rank_time time)
@@ -235,7 +205,7 @@ static void rank_detail(struct attributor *attributor, const struct attribution_
            weight = times * sample_weight(&queued->sample, &sampler->info);
     const struct queued_samples scaled = {queued->key, times * (double)queued->sample.period,
                                           weight, weight * weight, 1};
-    struct detail_sample one = {queued->sample, part_of(&scaled, &sampler->info), time,
+    struct detail_sample one = {queued->sample, queued_part(&scaled, &sampler->info), time,
                                 group ? group->name : NULL, queued->key.sampler};
 
     one.sample.in_guest |= group && group->name->type == GROUP_VM;
@@ -262,14 +232,12 @@ static void rank_samples(struct attributor *attributor, const struct attribution
                          struct rank_time time)
 {
     struct batch_groups groups = {.aggregator = attributor->plan.aggregator};
-    struct ranked_samples ranked = {0};
 
     for (size_t i = 0; i < batch->window_count; i++)
         add_window(attributor, &batch->windows[i], &groups);
     if (attributor->detail.symbolizer)
         detail_ranker_begin(&attributor->detail, time);
-    for (size_t i = 0; i < attributor->queue.count; i++)
-        rank_entry(attributor, batch, &attributor->queue.entries[i], &groups, time, &ranked);
+    rank_groups(attributor->plan.minutes, time, batch, &attributor->queue, &groups);
     for (size_t i = 0; i < attributor->queue.detail_count; i++)
         rank_detail(attributor, batch, &attributor->queue.details[i], &groups, time);
     if (attributor->detail.symbolizer)
