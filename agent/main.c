@@ -4,41 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/base/table.h"
 #include "agent/base/text.h"
 #include "agent/commands/command.h"
-#include "collectors/base/nearest.h"
-
-static const struct command *find_command(const char *name)
-{
-    struct nearest nearest = {.typed = name};
-
-    for (size_t i = 0; i < command_count; i++) {
-        if (strcmp(commands[i]->name, name) == 0)
-            return commands[i];
-        nearest_offer(&nearest, commands[i]->name, strlen(commands[i]->name));
-    }
-    if (nearest_is_close(&nearest))
-        command_fail(0, "unknown command \"%s\"; did you mean %s?", name, nearest.words[0]);
-    else
-        command_fail(0, "unknown command \"%s\"; see --help", name);
-    return NULL;
-}
-
-static void print_help(const struct command *command)
-{
-    const struct table table = {COLUMNS({"command", -13}, {"summary", 0}), .start = "  "};
-    struct buffer out = {0};
-
-    flags_print_help(command);
-    if (command != &agent_command)
-        return;
-    buffer_add_text(&out, "\nOther commands, each with its own --help:\n");
-    for (size_t i = 0; i < command_count; i++)
-        TABLE_ROW(&out, &table, commands[i]->name, commands[i]->summary);
-    buffer_add_text(&out, "\nExit status: 0 success, 1 failure, 2 bad usage or configuration.\n");
-    command_print(&out);
-}
 
 static int run(const struct command *command, char **arguments)
 {
@@ -50,7 +17,7 @@ static int run(const struct command *command, char **arguments)
     if (!flags_parse(options, command, arguments))
         status = EXIT_USAGE;
     else if (options->help)
-        print_help(command);
+        command_print_help(command);
     else
         status = command->run(options);
     flags_free(options, command);
@@ -79,7 +46,7 @@ int main(int argc, char **argv)
         return command_fail(EXIT_FAILURE, "cannot open /dev/null: %s", strerror(errno));
     text_init();
 
-    const struct command *command = is_agent ? &agent_command : find_command(argv[1]);
+    const struct command *command = is_agent ? &agent_command : command_find(argv[1]);
     int status = command ? run(command, argv + (is_agent ? argc > 0 : 2)) : EXIT_USAGE;
 
     if ((fflush(stdout) || ferror(stdout)) && status == EXIT_SUCCESS)

@@ -39,7 +39,8 @@ install(FILES package/completion.bash RENAME ibs_exporter
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(DIRECTORY ../proto/ibs DESTINATION ${share}/proto)
 install(FILES ../config/ibs_exporter.yaml ../config/web.yaml systemd/no-detail.conf
-  prometheus/rules.yaml grafana/dashboard.json ../demo/modelled.perf.data DESTINATION ${share})
+  prometheus/rules.yaml grafana/dashboard.json ../demo/modelled.perf.data ../demo/story.ibs
+  ../demo/morning.ibs DESTINATION ${share})
 install(DIRECTORY sql DESTINATION ${share})
 install(DIRECTORY ../docs/ DESTINATION ${doc})
 install_compressed(package/ibs_exporter.1 ${CMAKE_INSTALL_MANDIR}/man1)

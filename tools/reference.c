@@ -107,7 +107,13 @@ static bool print_commands(void)
         print_roff(i ? ".SS ibs_exporter " : ".SS ibs_exporter", command->name);
         print_roff(*command->operands ? " [FLAGS] " : " [FLAGS]", command->operands);
         print_roff("\n", command->summary);
-        puts(".");
+        puts(".\n.PP\n.RS\n.nf");
+        for (const struct example *example = command->examples; example->line; example++) {
+            print_roff("# ", example->purpose);
+            print_roff("\n$ ", example->line);
+            putchar('\n');
+        }
+        puts(".fi\n.RE");
         for (const struct flag *flag = command->flags; flag->name; flag++) {
             print_roff(".TP\n.B \\-\\-", flag->name);
             if (flag->value_name)

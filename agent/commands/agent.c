@@ -35,6 +35,12 @@ const struct command agent_command = {
     .name = "",
     .operands = "",
     .summary = "Sample memory accesses with AMD IBS, and serve them to Prometheus and as streams",
+    .examples = (const struct example[]){
+        {"Sample this host, and serve at http://127.0.0.1:19742",
+         "sudo ibs_exporter"},
+        {"Serve a recording, with no privileges",
+         "ibs_exporter --replay perf.data --replay.loop"},
+        {0}},
     .options_size = sizeof(struct options),
     .flags = (const struct flag[]){
         FLAG_CONFIG_FILE(daemon.config.file),

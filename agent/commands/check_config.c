@@ -100,6 +100,10 @@ const struct command check_config_command = {
     .min_operands = 1,
     .max_operands = 1,
     .summary = "Check a configuration file, and print the configuration that it gives",
+    .examples = (const struct example[]){
+        {"What would this host get from the file?",
+         "ibs_exporter check-config --host.name=db-7 --cpu=zen4 fleet.yaml"},
+        {0}},
     .options_size = sizeof(struct options),
     .flags = (const struct flag[]){
         FLAG_HOST_NAME(config.host_name),

@@ -154,9 +154,12 @@ void flags_print_help(const struct command *command)
 {
     struct buffer out = {0};
 
-    buffer_printf(&out, "usage: ibs_exporter %s%s[FLAGS]%s%s\n\n%s.\n\nFlags:\n", command->name,
+    buffer_printf(&out, "usage: ibs_exporter %s%s[FLAGS]%s%s\n\n%s.\n\nExamples:\n", command->name,
                   *command->name ? " " : "", *command->operands ? " " : "", command->operands,
                   command->summary);
+    for (const struct example *example = command->examples; example->line; example++)
+        buffer_printf(&out, "  # %s\n  $ %s\n", example->purpose, example->line);
+    buffer_add_text(&out, "\nFlags:\n");
     for (const struct flag *flag = command->flags; flag->name; flag++)
         add_flag(&out, flag);
     add_flag(&out, &flag_help);

@@ -12,7 +12,8 @@
 #define MAX_DEBT_NS (10 * NS_PER_SECOND)
 /* A want of fewer samples leaves a part of that for the others. */
 #define MANY_SAMPLES 20
-#define SMALL_DEBT_NS (NS_PER_SECOND / 2)
+/* Fewer wait for the end of their minute, so that a file is read once for all of them. */
+#define VERY_MANY_SAMPLES 200
 /* The opener's part of a lookup, and ours. */
 #define OVERHEAD_NS (NS_PER_MS / 10)
 #define FAILURE_COST_NS (NS_PER_SECOND / 2)
@@ -38,12 +39,13 @@ static bool needs_reading_again(const struct lookups *lookups, const struct want
 
 static bool can_afford(const struct lookups *lookups, const struct want *want, bool is_last_chance)
 {
-    if (want->samples >= MANY_SAMPLES)
+    bool reads_again = needs_reading_again(lookups, want);
+
+    if (want->samples >= (reads_again && !is_last_chance ? VERY_MANY_SAMPLES : MANY_SAMPLES))
         return lookups->debt_ns < MAX_DEBT_NS;
     if (is_last_chance)
         return lookups->debt_ns < MAX_DEBT_NS / 4 * 3;
-    return needs_reading_again(lookups, want) ? lookups->debt_ns < SMALL_DEBT_NS
-                                              : !lookups_are_scarce(lookups);
+    return !reads_again && !lookups_are_scarce(lookups);
 }
 
 static void spend(struct lookups *lookups, uint64_t cpu_ns)

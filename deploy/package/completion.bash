@@ -6,7 +6,7 @@ _ibs_exporter() {
     read -ra words <<< "$line"
     [[ $line != *' ' ]] || words+=('')
     local word=${words[-1]}
-    [[ ${#words[@]} -le 2 || ${words[1]} == -* ]] || command=("${words[1]}")
+    [[ ${#words[@]} -le 2 || ${words[1]} == -* || ${words[1]} == help ]] || command=("${words[1]}")
     help=$("$1" "${command[@]}" --help 2> /dev/null) || return
 
     if [[ $word == --*=* ]]; then
@@ -14,7 +14,7 @@ _ibs_exporter() {
         word=${word#*=}
     elif [[ $word == -* ]]; then
         choices=$(grep -oP '^  \K--[\w.-]+=?' <<< "$help")
-    elif [[ ${#words[@]} == 2 ]]; then
+    elif [[ ${#words[@]} == 2 || ${words[1]} == help ]]; then
         choices=$(grep -oP '^  \K[a-z][\w-]*' <<< "$help")
     fi
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")

@@ -1,4 +1,4 @@
-"""The memory and CPU time of all the agent's processes with default settings, beside node_exporter."""
+"""The memory and CPU time of all the agent's processes by default, beside node_exporter."""
 
 import contextlib
 import os
@@ -43,8 +43,10 @@ def observe(title, agent, peer, budget_kb):
         f"(budget {(budget_kb(peer_kb) + 80 * os.cpu_count()) / 1e3:.1f} MB)")
     row("with the reader of names, mean and peak",
         f"{statistics.mean(whole) / 1e3:.0f}, {max(whole) / 1e3:.0f} MB")
-    row("CPU time in a minute", f"{ours * 1e3:.0f} ms",
-        f"and {names * 1e3:.0f} ms for names; node_exporter {theirs * 1e3:.0f} ms; {wakes} wake-ups")
+    row(
+        "CPU time in a minute", f"{ours * 1e3:.0f} ms",
+        f"and {names * 1e3:.0f} ms for names; node_exporter {theirs * 1e3:.0f} ms; {wakes} wake-ups"
+    )
 
 
 def bench_footprint():

@@ -47,7 +47,8 @@ def bench_large_host():
     cpu_ns, windows = large_host(400_000, 1000)
     row("reading the events of every CPU", f"{reads_ns / 1e7:.1f}%",
         f"of one core; {reads_ns / CPUS / READS_PER_SECOND:.0f} ns for each read")
-    row("counting", f"{cpu_ns / 1e7:.1f}%", f"{(cpu_ns + reads_ns) / 1e7:.1f}% with those (budget 5%)")
+    row("counting", f"{cpu_ns / 1e7:.1f}%",
+        f"{(cpu_ns + reads_ns) / 1e7:.1f}% with those (budget 5%)")
     with tempfile.TemporaryDirectory() as folder:
         minute = large_host(400_000, 1000, folder)[1][-60:]
     mean_ns = statistics.mean(window["cpu_ns"] for window in minute)
@@ -55,7 +56,8 @@ def bench_large_host():
         f"{(mean_ns + reads_ns) / 1e7:.1f}% with those (budget 10%)")
     row("its peak memory", f"{minute[-1]['peak_kb'] / 1e3:.0f} MB", "of which 50 MB are rings")
     row("samples lost", windows[-1]["lost"] + minute[-1]["lost"], "(budget 0)")
-    row("the latest window", f"{max(window['late_ns'] for window in windows + minute) / 1e6:.1f} ms",
+    row("the latest window",
+        f"{max(window['late_ns'] for window in windows + minute) / 1e6:.1f} ms",
         "after its time (budget 10 ms)")
     row("a window in the history", windows[-1]["history_bytes"] - windows[-2]["history_bytes"], "B")
     row("against a tenth of the samples", f"{cpu_ns / large_host(40_000, 1000)[0]:.1f} times")

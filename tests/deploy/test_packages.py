@@ -77,7 +77,8 @@ def test_cmake_installs_and_keeps_an_edited_configuration(tmp_path):
 
 @pytest.mark.parametrize("line, offers", [
     ("re", "report resume"), ("--log.l", "--log.level="), ("report --format=j", "json"),
-    ("doctor --req", "--require="), ("report perf", "")])
+    ("doctor --req", "--require="), ("report perf", ""), ("help ex", "explain"),
+    ("report --by=h", "host"), ("watch --storage.max-h", "--storage.max-hosts=")])
 def test_completion(line, offers):
     script = 'source "$0"; COMP_LINE="x $2"; COMP_POINT=${#COMP_LINE}; _ibs_exporter "$1"; ' \
         'echo "${COMPREPLY[*]}"'

@@ -15,6 +15,10 @@ def test_version_and_help():
     assert re.fullmatch(r"ibs_exporter \d+\.\d+\.\d+\n", run("--version").stdout)
     assert "check-config" in run("--help").stdout
     assert "--require" in run("doctor", "-h").stdout
+    for words, flags in ((["version"], ["--version"]), (["help"], ["--help"]),
+                         (["help", "diff"], ["diff", "--help"])):
+        assert run(*words).stdout == run(*flags).stdout != ""
+    assert "did you mean diff?" in run("help", "dif").stderr
 
 
 @pytest.mark.parametrize("arguments, message", [

@@ -213,3 +213,18 @@ def test_names_reach_no_metric_and_no_stream(agent):
 def test_a_bad_query_is_told_its_cause(agent, query, cause):
     response = agent.request(f"/v1/{query}")
     assert response.status == 400 and cause in response.read().decode()
+
+
+@pytest.mark.alone
+def test_the_detail_of_a_flood_of_samples_is_thinned_and_still_has_their_weight(start, cgroups,
+                                                                                tmp_path):
+    agent = start(with_password(tmp_path), config=CONFIG.replace("1000000", "50000"), headers=ALICE)
+    assert cgroups.start("db", WORKLOAD, "mix", 4).wait() == 0
+    wait_until_ranked(agent)
+    group, functions = (ask(agent, by=by, cgroup=f"{cgroups.root}/db", limit=100)["rows"]
+                        for by in ("cgroup", "symbol"))
+    if group[0]["samples"] < 40000:
+        pytest.skip("this kernel does not sample that often")
+    assert sum(row["samples"] for row in functions) < 0.8 * group[0]["samples"]
+    assert sum(row["weight"] for row in functions) == pytest.approx(group[0]["weight"], rel=0.03)
+    assert list(shares(functions))[:3] == FUNCTIONS

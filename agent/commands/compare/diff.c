@@ -91,6 +91,12 @@ const struct command diff_command = {
     .operands = "[[BASELINE] SOURCE]",
     .max_operands = 2,
     .summary = "Say what changed between two recordings, times, groups or hosts, and where",
+    .examples = (const struct example[]){
+        {"Which functions wait longer than yesterday?",
+         "sudo ibs_exporter diff --baseline.offset 1d --by=symbol"},
+        {"Fail a build whose loads wait 5% longer",
+         "ibs_exporter diff main.data branch.data --fail-above=5"},
+        {0}},
     .options_size = sizeof(struct options),
     .flags = (const struct flag[]){
         FLAG_FORMAT(compare.ranking.format, "text|json"),

@@ -37,6 +37,14 @@ const struct command explain_command = {
     .operands = "[SOURCE...]",
     .max_operands = SIZE_MAX,
     .summary = "Say whether memory was slower than in the hour before, why, and what to change",
+    .examples = (const struct example[]){
+        {"What slows memory now?",
+         "sudo ibs_exporter explain"},
+        {"What slowed the database last night?",
+         "sudo ibs_exporter explain --at 03:12 --group prod/postgres-0"},
+        {"The same for one host of a collector's archive",
+         "ibs_exporter explain /var/lib/ibs_archive --host db-7 --at 03:12"},
+        {0}},
     .options_size = sizeof(struct options),
     .flags = (const struct flag[]){
         FLAG_FORMAT(compare.ranking.format, "text|json"),

@@ -126,6 +126,12 @@ const struct command doctor_command = {
     .name = "doctor",
     .operands = "",
     .summary = "Say what this machine can measure, what it cannot, why, and the fix",
+    .examples = (const struct example[]){
+        {"What can this machine measure?",
+         "sudo ibs_exporter doctor"},
+        {"Fail unless IBS works with this configuration",
+         "sudo ibs_exporter doctor --config.file=fleet.yaml --require=ibs"},
+        {0}},
     .options_size = sizeof(struct options),
     .flags = (const struct flag[]){
         FLAG_FORMAT(format, "text|json"),

@@ -117,6 +117,12 @@ const struct command events_command = {
     .operands = "[EVENT...]",
     .max_operands = SIZE_MAX,
     .summary = "List what this machine can count, or show how some events are encoded",
+    .examples = (const struct example[]){
+        {"All that this machine can count",
+         "sudo ibs_exporter events"},
+        {"How one event is encoded",
+         "ibs_exporter events cycles:u"},
+        {0}},
     .options_size = sizeof(struct options),
     .flags = (const struct flag[]){
         FLAG_FORMAT(format, "text|json"),

@@ -115,6 +115,14 @@ const struct command report_command = {
     .operands = "[SOURCE...]",
     .max_operands = SIZE_MAX,
     .summary = "Say what happened on this host, or in recordings, saved streams, histories, an archive or URLs",
+    .examples = (const struct example[]){
+        {"Which functions waited for memory at 03:12?",
+         "sudo ibs_exporter report --at 03:12 --by=symbol"},
+        {"The contended cache lines of a recording",
+         "ibs_exporter report perf.data --by=cacheline"},
+        {"A fleet's functions, hour by hour, for a database",
+         "ibs_exporter report /var/lib/ibs_archive --by=symbol --format=csv --step=1h"},
+        {0}},
     .options_size = sizeof(struct options),
     .flags = (const struct flag[]){
         FLAGS_RANKING(ranking, RANKING_FORMATS "|csv"),

@@ -52,6 +52,10 @@ const struct command selftest_command = {
     .name = "selftest",
     .operands = "",
     .summary = "Check the memory sampler against work whose answer is known, and measure its cost",
+    .examples = (const struct example[]){
+        {"Check the sampler, and save the table",
+         "sudo ibs_exporter selftest > selftest.md"},
+        {0}},
     .options_size = sizeof(struct options),
     .flags = (const struct flag[]){
         FLAG_FORMAT(format, "text|json"),

@@ -251,6 +251,12 @@ const struct command stat_command = {
     .max_operands = SIZE_MAX,
     .operands_are_command = true,
     .summary = "Count events and sample memory for one command or process, and all that it starts",
+    .examples = (const struct example[]){
+        {"Which source lines of a job wait for memory?",
+         "sudo ibs_exporter stat --by=line -- ./job"},
+        {"Count for a running process, until Ctrl-C",
+         "sudo ibs_exporter stat -e cycles,instructions --pid=1234"},
+        {0}},
     .options_size = sizeof(struct options),
     .flags = (const struct flag[]){
         {"event", FLAG_LIST, OPTION(events), "EVENT",

@@ -334,6 +334,12 @@ const struct command top_command = {
     .operands = "[URL]",
     .max_operands = 1,
     .summary = "Show this host or an agent, now or minute by minute, from its nodes down to its symbols",
+    .examples = (const struct example[]){
+        {"This host",
+         "sudo ibs_exporter top"},
+        {"Another host",
+         "ibs_exporter top http://db-7:19742"},
+        {0}},
     .options_size = sizeof(struct options),
     .flags = (const struct flag[]){
         FLAG_CONTROL_SOCKET(control_socket),

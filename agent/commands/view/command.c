@@ -261,6 +261,12 @@ const struct command view_command = {
     .operands = "[SOURCE...]",
     .max_operands = SIZE_MAX,
     .summary = "Serve the page on loopback, for this host, a history, an archive, a saved stream, a recording or a URL",
+    .examples = (const struct example[]){
+        {"This host's history, in a browser",
+         "sudo ibs_exporter view"},
+        {"One host of an archive",
+         "ibs_exporter view /var/lib/ibs_archive --host db-7"},
+        {0}},
     .options_size = sizeof(struct options),
     .flags = (const struct flag[]){
         {"port", FLAG_VALUE, OPTION(port), "N", .help = "on 127.0.0.1 (any that is free)"},

@@ -271,6 +271,12 @@ const struct command watch_command = {
     .operands = "[URL...]",
     .max_operands = MAX_URLS,
     .summary = "Follow agents at http://, https://, grpc:// or grpcs:// URLs, or receive pushes",
+    .examples = (const struct example[]){
+        {"Keep a history for each agent that pushes here",
+         "ibs_exporter watch --listen=127.0.0.1:19743 --storage.path=/var/lib/ibs_archive"},
+        {"Save all that an agent holds",
+         "ibs_exporter watch --history --output=incident.ibs http://db-7:19742"},
+        {0}},
     .options_size = sizeof(struct options),
     .flags = (const struct flag[]){
         {"format", FLAG_VALUE, OPTION(format), "text|json",
