@@ -1,10 +1,12 @@
 import json
+import re
 import shutil
 import subprocess
 
 import pytest
+import yaml
 
-from tests.support.agent import BUILD, ROOT, wait_for
+from tests.support.agent import BUILD, DEMO, ROOT, run, wait_for
 from tests.support.cgroups import WORKLOAD
 from tests.support.pki import ALICE_IN_URL, hashed
 
@@ -76,3 +78,39 @@ def test_an_upgraded_host_keeps_a_history_that_only_root_and_the_group_can_read(
     rows = json.loads(host.run(f"{asked} --format=json"))["rows"]
     assert rows[0]["symbol"] == "hot_function"
     assert sum(row["samples"] for row in rows) == counted > 1000
+
+
+@pytest.fixture
+def released(released_package):
+    return released_package.parent / "package/ibs_exporter"
+
+
+@pytest.mark.parametrize("protocol", ["http", "grpc"])
+def test_the_released_client_follows_this_agent_and_both_read_what_it_saved(
+        start, released, tmp_path, protocol):
+    agent = start("--replay", DEMO, "--replay.loop", "--grpc.listen-address=127.0.0.1:0")
+    subprocess.run([released, "watch", "--count=10", f"--output={tmp_path}/saved",
+                    f"{protocol}://{agent.addresses(protocol)[0]}"], check=True, timeout=60)
+    asked = "report", "--format=json", tmp_path / "saved"
+    then, now = ({sampler["name"]: sampler["samples"] for sampler in json.loads(text)["samplers"]}
+                 for text in (subprocess.check_output([released, *asked]), run(*asked).stdout))
+    assert now == then and now["ibs_op"] > 0
+
+
+def test_each_configuration_in_the_released_manual_still_sets_what_it_says(released_package,
+                                                                           tmp_path):
+    def holds(whole, part):
+        if isinstance(part, dict):
+            return all(key == "overrides" or holds(whole[key], part[key]) for key in part)
+        if isinstance(part, list):
+            return len(whole) == len(part) and all(map(holds, whole, part))
+        return whole == part
+
+    texts = [text for page in (released_package.parents[1] / "docs").glob("*.md")
+             for text in re.findall(r"(?ms)^```yaml\n(.*?)^```", page.read_text())
+             if not text.startswith("ibs_exporter_")]  # those are Ansible's
+    assert len(texts) == 4
+    for text in texts:
+        (tmp_path / "config.yaml").write_text(text)
+        result = run("check-config", tmp_path / "config.yaml")
+        assert result.returncode == 0 and holds(yaml.safe_load(result.stdout), yaml.safe_load(text))
