@@ -64,6 +64,9 @@ TEST(a_line_is_judged_by_which_threads_want_which_bytes)
                      SHARING_FALSE);
     assert_int_equal(VERDICT({1, 0, OP_STORE, 50}, {2, 0, OP_STORE, 50}), SHARING_TRUE);
     assert_int_equal(VERDICT({1, 0, OP_STORE, 1}, {2, 0, OP_LOAD, 99}), SHARING_TRUE);
+    /* A stray access to the bytes beside a shared counter. */
+    assert_int_equal(VERDICT({1, 0, OP_STORE, 50}, {2, 0, OP_STORE, 50}, {3, 8, OP_LOAD, 2}),
+                     SHARING_TRUE);
     /* A lock and what it guards, or two slots whose owners have changed. */
     assert_int_equal(
         VERDICT({1, 0, OP_STORE, 9}, {2, 0, OP_STORE, 9}, {1, 8, OP_STORE, 9}, {2, 8, OP_STORE, 9}),
