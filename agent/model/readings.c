@@ -16,11 +16,9 @@ struct reading_total reading_total_of(const struct reading_key *key, struct grou
 
     if (group)
         total.key.place = 0;
-    if (key->type->is_level)
-        total.level = value->level;
-    else if (count->enabled_ns)
+    if (!key->type->is_level && count->enabled_ns)
         total.level = (double)count->running_ns / (double)count->enabled_ns;
-    else if (value->level > 0)
+    else if (key->type->is_level || value->level > 0)
         total.level = value->level;
     return total;
 }

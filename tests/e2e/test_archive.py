@@ -5,13 +5,15 @@ import os
 import queue
 import shutil
 import stat
+import struct
 import subprocess
 import time
+import zlib
 
 import grpc
 import pytest
 
-from tests.support.agent import BINARY, DEMO, background, needs_root, run, wait_for
+from tests.support.agent import BINARY, DEMO, background, needs_root, run, tool, wait_for
 from tests.support.fleet import Collector, folder_of, host_message, ids, publisher, stored
 from tests.support.history import answer, cycles_between, make_history
 from tests.support.pki import ALICE_IN_URL, ALICE, Pki, with_password
@@ -203,6 +205,35 @@ def test_a_summary_that_is_damaged_or_of_another_host_is_left_out(collector, tmp
             assert send(one.frame).last_summary_id == one.id
     assert ids(collector.held("a")) == ids(ours) and not collector.held("b")
     assert "a: a summary is damaged or not of this host" in collector.log
+
+
+def rewritten(frame, change):
+    """With its head and checksums in order, by the layout in docs/history.md."""
+    message = schema().StreamMessage.FromString(
+        subprocess.check_output([tool("zstd"), "-dc"], input=frame[5:]))
+    change(message.summary)
+    body = message.SerializeToString()
+    body = subprocess.check_output(["zstd", "-c", f"--stream-size={len(body)}"], input=body)
+    head = struct.pack(">BI", 1, 64 + len(body)) + frame[5:65]
+    return head + struct.pack("<I", zlib.crc32(head)) + body
+
+
+def test_a_sound_frame_cannot_bring_rows_of_another_host_or_another_time(collector, tmp_path):
+    def blame_another_host(summary):
+        summary.names[list(summary.names).index(b"a")] = b"b"
+
+    def last_a_day(summary):
+        summary.end_unix_nano += 86400 * 10 ** 9
+
+    make_history(tmp_path / "source", FIRST, 2, pods=2, loads=9, host="a")
+    counts, detail = (stored(tmp_path / "source", kind)[0]
+                      for kind in ("minutes", "minutes-detail"))
+    with publishing(collector, "a") as (send, _):
+        for forged in (counts.frame + rewritten(detail.frame, blame_another_host),
+                       rewritten(counts.frame, last_a_day) + detail.frame):
+            assert send(forged).last_summary_id == 0
+        assert send(b"".join(rewritten(half.frame, lambda summary: None)
+                             for half in (counts, detail))).last_summary_id == counts.id
 
 
 def test_one_name_has_one_writer(collector, tmp_path):
