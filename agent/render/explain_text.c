@@ -148,8 +148,8 @@ static void add_findings(const json_t *answer, struct buffer *out)
     buffer_add_text(out, "\n");
     if (json_array_size(findings)) {
         say(out, "",
-            "A saving is an upper bound, and no speed-up: a CPU often waits for several loads at "
-            "once.");
+            "A saving is an upper bound. The program may gain less, because a CPU often waits for "
+            "several loads at once.");
     } else if (json_array_size(json_object_get(answer, "checked"))) {
         buffer_add_text(out, "Nothing was found to fix.\n");
         add_subjects(json_object_get(answer, "checked"), out);

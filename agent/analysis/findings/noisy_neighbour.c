@@ -192,8 +192,7 @@ static void describe(const struct examination *examination, const struct workloa
     finding_say(finding, "The DRAM loads of %s from %s rose from %s to %s a second.",
                 workload->name, buffer_text(&where), figure_short(surge->before).text,
                 figure_short(surge->after).text);
-    finding_say(finding,
-                "Meanwhile the loads of others from there slowed from %.0f to %.0f cycles: %s.",
+    finding_say(finding, "Meanwhile loads from there slowed from %.0f to %.0f cycles for %s.",
                 all.earlier_cycles / all.ops, all.cycles / all.ops, buffer_text(&names));
     finding_say(finding, "This is a coincidence in time, not a proof.");
     finding_note(finding, "dram_loads_per_second_before", surge->before);

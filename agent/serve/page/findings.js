@@ -72,6 +72,6 @@ export function findings(answer, view) {
       baseline && !baselineRange(view) && Object.assign(link(hrefOf(asBaseline(baseline)), 'Show what changed'), {className: 'to-ranking'})),
     ...answer.findings.length ? answer.findings.map(findingCard) : nothingFound(answer),
     hidden > 0 && remark(`There are ${hidden} smaller findings. Choose a group to see its own.`),
-    answer.findings.length > 0 && remark('A saving is an upper bound, and no speed-up: a CPU often waits for several loads at once.'),
+    answer.findings.length > 0 && remark('A saving is an upper bound. The program may gain less, because a CPU often waits for several loads at once.'),
     ...answer.memory_samples ? whatWasChecked(answer) : []];
 }
