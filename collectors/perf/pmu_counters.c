@@ -266,8 +266,13 @@ struct pmu_counters *pmu_counters_new(const struct perf_request *request,
 /* Software events have a reader of their own, which stays open while the hardware is lent. */
 bool pmu_counters_suits(const struct pmu_counters *counters, const struct perf_request *request)
 {
+    const char *sysfs = counters->platform->roots.sysfs;
+
+    /* Each uncore PMU has CPUs of its own. */
+    if (counters->is_uncore || pmu_is_uncore(sysfs, request->pmu))
+        return strcmp(counters->requests[0].pmu, request->pmu) == 0;
     return counters_share_reads(&counters->requests[0], request) &&
-           counters->is_on_core == pmu_counts_on_core(counters->platform->roots.sysfs, request);
+           counters->is_on_core == pmu_counts_on_core(sysfs, request);
 }
 
 bool pmu_counters_add(struct pmu_counters *counters, const struct perf_request *request,
