@@ -80,7 +80,7 @@ def api(tmp_path_factory):
             f"--advertise-client-urls={store}", f"--listen-peer-urls={peer}", stderr=log), \
         background(
             conda_tool("kube-apiserver"), f"--etcd-servers={store}", f"--secure-port={port}",
-            "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1",
+            "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--allow-privileged",
             "--endpoint-reconciler-type=none", f"--token-auth-file={folder}/tokens",
             f"--tls-cert-file={pki.pem('server')}", f"--tls-private-key-file={pki.key('server')}",
             "--service-account-issuer=test", f"--service-account-key-file={pki.pem('client')}",
