@@ -30,8 +30,10 @@ attribution: {detail: {enabled: true}}
 @contextlib.contextmanager
 def frozen(agent, name):
     """Stops the first thread of that name, as it sleeps between two ticks and holds no lock."""
-    task = next(task for task in pathlib.Path(f"/proc/{agent.process.pid}/task").iterdir()
-                if (task / "comm").read_text() == f"{name}\n")
+    tasks = pathlib.Path(f"/proc/{agent.process.pid}/task")
+    # A thread takes its name when it first runs.
+    task = wait_for(lambda: [task for task in tasks.iterdir()
+                             if (task / "comm").read_text() == f"{name}\n"])[0]
     thread, ptrace = int(task.name), ctypes.CDLL(None).ptrace
     if ptrace(PTRACE_SEIZE, thread, None, None):
         pytest.skip("ptrace is not allowed")

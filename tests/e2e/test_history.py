@@ -253,11 +253,11 @@ def test_a_default_folder_that_cannot_be_made_raises_no_alert(start):
 @needs_root
 def test_the_writer_is_confined_and_its_end_or_stall_stops_nothing(start):
     stalled, killed = start(config=CONFIG), start(config=CONFIG, prefix=WITHOUT_CAPABILITIES)
-    [writer] = stalled.descendants("ibs_storage")
+    [writer] = wait_for(lambda: stalled.descendants("ibs_storage"))
     status = pathlib.Path(f"/proc/{writer}/status").read_text()
     assert "CapPrm:\t0000000000000000" in status and "Seccomp:\t2" in status
     os.kill(writer, signal.SIGSTOP)
-    os.kill(*killed.descendants("ibs_storage"), signal.SIGKILL)
+    os.kill(*wait_for(lambda: killed.descendants("ibs_storage")), signal.SIGKILL)
     plant(stalled)
     for agent in (stalled, killed):
         agent.wait_for_windows(3)
