@@ -42,8 +42,9 @@ static double gather(const struct cache_lines *lines, const struct topk_row *lin
     const struct topk *accesses = lines->accesses.rows;
     double total = 0;
 
-    for (const struct topk_row *row = accesses->rows; row != accesses->rows + accesses->count;
-         row++) {
+    for (size_t i = 0; i < accesses->count; i++) {
+        const struct topk_row *row = &accesses->rows[i];
+
         if (!cache_lines_is_access_to(lines, row, line))
             continue;
 

@@ -121,14 +121,21 @@ static json_t *warnings_json(const struct ranking *ranking, enum rank_by by)
     return warnings;
 }
 
-static void add_to(json_t *object, const char *key, double amount)
+static bool add_to(json_t *object, const char *key, double amount)
 {
     json_t *known = json_object_get(object, key);
 
-    if (known)
-        json_real_set(known, json_real_value(known) + amount);
-    else
-        json_object_set_new(object, key, json_real(amount));
+    return known ? json_real_set(known, json_real_value(known) + amount) == 0
+                 : json_object_set_new(object, key, json_real(amount)) == 0;
+}
+
+/* A row that lacks a part of a sum would be a wrong answer. */
+static json_t *only_if(bool is_whole, json_t *json)
+{
+    if (is_whole)
+        return json;
+    json_decref(json);
+    return NULL;
 }
 
 /* Made if need be. */
@@ -155,10 +162,9 @@ static json_t *pair_of(json_t *pairs, const struct topk_part *part)
     return json_array_append_new(pairs, pair) ? NULL : pair;
 }
 
-static void add_loads(json_t *to, const struct topk_part *part)
+static bool add_loads(json_t *to, const struct topk_part *part)
 {
-    add_to(to, "loads", part->ops);
-    add_to(to, "load_cycles", part->weight);
+    return add_to(to, "loads", part->ops) && add_to(to, "load_cycles", part->weight);
 }
 
 static json_t *row_json(const struct topk_row *row, const struct ranking *ranking)
@@ -168,29 +174,31 @@ static json_t *row_json(const struct topk_row *row, const struct ranking *rankin
     /* Node 0 of one host has nothing to do with node 0 of another. */
     bool has_nodes = !ranking->selected.host.is_several || row->key.names[KEY_HOST];
     char node[ID_WORD_SIZE];
+    bool is_whole = true;
 
-    add_to(json, "weight", row->weight);
-    add_to(json, "error", topk_error(ranking->rows, row));
-    add_to(json, "share", ranking->total > 0 ? row->weight / ranking->total : 0);
-    add_to(json, "selection_share",
-           ranking->selected_total > 0 ? row->weight / ranking->selected_total : 0);
+    is_whole &= add_to(json, "weight", row->weight);
+    is_whole &= add_to(json, "error", topk_error(ranking->rows, row));
+    is_whole &= add_to(json, "share", ranking->total > 0 ? row->weight / ranking->total : 0);
+    is_whole &= add_to(json, "selection_share",
+                       ranking->selected_total > 0 ? row->weight / ranking->selected_total : 0);
     for (size_t i = 0; i < row->parts.count; i++) {
         struct topk_part one = row->parts.slots[i], *part = &one;
 
         if (!has_nodes)
             one.cpu_node = one.mem_node = ID_UNKNOWN;
-        add_to(member(json, "cpu_nodes"), id_word(part->cpu_node, node), part->weight);
+        is_whole &= add_to(member(json, "cpu_nodes"), id_word(part->cpu_node, node), part->weight);
         if (!ranking->is_in_cycles)
             continue;
-        add_loads(json, part);
-        add_loads(member(member(json, "sources"), source_words.names[part->source]), part);
+        is_whole &= add_loads(json, part);
+        is_whole &=
+            add_loads(member(member(json, "sources"), source_words.names[part->source]), part);
         if (BIT(part->source) & SOURCES_MEMORY)
-            add_loads(pair_of(pairs, part), part);
+            is_whole &= add_loads(pair_of(pairs, part), part);
     }
     if (ranking->is_in_cycles && figures.loads_without_hitm < figures.ops) {
-        add_to(json, "hitm_loads", figures.hitm_loads);
+        is_whole &= add_to(json, "hitm_loads", figures.hitm_loads);
         if (figures.loads_without_hitm > 0)
-            add_to(json, "loads_without_hitm", figures.loads_without_hitm);
+            is_whole &= add_to(json, "loads_without_hitm", figures.loads_without_hitm);
     }
     if (ranking->is_in_cycles) {
         json = json_put(json, "mean_cycles", json_number(ratio_of(figures.weight, figures.ops)));
@@ -203,7 +211,7 @@ static json_t *row_json(const struct topk_row *row, const struct ranking *rankin
         json = json_put(json, "node_pairs", json_incref(pairs));
     }
     json_decref(pairs);
-    return json_put(json, "samples", json_integer((json_int_t)figures.samples));
+    return json_put(only_if(is_whole, json), "samples", json_integer((json_int_t)figures.samples));
 }
 
 static json_t *access_json(const struct topk_row *row, const struct ranking *accesses)
@@ -211,11 +219,13 @@ static json_t *access_json(const struct topk_row *row, const struct ranking *acc
     json_t *json = key_json(row, accesses), *nodes = json_object();
     struct row_figures figures = row_figures_of(row);
     char node[ID_WORD_SIZE];
+    bool is_whole = true;
 
     for (size_t i = 0; i < row->parts.count; i++)
-        add_to(nodes, id_word(row->parts.slots[i].cpu_node, node), row->parts.slots[i].ops);
-    add_to(json, "load_cycles", figures.weight);
-    json = json_put(json, "offset", json_integer(row->key.offset));
+        is_whole &=
+            add_to(nodes, id_word(row->parts.slots[i].cpu_node, node), row->parts.slots[i].ops);
+    is_whole &= add_to(json, "load_cycles", figures.weight);
+    json = json_put(only_if(is_whole, json), "offset", json_integer(row->key.offset));
     json = json_put(json, "access", json_string(row->key.op == OP_STORE ? "write" : "read"));
     return json_put(json_put(json, "samples", json_integer((json_int_t)figures.samples)),
                     "cpu_nodes", nodes);
