@@ -151,6 +151,7 @@ count_reads() {
     echo $((SECONDS - began)) > seconds
     cat $tracing/trace > reads
     # An idle CPU's events die unseen, and then it gets work.
+    date +%s%N > unplugged
     echo 0 > $cpus/cpu3/online
     echo 1 > $cpus/cpu3/online
     burn 3

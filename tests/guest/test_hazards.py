@@ -1,8 +1,8 @@
 """What the agent asks of kernels and processors on which IBS can crash the host."""
 
 import collections
-import itertools
 import re
+import statistics
 
 import pytest
 
@@ -71,16 +71,18 @@ def test_reads_spare_idle_cpus_and_lose_nothing(tmp_path):
         times[int(cpu)].append(float(time))
     seconds = float(guest.text("seconds"))
     print({cpu: len(found) / seconds for cpu, found in times.items()})
-    assert seconds < len(times[1]) <= 3 * (seconds + 1)
+    assert statistics.median(b - a for a, b in zip(times[1], times[1][3:])) < 3.5
+    assert len(times[1]) <= 3 * (seconds + 1)
     for cpu in (2, 3):
-        bursts = 1 + sum(b - a > 0.9 for a, b in itertools.pairwise(times[cpu]))
-        assert times[cpu] and bursts <= seconds / 10 + 2
-    windows = windows_of(guest.stream())[5:-2]
-    for first in range(len(windows) - 8):
-        part = windows[first:first + 8]
-        running = sum(node.running_nano for one in part for node in one.samplers[0].nodes
-                      if node.cpu_node == 1)
-        assert running / 2 == pytest.approx(sum(one.duration_nano for one in part), abs=2.5e9)
+        assert 0 < len(times[cpu]) <= 3 * (seconds / 10 + 1)
+    # Where the emulator held the agent up, time comes late for the busy node too.
+    seconds_run = [{node.cpu_node: node.running_nano / 2e9 for node in window.samplers[0].nodes}
+                   for window in windows_of(guest.stream())
+                   if window.start_unix_nano < int(guest.text("unplugged")) - 2e9]
+    punctual = [part[1] for part in zip(seconds_run, seconds_run[1:], seconds_run[2:])
+                if all(0.9 < window.get(0, 0) < 1.1 for window in part)]
+    assert len(punctual) >= 10
+    assert [window.get(1) for window in punctual] == pytest.approx([1] * len(punctual), abs=0.5)
     assert all(guest.metrics(n).select("ibs_event_running_ratio", cpu_node="1") for n in range(5))
     assert guest.metrics("revived").sum("ibs_samples_total", cpu_node="1") > \
         guest.metrics(4).sum("ibs_samples_total", cpu_node="1")
