@@ -10,15 +10,15 @@
 static int run(const struct command *command, char **arguments)
 {
     struct arguments *options = calloc(1, command->options_size);
-    int status = EXIT_SUCCESS;
 
     if (!options)
         return command_fail(EXIT_FAILURE, "out of memory");
-    if (!flags_parse(options, command, arguments))
-        status = EXIT_USAGE;
-    else if (options->help)
+
+    int status = flags_parse(options, command, arguments);
+
+    if (!status && options->help)
         command_print_help(command);
-    else
+    else if (!status)
         status = command->run(options);
     flags_free(options, command);
     free(options);

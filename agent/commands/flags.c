@@ -14,14 +14,14 @@ static const struct flag flag_help = {"help", FLAG_SWITCH, offsetof(struct argum
                                       .help = "show this help"};
 
 /* The list always has a NULL after its last item. */
-static bool push(struct string_list *list, char *item)
+static int push(struct string_list *list, char *item)
 {
     size_t length = list->count ? list->count + 1 : 0;
 
     if (!ARRAY_EXTEND(list->items, length, length ? 1 : 2))
-        return command_fail(false, "out of memory");
+        return command_fail(EXIT_FAILURE, "out of memory");
     list->items[list->count++] = item;
-    return true;
+    return 0;
 }
 
 static bool is_allowed(const struct flag *flag, const char *value)
@@ -65,25 +65,25 @@ static const struct flag *find_flag(const struct command *command, const char *a
 }
 
 /* Moves `*arguments` on if the value is the next argument. */
-static bool take_flag(void *options, const struct flag *flag, char ***arguments)
+static int take_flag(void *options, const struct flag *flag, char ***arguments)
 {
     void *field = (char *)options + flag->offset;
     char *value = strchr(**arguments, '=');
 
     if (flag->kind == FLAG_SWITCH) {
         *(bool *)field = true;
-        return !value || command_fail(false, "--%s takes no value", flag->name);
+        return value ? command_fail(EXIT_USAGE, "--%s takes no value", flag->name) : 0;
     }
     value = value ? value + 1 : *++*arguments;
     if (!value)
-        return command_fail(false, "--%s needs a value: %s", flag->name, flag->value_name);
+        return command_fail(EXIT_USAGE, "--%s needs a value: %s", flag->name, flag->value_name);
     if (!is_allowed(flag, value))
-        return command_fail(false, "--%s: expected %s, not \"%s\"", flag->name, flag->value_name,
-                            value);
+        return command_fail(EXIT_USAGE, "--%s: expected %s, not \"%s\"", flag->name,
+                            flag->value_name, value);
     if (flag->kind == FLAG_LIST)
         return push(field, value);
     *(const char **)field = value;
-    return true;
+    return 0;
 }
 
 static bool check_operands(const struct arguments *options, const struct command *command)
@@ -103,31 +103,32 @@ bool flags_check_tls(const struct client_tls *tls)
            command_fail(false, "--tls.cert-file and --tls.key-file go together");
 }
 
-bool flags_parse(void *options, const struct command *command, char **arguments)
+int flags_parse(void *options, const struct command *command, char **arguments)
 {
     struct arguments *common = options;
     bool past_flags = false;
+    int status = 0;
 
     for (const struct flag *flag = command->flags; flag->name; flag++)
         if (flag->preset)
             *(const char **)((char *)options + flag->offset) = flag->preset;
 
-    for (; *arguments; arguments++) {
+    for (; !status && *arguments; arguments++) {
         if (past_flags || (*arguments)[0] != '-' || !(*arguments)[1]) {
             past_flags |= command->operands_are_command;
             common->operands_after_dashes += past_flags;
-            if (!push(&common->operands, *arguments))
-                return false;
+            status = push(&common->operands, *arguments);
         } else if (strcmp(*arguments, "--") == 0) {
             past_flags = true;
         } else {
             const struct flag *flag = find_flag(command, *arguments);
 
-            if (!flag || !take_flag(options, flag, &arguments))
-                return false;
+            status = flag ? take_flag(options, flag, &arguments) : EXIT_USAGE;
         }
     }
-    return common->help || check_operands(common, command);
+    if (status)
+        return status;
+    return common->help || check_operands(common, command) ? 0 : EXIT_USAGE;
 }
 
 void flags_free(void *options, const struct command *command)

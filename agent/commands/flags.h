@@ -75,9 +75,9 @@ bool flags_check_tls(const struct client_tls *tls);
 struct command;
 
 /*
- * Fills in zeroed options from the arguments after the command's name, or says what is wrong. Free
- * what they point to either way.
+ * Fills in zeroed options from the arguments after the command's name, or says what is wrong and
+ * returns the exit status. Free what they point to either way.
  */
-bool flags_parse(void *options, const struct command *command, char **arguments);
+int flags_parse(void *options, const struct command *command, char **arguments);
 void flags_free(void *options, const struct command *command);
 void flags_print_help(const struct command *command);

@@ -41,8 +41,7 @@ def test_each_fault_is_an_error_or_changes_nothing(tmp_path, command):
     with concurrent.futures.ThreadPoolExecutor(2) as pool:
         for place, result in zip(places, pool.map(lambda one: attempt(arguments, one), places)):
             if result.returncode:
-                # It is 2 where the flags could not be taken.
-                assert result.returncode in (1, 2), result.stderr
+                assert result.returncode == 1, result.stderr
                 assert "ibs_exporter: " in result.stderr, result.stderr
             else:
                 assert result.stdout == right.stdout or "left out" in result.stdout, \
