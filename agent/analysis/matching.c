@@ -159,6 +159,7 @@ bool matching_explain(const struct summary *everyone, const struct selection *se
                        : notes_warn(notes, "There is no node %d. The nodes are: %s.",
                                     selection->cpu_node, list);
 
+    is_said &= !held.failed;
     buffer_free(&held);
     return is_said;
 }

@@ -60,7 +60,7 @@ int buffer_add_file(struct buffer *buffer, const char *path, size_t limit)
 
 const char *buffer_text(struct buffer *buffer)
 {
-    char *end = buffer_room(buffer, 1);
+    char *end = buffer_room(buffer, 0); /* every append leaves a byte free */
 
     if (!end || buffer->failed)
         return "";

@@ -71,8 +71,8 @@ void text_print_line(FILE *out, const char *format, ...)
         text = NULL;
     va_end(arguments);
 
-    text_add_printable(&line, text ? text : "out of memory");
-    fprintf(out, "%s\n", buffer_text(&line));
+    text_add_printable(&line, text ? text : "");
+    fprintf(out, "%s\n", text && !line.failed ? buffer_text(&line) : "out of memory");
     buffer_free(&line);
     free(text);
 }

@@ -101,6 +101,7 @@ void ranking_request_write(const struct ranking_request *request, const struct s
         ranking_write_folded(top, out);
         provenance_write_warnings(top, "ibs_exporter: warning: ", &warnings);
         fputs(buffer_text(&warnings), stderr);
+        out->failed |= warnings.failed;
     } else {
         ranking_write_text(top, out);
     }

@@ -63,7 +63,7 @@ def test_a_reader_gives_the_right_answer_or_an_error(tmp_path):
 
     def attempt(fault):
         result = with_fault(fault, FAULTY, "report", "--format=json", *asked)
-        assert result.returncode in (0, 1, 2), result.stderr.decode()
+        assert result.returncode in (0, 1), result.stderr.decode()
         if result.returncode:
             assert b"ibs_exporter: " in result.stderr
         else:

@@ -199,6 +199,7 @@ static void describe(const struct examination *examination, const struct workloa
     finding_note(finding, "dram_loads_per_second_after", surge->after);
     finding_note(finding, "latency_before_cycles", all.earlier_cycles / all.ops);
     finding_note(finding, "latency_after_cycles", all.cycles / all.ops);
+    finding->summary.failed |= where.failed;
     buffer_free(&names);
     buffer_free(&where);
 }

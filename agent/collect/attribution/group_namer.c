@@ -89,7 +89,7 @@ struct group_name *namer_name(const struct namer *namer, const char *path)
                                .vm = cgroup_class.type == GROUP_VM ? cgroup_class.id : NULL,
                                .slurm_job = cgroup_class.type == GROUP_JOB ? cgroup_class.id : NULL,
                                .path = buffer_text(&own_path)};
-    struct group_name *name = *draft.label ? group_name_new(&draft) : NULL;
+    struct group_name *name = *draft.label && !own_path.failed ? group_name_new(&draft) : NULL;
 
     buffer_free(&label);
     buffer_free(&own_path);

@@ -49,6 +49,7 @@ static void print_source(const json_t *source, bool with_encodings)
                       json_text_at(item, "cause"), *unit ? "; in " : "", unit,
                       *measures ? "; " : "", measures);
         TABLE_ROW(&row, &table, json_text_at(item, "event"), buffer_text(&words));
+        row.failed |= words.failed;
         command_print(&row);
         buffer_free(&words);
         if (with_encodings)

@@ -1,4 +1,4 @@
-"""Fails each allocation and system call of `explain` and `diff`. None may go unsaid."""
+"""Fails each allocation and system call of the commands that answer. None may go unsaid."""
 
 import concurrent.futures
 import os
@@ -8,10 +8,14 @@ import subprocess
 
 import pytest
 
+from tests.faults.test_torture import COUNT
 from tests.support.agent import BUILD
 from tests.support.hosts import Host, caches, contended, dram, group, stream
 
-COUNT = int(os.environ.get("IBS_FAULTS", 10))
+COMMANDS = ["explain", "explain --format=json", "diff --by=symbol --baseline.offset=5m",
+            "diff --by=cgroup --baseline.offset=5m --format=json", "report", "report --format=json",
+            "report --by=cacheline", "report --by=symbol --format=csv",
+            "report --by=cgroup"]
 
 
 def attempt(arguments, fault):
@@ -20,8 +24,7 @@ def attempt(arguments, fault):
                           env={**os.environ, "FAULT": str(fault), "ASAN_OPTIONS": "exitcode=99"})
 
 
-@pytest.mark.parametrize("command", [["explain"], ["diff", "--by=symbol", "--baseline.offset=5m"]],
-                         ids=lambda command: command[0])
+@pytest.mark.parametrize("command", COMMANDS)
 def test_each_fault_is_an_error_or_changes_nothing(tmp_path, command):
     host = Host(has_slow_node=True)
     for share, latency in ((0.0001, 400), (0.01, 900)):
@@ -33,7 +36,7 @@ def test_each_fault_is_an_error_or_changes_nothing(tmp_path, command):
                 stream("cxl", 0.001, 1100, 1, 2),
                 stream("l1", 0.005, 0, 1, walk=90),
                 stream("near_cache", 0.003, 260, 1)], busy=2, resident={0: 3})])
-    arguments = [*command, host.save(tmp_path / "host"), *host.last_epoch]
+    arguments = [*command.split(), host.save(tmp_path / "host"), *host.last_epoch]
     right = attempt(arguments, 0)
     places = sorted(set(re.findall(r"(?m)^fault (\d+)", right.stderr)))
     assert right.returncode == 0 and len(places) > 50
