@@ -19,6 +19,12 @@ enum rank_by {
 
 extern const char *const rank_by_names[BY_COUNT];
 
+/* Whether a sample has to wait for the names of its code before it is in a row. */
+static inline bool rank_by_needs_names(enum rank_by by)
+{
+    return by != BY_CGROUP && by != BY_PROCESS && by != BY_HOST;
+}
+
 struct rank_query {
     enum rank_by by;
     struct selection selection; /* without a sampler, the main one */

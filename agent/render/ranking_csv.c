@@ -122,8 +122,7 @@ void ranking_write_csv(const struct summary *summary, const struct rank_query *q
         add_names(out, &ranking, row, query->by);
         add_figures(out, &ranking, row);
     }
-    if (query->by > BY_PROCESS && query->by != BY_HOST && ranking.sampler &&
-        ranking.sampler->rankings.unnamed > 0)
+    if (rank_by_needs_names(query->by) && ranking.sampler && ranking.sampler->rankings.unnamed > 0)
         out->failed |=
             !notes_warn(notes, "Some names of the latest minute are still being found, so "
                                "their samples are in no row yet.");

@@ -109,7 +109,7 @@ static json_t *warnings_json(const struct ranking *ranking, enum rank_by by)
             warnings = warn(warnings, weights[name] / sum,
                             by == BY_CACHELINE ? "the accesses" : "these rows",
                             name_table_text(&ranking->selected.names, name));
-    if (by > BY_PROCESS && by != BY_HOST && ranking->total > 0)
+    if (rank_by_needs_names(by) && ranking->total > 0)
         warnings = warn(
             warnings, ranking->sampler->rankings.unnamed / ranking->total, "the host's weight",
             "the names are still being found, so it is in no row yet; ask again within a minute");

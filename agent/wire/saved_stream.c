@@ -122,26 +122,10 @@ static int take_host(struct saved_reader *reader, const Ibs__V1__Host *message)
     return err;
 }
 
-/* How many of its stretches begin at that window or before it. */
-static size_t stretches_up_to(const struct saved_run *run, uint64_t sequence)
-{
-    size_t low = 0, high = run->stretch_count;
-
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-
-        if (run->stretches[middle].first <= sequence)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 /* Returns 0, -EEXIST if it has been counted, or another negative errno. */
 static int claim_window(struct saved_runs *runs, struct saved_run *run, uint64_t sequence)
 {
-    size_t at = stretches_up_to(run, sequence);
+    size_t at = ARRAY_COUNT_UP_TO(run->stretches, run->stretch_count, first, sequence);
 
     if (at && sequence <= run->stretches[at - 1].last)
         return -EEXIST;

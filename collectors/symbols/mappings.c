@@ -48,19 +48,9 @@ static void sort(struct mappings *mappings)
 /* How many start at or below the address. */
 static size_t count_below(struct mappings *mappings, uint64_t address)
 {
-    size_t low = 0;
-
     if (!mappings->is_sorted && mappings->count)
         sort(mappings);
-    for (size_t high = mappings->count; low < high;) {
-        size_t middle = (low + high) / 2;
-
-        if (mappings->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return ARRAY_COUNT_UP_TO(mappings->items, mappings->count, start, address);
 }
 
 static bool has_begun(const struct mapping *mapping, struct moment moment)

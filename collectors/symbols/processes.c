@@ -196,19 +196,9 @@ static void sort_events(struct process *process)
 
 static size_t count_events_by(struct process *process, uint64_t time_ns)
 {
-    size_t low = 0;
-
     if (!process->is_sorted && process->event_count)
         sort_events(process);
-    for (size_t high = process->event_count; low < high;) {
-        size_t middle = (low + high) / 2;
-
-        if (process->events[middle].time_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return ARRAY_COUNT_UP_TO(process->events, process->event_count, time_ns, time_ns);
 }
 
 struct process_state process_state_at(struct process *process, uint64_t time_ns)
