@@ -22,12 +22,14 @@ MUTATIONS = {
         ("|| !(data & OP_DATA_RIP_INVALID)", "|| true"),
         ("sample->op = OP_PREFETCH", "sample->op = OP_LOAD"),
         ("quirks->milan_errata && !registers->linear", "false"),
-        ("ctl &= ~FETCH_CTL_L1_MISS", "ctl &= ~0"), ],
+        ("ctl &= ~FETCH_CTL_L1_MISS", "ctl &= ~0"),
+    ],
     "agent/model/node_counts.c": [
         ("numa[NUMA_LOADS] += sample->period", "numa[NUMA_LOADS] += 1"),
         ("(count_t)sample->period * sample->latency_cycles",
          "sample->period * sample->latency_cycles"),
-        ("row[CELL_LOST_SAMPLES] += coverage->lost", "row[CELL_LOST_SAMPLES] = coverage->lost"), ],
+        ("row[CELL_LOST_SAMPLES] += coverage->lost", "row[CELL_LOST_SAMPLES] = coverage->lost"),
+    ],
     "agent/model/histogram.h":
     [("cycles > histogram_edges[below + 1]", "cycles >= histogram_edges[below + 1]")],
     "agent/collect/aggregation/aggregator_window.c": [("node_counts_clear(counts->window);", "")],
@@ -41,23 +43,27 @@ MUTATIONS = {
     "agent/analysis/sharing.c": [
         ("other != use && other->is_written &&", "other != use &&"),
         ("is_false || shared > 1", "is_false"),
-        ("|| use->samples < LEAST_SHARE * total", ""), ],
+        ("|| use->samples < LEAST_SHARE * total", ""),
+    ],
     "agent/analysis/statistics.c": [
         ("fmax(tail_beyond(difference, of_samples), tail_beyond(difference, of_time))",
          "tail_beyond(difference, of_samples)"),
         ("SIGNIFICANCE * tests[i].weight / left", "SIGNIFICANCE"),
-        ("fabs(change.after - change.before) - missing", "fabs(change.after - change.before)"), ],
+        ("fabs(change.after - change.before) - missing", "fabs(change.after - change.before)"),
+    ],
     "agent/analysis/findings/misplaced.c": [
         ("    if (interleaved)\n", "    if (false)\n"),
         ("workload->facts && workload->facts->is_pinned", "false"),
         ("is_balancing(examination) && is_improving(examination, workload)",
          "is_balancing(examination)"),
-        ("node->pool.idle_cpus - claims_on(examination, index).cpus", "node->pool.idle_cpus"), ],
+        ("node->pool.idle_cpus - claims_on(examination, index).cpus", "node->pool.idle_cpus"),
+    ],
     "agent/store/history_walk.c": [
         ("entry->is_covered || entry->head->start", "entry->head->start")],
     "agent/store/archive_check.c": [("name && strcmp(name, host) != 0", "false"),
                                     (" && has_times_of(&half, head)", "")],
-    "agent/store/archive_writer.c": [("err || head.id == claim->last.id", "err")], }
+    "agent/store/archive_writer.c": [("err || head.id == claim->last.id", "err")],
+}
 # Besides the unit tests.
 END_TO_END = {"statistics.c": "diff", "misplaced.c": "explain", "history_walk.c": "history",
               "archive_check.c": "archive", "archive_writer.c": "archive"}
