@@ -149,6 +149,12 @@ static bool is_weight(double weight)
     return weight >= 0 && weight < MAX_WEIGHT;
 }
 
+/* It counts events or cycles, and shares are divided by it. */
+static bool is_total(double weight)
+{
+    return is_weight(weight) && (weight <= 0 || weight >= 1);
+}
+
 /* A source that a later release adds is unknown. */
 static bool decode_part(struct topk_part *part, const Ibs__V1__Ranking *from, size_t at)
 {
@@ -225,7 +231,7 @@ static int decode_table(struct topk *table, enum rank_table kind, const Ibs__V1_
 int rankings_decode(struct rankings *rankings, const Ibs__V1__SamplerSummary *from,
                     size_t name_count, unsigned tables)
 {
-    int err = is_weight(from->ranked_weight) && is_weight(from->unnamed_weight) ? 0 : -EBADMSG;
+    int err = is_total(from->ranked_weight) && is_weight(from->unnamed_weight) ? 0 : -EBADMSG;
 
     rankings->total = from->ranked_weight;
     rankings->unnamed = from->unnamed_weight;

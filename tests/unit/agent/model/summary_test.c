@@ -328,6 +328,24 @@ TEST(encoding_and_decoding_give_the_same_summary)
     }
 }
 
+TEST(a_total_that_no_count_can_have_is_damage)
+{
+    static const double totals[] = {-1, 1e-314, 0.5, INFINITY, NAN};
+
+    make_runs(&(uint64_t){4});
+    for (size_t i = 0; i < ARRAY_LENGTH(totals); i++) {
+        struct summary sum = merge_somehow(&(uint64_t){4}, ROW_LIMIT), decoded = {0};
+        struct buffer bytes = {0};
+
+        sum.samplers[0].rankings.total = totals[i];
+        summary_encode(&sum, &bytes);
+        assert_int_equal(summary_decode(&decoded, bytes.bytes, bytes.size, ~0U), -EBADMSG);
+        summary_free(&decoded);
+        summary_free(&sum);
+        buffer_free(&bytes);
+    }
+}
+
 static struct summary select_runs(struct selection selection)
 {
     struct summary sum = {0};
