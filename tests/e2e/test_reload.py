@@ -161,8 +161,9 @@ def test_an_emptied_file_is_a_failed_reload_and_braces_are_the_defaults(start, t
     agent.config.write_text(text)
     agent.process.send_signal(signal.SIGHUP)
     wait_for(lambda: "write {} for the defaults" in agent.log)
+    wait_for(lambda: not agent.metrics().sum("ibs_config_last_reload_successful"))
     metrics = agent.metrics()
-    assert metrics.sum("ibs_config_last_reload_successful", rack="a") == 0
+    assert metrics.select("ibs_config_last_reload_successful", rack="a")
     assert "ibs_host_info" not in metrics.text
     agent.config.write_text("{}")
     wait_for(lambda: "ibs_host_info" in agent.metrics().text)

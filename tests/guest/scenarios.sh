@@ -314,7 +314,7 @@ record() {
     echo > $truth
     # shellcheck disable=SC2016 # $PPID is perf, to its child.
     "${perf[@]}" -o lossy.data -m 8 -R -e ibs_op/cnt_ctl=1/ -e ibs_fetch// -- \
-        sh -c 'sleep 0.5; kill -STOP $PPID; sleep 1.5; kill -CONT $PPID; sleep 0.5'
+        sh -c 'sleep 0.5; kill -STOP $PPID; sleep 4; kill -CONT $PPID; sleep 0.5'
     stop_burning
 }
 
