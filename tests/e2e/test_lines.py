@@ -2,10 +2,12 @@
 
 import collections
 import json
+import random
 import re
 
 import pytest
 
+from tests.support import recordings as make
 from tests.support.agent import BINARY, background, needs_root, run, tool
 from tests.support.names import (CLOCK, SAMPLED, ask, heaviest, live, record, report, samples_by,
                                  shell)
@@ -25,18 +27,28 @@ BUILDS = {
 }
 
 
-def address_of(folder, offset):
-    for start, address, size in re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+)",
-                                           shell(folder, "readelf -lW it 2>&1")):
-        if 0 <= offset - int(start, 16) < int(size, 16):
-            return offset - int(start, 16) + int(address, 16)
+def load_bias(folder):
+    """What turns an offset in the program's code into its address."""
+    offset, address = re.search(r"LOAD +(\w+) (\w+) .* R E ",
+                                shell(folder, "readelf -lW it 2>&1")).groups()
+    return int(address, 16) - int(offset, 16)
+
+
+def rows_of_instructions(folder):
+    """The lines of up to 2,000 seeded instructions, cold ones too, each with its address."""
+    bias, listing = load_bias(folder), shell(folder, "objdump -d --no-show-raw-insn it")
+    addresses = re.findall(r"(?m)^ +(\w+):\t(?!.*nop|xchg +%ax,%ax)", listing)  # no padding
+    chosen = random.Random(1).sample(addresses, min(2000, len(addresses)))
+    (folder / "perf.data").write_bytes(
+        make.samples_in(folder / "it", [int(address, 16) - bias for address in chosen]))
+    return [{**row, "address": row["code_offset"] + bias} for row in own_rows(folder)]
 
 
 def by_addr2line(folder, rows):
     """For each row, its frames as (function, "file:line"), the innermost first."""
-    addresses = " ".join(hex(address_of(folder, row["code_offset"])) for row in rows)
+    addresses = " ".join(hex(row["address"]) for row in rows)
     for block in re.split(r"(?m)^0x\w+\n", shell(folder, f"addr2line -aifCe it {addresses}"))[1:]:
-        lines = [re.sub(r" \(discriminator \d+\)|^\./", "", line) for line in block.splitlines()]
+        lines = [re.sub(r" \(discriminator \d+\)", "", line) for line in block.splitlines()]
         yield list(zip(lines[::2], lines[1::2]))
 
 
@@ -44,6 +56,18 @@ def plain(name):
     """Without the marks of a compiler's clone or a Rust crate."""
     return re.sub(
         r" \[clone .*|\.(isra|part|constprop|cold|abi0)\b.*|\[[0-9a-f]{8,}\]|::h\w{16}", "", name)
+
+
+def plain_position(position):
+    return position.removeprefix("./").replace(":?", ":0")
+
+
+def entries_by_name(folder):
+    """A compiler merges equal functions, so that one entry can have many names."""
+    entries = collections.defaultdict(set)
+    for address, name in re.findall(r"(?m)^(\w+) [tTwW] (.*)", shell(folder, "nm -C it")):
+        entries[plain(name)].add(address)
+    return entries
 
 
 def own_rows(folder):
@@ -55,15 +79,16 @@ def own_rows(folder):
 def test_functions_lines_and_inlined_frames_are_those_of_addr2line(tmp_path, name):
     tool(BUILDS[name].split()[0])
     shell(tmp_path, BUILDS[name])
-    record(tmp_path, "./it 20000000", "-N -e cpu-clock -c 100000")
-    rows = own_rows(tmp_path)
-    assert sum(row["samples"] for row in rows) > 200 and any(row["inlined"] for row in rows)
+    rows, entries = rows_of_instructions(tmp_path), entries_by_name(tmp_path)
+    assert len(rows) > 10 and any(row["inlined"] for row in rows)
     for row, frames in zip(rows, by_addr2line(tmp_path, rows), strict=True):
-        assert [f"{row['source_file']}:{row['source_line']}", *row["inlined_at"]] == \
-            [position for _, position in frames]
-        assert plain(row["symbol"]) == plain(frames[-1][0])
+        positions = [f"{row['source_file']}:{row['source_line']}", *row["inlined_at"]]
+        assert list(map(plain_position, positions)) == \
+            [plain_position(position) for _, position in frames]
+        symbol, outermost = plain(row["symbol"]), plain(frames[-1][0])
+        assert symbol == outermost or entries[symbol] & entries[outermost]
         # Without a linkage name, addr2line gives an inlined function the name of the symbol.
-        assert all(plain(ours) == plain(theirs) or plain(theirs) == plain(frames[-1][0])
+        assert all(plain(theirs) in (plain(ours), outermost)
                    for ours, (theirs, _) in zip(row["inlined"], frames))
 
 
@@ -72,12 +97,14 @@ def test_functions_lines_and_inlined_frames_are_those_of_addr2line(tmp_path, nam
 def test_stripped_go_keeps_its_functions_and_lines(tmp_path, build):
     shell(tmp_path, f"{tool('go')} build {build} -o whole $P/shop.go && strip -o it whole")
     record(tmp_path, "./it", "-N -e cpu-clock -c 100000")
-    rows = own_rows(tmp_path)
+    assert heaviest(own_rows(tmp_path)) == "main.total"
+    rows = rows_of_instructions(tmp_path)
     shell(tmp_path, "mv whole it")
-    assert heaviest(rows) == "main.total"
-    assert [(plain(row["symbol"]), f"{row['source_file']}:{row['source_line']}")
-            for row in rows] == \
-        [(plain(frames[-1][0]), frames[0][1]) for frames in by_addr2line(tmp_path, rows)]
+    assert len(rows) > 1000
+    for row, frames in zip(rows, by_addr2line(tmp_path, rows), strict=True):
+        assert f"{row['source_file']}:{row['source_line']}" == plain_position(frames[0][1])
+        # Go's own table leaves out what stands in brackets.
+        assert plain(row["symbol"]) == re.sub(r"\[.*\]", "[...]", plain(frames[-1][0]))
 
 
 @pytest.mark.parametrize("build", [

@@ -248,12 +248,7 @@ def test_a_perf_map_is_read_in_the_container_if_its_user_owns_it(start_agent, cg
 def test_the_40000th_process_of_a_recording_is_named(tmp_path):
     shell(tmp_path, BUILD_SPIN)
     offset = int(re.search(r"(\w+) t spinning", shell(tmp_path, "nm spin"))[1], 16)
-    mapping = make.words(1 << 30, 1 << 20, 0, 0, (tmp_path / "spin").stat().st_ino, 0, 0) + \
-        bytes(tmp_path / "spin").ljust(256, b"\0")
-    records = [make.record(10, make.u32(pid, pid) + mapping) for pid in range(1, 40001)]
-    records.append(make.record(9, make.words((1 << 30) + offset) + make.u32(40000, 40000)))
-    (tmp_path / "perf.data").write_bytes(
-        make.perf_file(records, [make.attr(kind=1, config=0, fields=make.IP | make.TID)], {}))
+    (tmp_path / "perf.data").write_bytes(make.samples_in(tmp_path / "spin", [offset], 40000))
     assert heaviest(report(tmp_path, "--by=symbol")["rows"]) == "spinning"
 
 

@@ -73,6 +73,15 @@ def perf_file(records, attrs=(attr(),), features=None, interrupted=False):
     return header + ids + entries + data + (b"" if interrupted else table + sections)
 
 
+def samples_in(program, offsets, processes=1):
+    """Each process maps the program, and the last has a sample at each offset in it."""
+    mapping = words(GIB, GIB, 0, 0, program.stat().st_ino, 0, 0) + bytes(program).ljust(256, b"\0")
+    return perf_file(
+        [*(record(10, u32(pid, pid) + mapping) for pid in range(1, processes + 1)),
+         *(record(9, words(GIB + offset) + u32(processes, processes)) for offset in offsets)],
+        [attr(kind=1, config=0, fields=IP | TID)], {})
+
+
 def perf_pipe(records, attrs=(attr(),), features=None):
     features = machine() if features is None else features
     return b"".join([b"PERFILE2" + words(16),
