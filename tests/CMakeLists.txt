@@ -19,7 +19,10 @@ foreach(source ${unit_tests})
   add_unit_test(${source})
 endforeach()
 add_unit_test(e2e/skips_and_fails.c CONFIGURATIONS harness) # only test_harness.py runs it
-target_link_options(counters_test PRIVATE LINKER:--wrap=read,--wrap=close)
+foreach(target counters_test uncore_counters_test)
+  target_sources(${target} PRIVATE unit/modelled_pmu.c)
+  target_link_options(${target} PRIVATE LINKER:--wrap=read,--wrap=close)
+endforeach()
 
 add_executable(make_host e2e/make_host.c)
 target_link_libraries(make_host PRIVATE test_support)
