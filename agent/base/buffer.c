@@ -1,7 +1,6 @@
 #include "agent/base/buffer.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -21,14 +20,10 @@ bool buffer_grow(struct buffer *buffer, size_t extra)
     return true;
 }
 
-void buffer_printf(struct buffer *buffer, const char *format, ...)
+void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)
 {
-    va_list arguments;
     char *text;
-
-    va_start(arguments, format);
     int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
 
     if (length < 0) {
         buffer->failed = true;
@@ -36,6 +31,15 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
     }
     buffer_add(buffer, text, (size_t)length);
     free(text);
+}
+
+void buffer_printf(struct buffer *buffer, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    buffer_vprintf(buffer, format, arguments);
+    va_end(arguments);
 }
 
 int buffer_add_file(struct buffer *buffer, const char *path, size_t limit)

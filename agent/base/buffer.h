@@ -1,6 +1,7 @@
 /* A growing run of bytes. A failed append sticks, so writers append freely and check once. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -40,6 +41,8 @@ static inline void buffer_add_text(struct buffer *buffer, const char *text)
 
 __attribute__((format(printf, 2, 3))) void buffer_printf(struct buffer *buffer, const char *format,
                                                          ...);
+__attribute__((format(printf, 2, 0))) void buffer_vprintf(struct buffer *buffer, const char *format,
+                                                          va_list arguments);
 /* Appends up to `limit` bytes of a file, or for NULL of stdin. Returns 0 or a negative errno. */
 int buffer_add_file(struct buffer *buffer, const char *path, size_t limit);
 /* The bytes with a NUL after them, or "" after a failure. Valid until the next append. */

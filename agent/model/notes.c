@@ -7,7 +7,7 @@
 
 bool notes_warn(struct notes *notes, const char *format, ...)
 {
-    char text[1024];
+    char text[1024]; /* a limit, since warnings also come from other hosts */
     va_list arguments;
 
     va_start(arguments, format);

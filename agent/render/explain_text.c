@@ -16,13 +16,15 @@
 __attribute__((format(printf, 3, 4))) static void say(struct buffer *out, const char *first,
                                                       const char *format, ...)
 {
-    char words[4096];
+    struct buffer words = {0};
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(words, sizeof(words), format, arguments);
+    buffer_vprintf(&words, format, arguments);
     va_end(arguments);
-    text_add_paragraph(out, first, words);
+    text_add_paragraph(out, first, buffer_text(&words));
+    out->failed |= words.failed;
+    buffer_free(&words);
 }
 
 static void add_baseline(const json_t *answer, struct buffer *out)

@@ -176,11 +176,13 @@ static json_t *row_json(const struct topk_row *row, const struct ranking *rankin
     char node[ID_WORD_SIZE];
     bool is_whole = true;
 
-    is_whole &= add_to(json, "weight", row->weight);
-    is_whole &= add_to(json, "error", topk_error(ranking->rows, row));
-    is_whole &= add_to(json, "share", ranking->total > 0 ? row->weight / ranking->total : 0);
-    is_whole &= add_to(json, "selection_share",
-                       ranking->selected_total > 0 ? row->weight / ranking->selected_total : 0);
+    json = json_put(json, "weight", json_real(row->weight));
+    json = json_put(json, "error", json_real(topk_error(ranking->rows, row)));
+    json =
+        json_put(json, "share", json_real(ranking->total > 0 ? row->weight / ranking->total : 0));
+    json = json_put(
+        json, "selection_share",
+        json_real(ranking->selected_total > 0 ? row->weight / ranking->selected_total : 0));
     for (size_t i = 0; i < row->parts.count; i++) {
         struct topk_part one = row->parts.slots[i], *part = &one;
 
@@ -196,9 +198,9 @@ static json_t *row_json(const struct topk_row *row, const struct ranking *rankin
             is_whole &= add_loads(pair_of(pairs, part), part);
     }
     if (ranking->is_in_cycles && figures.loads_without_hitm < figures.ops) {
-        is_whole &= add_to(json, "hitm_loads", figures.hitm_loads);
+        json = json_put(json, "hitm_loads", json_real(figures.hitm_loads));
         if (figures.loads_without_hitm > 0)
-            is_whole &= add_to(json, "loads_without_hitm", figures.loads_without_hitm);
+            json = json_put(json, "loads_without_hitm", json_real(figures.loads_without_hitm));
     }
     if (ranking->is_in_cycles) {
         json = json_put(json, "mean_cycles", json_number(ratio_of(figures.weight, figures.ops)));
@@ -224,8 +226,8 @@ static json_t *access_json(const struct topk_row *row, const struct ranking *acc
     for (size_t i = 0; i < row->parts.count; i++)
         is_whole &=
             add_to(nodes, id_word(row->parts.slots[i].cpu_node, node), row->parts.slots[i].ops);
-    is_whole &= add_to(json, "load_cycles", figures.weight);
-    json = json_put(only_if(is_whole, json), "offset", json_integer(row->key.offset));
+    json = json_put(only_if(is_whole, json), "load_cycles", json_real(figures.weight));
+    json = json_put(json, "offset", json_integer(row->key.offset));
     json = json_put(json, "access", json_string(row->key.op == OP_STORE ? "write" : "read"));
     return json_put(json_put(json, "samples", json_integer((json_int_t)figures.samples)),
                     "cpu_nodes", nodes);

@@ -21,14 +21,13 @@ static const struct table lines = {COLUMNS({"title", -11}), "  ", .end = " "};
 __attribute__((format(printf, 3, 4))) static void write_line(struct buffer *out, const char *title,
                                                              const char *format, ...)
 {
-    char sentence[256];
     va_list arguments;
 
-    va_start(arguments, format);
-    vsnprintf(sentence, sizeof(sentence), format, arguments);
-    va_end(arguments);
     TABLE_ROW(out, &lines, title);
-    buffer_printf(out, "%s\n", sentence);
+    va_start(arguments, format);
+    buffer_vprintf(out, format, arguments);
+    va_end(arguments);
+    buffer_add_text(out, "\n");
 }
 
 /* "user 90.0%, kernel 10.0%", for the cells that have a name and are not 0. */

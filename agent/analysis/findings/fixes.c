@@ -12,15 +12,16 @@
 
 void fix_add(struct finding *finding, struct buffer *command, const char *format, ...)
 {
-    char text[2048];
+    struct buffer text = {0};
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(text, sizeof(text), format, arguments);
+    buffer_vprintf(&text, format, arguments);
     va_end(arguments);
 
-    json_t *fix = json_pack("{so}", "text", json_text(text));
+    json_t *fix = json_pack("{so}", "text", text.failed ? NULL : json_text(buffer_text(&text)));
 
+    buffer_free(&text);
     if (command && (command->size || command->failed))
         fix = json_put(fix, "command", command->failed ? NULL : json_text(buffer_text(command)));
     finding->fixes = json_push(finding->fixes, fix);

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdarg.h>
-#include <stdio.h>
 
 /* A group that hardly waits for memory gains nothing from a large share of that wait. */
 #define LEAST_CYCLES_PER_OP 0.01
@@ -26,13 +25,13 @@ void finding_note(struct finding *finding, const char *key, double value)
 
 void finding_say(struct finding *finding, const char *format, ...)
 {
-    char sentence[2048];
     va_list arguments;
 
+    if (finding->summary.size)
+        buffer_add_text(&finding->summary, " ");
     va_start(arguments, format);
-    vsnprintf(sentence, sizeof(sentence), format, arguments);
+    buffer_vprintf(&finding->summary, format, arguments);
     va_end(arguments);
-    buffer_printf(&finding->summary, "%s%s", finding->summary.size ? " " : "", sentence);
 }
 
 unsigned node_distance(const struct examination *examination, uint16_t from, uint16_t to)
