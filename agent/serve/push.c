@@ -75,7 +75,8 @@ static struct frame *next_summary(void *context)
     struct buffer frames = {0};
     struct frame *frame = NULL;
 
-    if (push->awaits_answer)
+    /* A stop leaves no time to wait, and without a folder the last minute has no other chance. */
+    if (push->awaits_answer && !publisher_range(push->output_context->publisher).ended)
         return NULL;
 
     struct config_ref *current = current_config_get(push->output_context->current_config);

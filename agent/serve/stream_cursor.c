@@ -113,12 +113,16 @@ static struct frame *next_frame(struct cursor *cursor)
 
     /* First, since the last minute is sealed before the end. */
     bool has_ended = publisher_range(cursor->context->publisher).ended;
-    struct frame *frame = push->next_summary(push->context);
+    /* At the end the windows go before a backlog of summaries, which the next run can send. */
+    struct frame *frame = has_ended ? NULL : push->next_summary(push->context);
 
     if (!frame && !push->skips_windows)
         frame = next_window(cursor);
-    if (!frame && cursor->feed.state != FEED_FAILED)
-        cursor->feed.state = has_ended ? FEED_ENDED : FEED_WAITING;
+    if (cursor->feed.state == FEED_FAILED)
+        return NULL;
+    if (!frame && has_ended)
+        frame = push->next_summary(push->context);
+    cursor->feed.state = has_ended && !frame ? FEED_ENDED : FEED_WAITING;
     return frame;
 }
 

@@ -7,6 +7,7 @@ import shutil
 import stat
 import struct
 import subprocess
+import threading
 import time
 import zlib
 
@@ -14,7 +15,8 @@ import grpc
 import pytest
 
 from tests.support.agent import BINARY, DEMO, background, needs_root, run, tool, wait_for
-from tests.support.fleet import Collector, folder_of, host_message, ids, publisher, stored
+from tests.support.fleet import (Collector, collector_that, folder_of, host_message, ids,
+                                 publisher, stored, stored_in)
 from tests.support.history import answer, cycles_between, make_history
 from tests.support.pki import ALICE_IN_URL, ALICE, Pki, with_password
 from tests.support.relay import CuttingRelay
@@ -151,6 +153,31 @@ def test_an_agent_without_a_folder_sends_its_last_minute_and_windows_come_too(st
     with (tmp_path / "windows").open("rb") as file:
         assert len(windows_of(messages(file))) > 5
     assert answer(collector.folder)["samplers"] == answer(tmp_path / "windows")["samplers"] != []
+
+
+def test_a_stop_sends_the_last_minute_to_a_collector_that_is_late_with_its_answer(agent_of,
+                                                                                  tmp_path):
+    received, ended = [], threading.Event()
+
+    def publish(requests, _):
+        next(requests)
+        yield schema().PublishResponse(wants_summaries=True)
+        for message in requests:
+            received.append(message)
+        ended.set()
+
+    def summaries():
+        return [message.summary_frames for message in received if message.summary_frames]
+
+    make_history(tmp_path / "history", FIRST, 3, pods=1, loads=2)
+    with collector_that(publish) as address:
+        agent = agent_of(tmp_path / "history", f"push: [{{endpoint: 'http://{address}'}}]")
+        wait_for(summaries)
+        agent.wait_for_windows(3)
+        assert len(summaries()) == 1
+        assert agent.stop() == 0 and ended.wait(30)
+    assert ids(map(stored_in, summaries())) == ids(stored(tmp_path / "history"))
+    assert len(summaries()) > 3 and received[-1].summary_frames
 
 
 @pytest.mark.parametrize("detail", [False, True])

@@ -2,6 +2,7 @@
 
 import asyncio
 import collections
+import concurrent.futures
 import contextlib
 import hashlib
 import socket
@@ -57,6 +58,22 @@ class Collector(contextlib.AbstractContextManager):
         assert self.process.wait(30) == 0, self.log
 
 
+@contextlib.contextmanager
+def collector_that(publish):
+    """A collector of Google's gRPC library. Gives its address."""
+    server = grpc.server(concurrent.futures.ThreadPoolExecutor(2), [
+        grpc.method_handlers_generic_handler("ibs.v1.CollectorService", {
+            "Publish": grpc.stream_stream_rpc_method_handler(
+                publish, schema().StreamMessage.FromString,
+                schema().PublishResponse.SerializeToString)})])
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    try:
+        yield f"127.0.0.1:{port}"
+    finally:
+        server.stop(0).wait()
+
+
 def digest_of(host):
     return hashlib.sha256(host.encode()).hexdigest()[:32]
 
@@ -72,6 +89,11 @@ def make_archive(archive, start, minutes, hosts):
                      for host, options in hosts.items()}
 
 
+def stored_in(frame):
+    start, end, _, number = struct.unpack_from("<qqQQ", frame, 13)
+    return Stored(number, start, end, frame)
+
+
 def stored(folder, kind="minutes"):
     """In the order of recording, by the layout in docs/history.md."""
     found = []
@@ -80,8 +102,7 @@ def stored(folder, kind="minutes"):
         with contextlib.suppress(FileNotFoundError, AssertionError), path.open("rb") as file:
             for frame in frames(file):
                 if frame[0] == 1:
-                    start, end, _, number = struct.unpack_from("<qqQQ", frame, 13)
-                    found.append(Stored(number, start, end, frame))
+                    found.append(stored_in(frame))
     return found
 
 
