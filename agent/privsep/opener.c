@@ -67,9 +67,9 @@ static _Noreturn void become_opener(int socket, const struct opener_role *role,
     signal(SIGTERM, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
     signal(SIGQUIT, SIG_IGN);
-    prctl(PR_SET_NAME, role->name);
     if (dup2(socket, STDIN_FILENO) < 0 || (role->keep_privileges && role->keep_privileges()))
         _exit(EXIT_FAILURE);
+    prctl(PR_SET_NAME, role->name);
     syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (role->filter)

@@ -134,7 +134,7 @@ def test_the_helpers_that_find_names_come_back(start, tmp_path, helper, harm):
     agent = start(with_password(tmp_path), config=DETAIL, headers=ALICE)
     wait_for_names_of_new_code(agent)
     assert agent.metrics().state("symbols") == ("running", "ok")
-    [parent] = agent.descendants("ibs_code_parent")
+    parent = agent.descendants("ibs_code_parent")[0]  # a new child has its name for a moment
 
     def is_replaced():
         """They do not live long, so one may end by itself before it is missed."""
