@@ -189,7 +189,7 @@ hotplug() {
     sleep 1
     scrape 0
     echo 0 > $cpus/cpu1/online
-    sleep 2.5
+    await has_series 'ibs_sampler_cpus{sampler="ibs_op",state="attached"} 3'
     scrape 1
     echo 1 > $cpus/cpu1/online
     stop_burning
@@ -258,9 +258,10 @@ silence() {
     burn 0
     taskset -c 2 timeout 12 sha1sum /dev/zero || true
     scrape silent
-    stop_burning
-    burn_for 2 2
+    burn 2
+    sleep 2
     stop_agent
+    stop_burning
 }
 
 # The same machine, told as one socket, and by its zones because it lists no memory blocks.
@@ -439,19 +440,22 @@ tenant() {
     burners+=($!)
 }
 
+# start_a_minute SECONDS_AHEAD: samples that still lack their names at a minute's end never get them.
+start_a_minute() { date -s "@$(((EPOCHSECONDS + $1) / 60 * 60))" > /dev/null; }
+
 has_lines() { curl -sSf "$url/v1/top?by=cacheline" | grep -q write_shared; }
 
 # The groups are made after the agent has started, and are gone when it is asked about them.
 tenants() {
     # The programs are then dated in the future, as after a clock that was ahead is corrected.
-    date -s "1 year ago" > /dev/null
+    start_a_minute $((-365 * 86400))
     local by began=$EPOCHSECONDS url=http://alice:s3cret@127.0.0.1:19742
     start_agent --web.config.file=password.yaml
     tenant db.service/main 0 burn mix
     tenant "kubepods/pod$(printf %032d 7)/one" 2 reader read
     tenant "kubepods/pod$(printf %032d 7)/two" 1 writer write
     await has_lines
-    await has_sampled 500 0
+    await has_sampled 1000 0
     stop_burning
     find /sys/fs/cgroup/{db.service,kubepods} -depth -type d -delete
     sleep 3 # for the last samples to be ranked
@@ -529,13 +533,15 @@ has_verdicts() {
     (($(curl -sSf "$url/v1/top?by=cacheline" | grep -cE '"sharing": "(false|true)"') == 3))
 }
 
-# Three cache lines, with two processes on each.
+# Three cache lines, each with a process on either node.
 false_sharing() {
     local counter cpu=0 url=http://alice:s3cret@127.0.0.1:19742
+    start_a_minute 60
     start_agent --web.config.file=password.yaml
     for counter in hits misses head tail total total; do
-        taskset -c $((cpu++ % 4)) "${binary%/*}/tests/sharer" $counter &
+        taskset -c $cpu "${binary%/*}/tests/sharer" $counter &
         burners+=($!)
+        cpu=$((2 - cpu))
     done
     await has_verdicts
     curl -sSf -o live.json "$url/v1/top?by=cacheline"
@@ -592,7 +598,8 @@ misplaced_cgroup() {
 start_crowded() {
     echo +cpuset > /sys/fs/cgroup/cgroup.subtree_control
     start_placed
-    burn 0 1
+    echo 0 > $cpus/cpu1/online # QEMU loses ticks, which would pass for idle time
+    burn 0
 }
 
 misplaced_pages() { follow_advice start_crowded env; }

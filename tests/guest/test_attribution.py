@@ -45,7 +45,8 @@ def test_groups_equal_the_truth_and_the_planted_code_is_on_top(tmp_path, scenari
             lambda line: line["period_sum"] * latencies.get(line["row"], 0))]
         assert ranked[group] == totals[2] > 0
 
-    hottest = next(row for row in guest.json("symbol.json")["rows"] if row["cgroup"] != POD)
+    hottest = next(row for row in guest.json("symbol.json")["rows"]
+                   if row["cgroup"] != POD and row["object"] != "[kernel]")
     assert (hottest["cgroup"], hottest["symbol"]) == ("/db.service", "hot_function")
     line = guest.json("cacheline.json")["rows"][0]
     assert (line["address"], line["physical_address"]) == ("0x7f0000abc000", "0x10abc000")

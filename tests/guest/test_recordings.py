@@ -23,8 +23,11 @@ def test_the_kernels_summary_and_its_losses(tmp_path, kernel):
         ("ibs_memory_", "ibs_load_latency", "ibs_hitm", "ibs_dtlb_lookups", "ibs_locked"))]
     assert len(compared) > 100
     # perf now and then writes a sample twice.
-    assert {series: summary.get(series, 0) for series in compared} == pytest.approx(
-        {series: expected[series] for series in compared}, rel=0.05)
+    one_more = expected_counts(
+        [dict(line, samples=1, period_sum=line["period_sum"] // line["samples"])
+         for line in truth if line["samples"]], "zen4")
+    assert [series for series in compared if not 0.95 * expected[series] <= summary.get(series, 0)
+            <= max(1.05 * expected[series], expected[series] + one_more[series])] == []
     # The two events share their rings, whose losses also take in a few of perf's own records.
     lossy = report(tmp_path / "lossy.data")
     accepted, lost = lossy.sum("ibs_samples_total"), lossy.sum("ibs_samples_lost_total")
