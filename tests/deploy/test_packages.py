@@ -24,7 +24,8 @@ def test_the_deb_runs_under_systemd_reloads_upgrades_and_goes(host):
     host.run("timeout 1 sha1sum /dev/zero || true")
     wait_for(lambda: host.metrics().sum("ibs_samples_total") > 20)
     assert host.metrics().state("counters")[0] == "running"
-    assert host.show("WatchdogTimestampMonotonic") > host.show("ActiveEnterTimestampMonotonic")
+    assert int(host.show("WatchdogTimestampMonotonic")) > \
+        int(host.show("ActiveEnterTimestampMonotonic"))
     host.run("ibs_exporter pause -- true")
     assert "local_dram" in host.run("ibs_exporter report /usr/share/ibs_exporter/*.perf.data")
     assert host.run("systemd-analyze verify --man=no /lib/systemd/system/ibs_exporter.* 2>&1") == ""

@@ -136,7 +136,7 @@ def test_a_short_job_is_counted_whole_from_its_created_time_and_lingers(start, c
 def test_the_limit_holds_and_places_do_not_change_hands_at_once(start, cgroups):
     agent = start(config=config("limit: 4"))
     cgroups.visit([f"idle{n}" for n in range(6)], 0.02)
-    cgroups.work("busy")
+    cgroups.visit(["busy"], 0.3)
     assert "busy" not in groups(agent, cgroups)
     assert len(agent.metrics().select("ibs_cgroup_info")) == 4 + 2
     assert agent.metrics().by("ibs_cgroup_samples_total", "cgroup")["other"] > 200

@@ -96,6 +96,8 @@ def comparisons(_):
 def test_nothing_has_gone_and_all_is_pinned(start, part):
     file, now = FOLDER / f"{part.__name__}.txt", {line.replace("`", "") for line in part(start)}
     pinned = set(file.read_text().splitlines())
+    # A list that was pinned while it was empty is still there once it has members.
+    now |= pinned & {line.rpartition("[]")[0] for line in now}
     assert pinned - now == set(), "these have been released, and must stay"
     # Every collector's status has the same members, and metrics.txt pins its name.
     now = {line for line in now if line in pinned or " .collectors." not in line}

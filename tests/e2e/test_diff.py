@@ -3,6 +3,7 @@
 import json
 import random
 import subprocess
+import zlib
 
 import pytest
 
@@ -17,7 +18,7 @@ FIGURES = {"load_cycles_per_kop", "dram_latency_cycles", "remote_dram_share", "h
 
 def work(scan=0.001, binary="/usr/bin/server", **options):
     streams = [*caches(), dram(0.001, functions=50), dram(scan, 0, 1, symbol="scan"),
-               dram(0.0005, symbol=f"libz.so.1+0x{hash(binary) % 4096:x}")]
+               dram(0.0005, symbol=f"libz.so.1+0x{zlib.crc32(binary.encode()) % 4096:x}")]
     return group([{**one, "object": binary} for one in streams], **{"busy": 8, **options})
 
 

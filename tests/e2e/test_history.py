@@ -164,10 +164,10 @@ def test_without_capabilities_for_names_there_are_still_objects_and_offsets(star
     shutil.chown(program := shutil.copy(WORKLOAD, tmp_path), 4201)
     os.chmod(program, 0o700)
     with background(program, "mix", 60) as process:
-        rows = wait_for(lambda: json.loads(run(
+        rows = wait_for(lambda: [row for row in json.loads(run(
             "report", agent.control, "--format=json", "--by=symbol", f"--pid={process.pid}"
-        ).stdout)["rows"], 70)
-    assert any(row["object"] == program and row["symbol"].startswith("workload+0x") for row in rows)
+        ).stdout)["rows"] if row["object"] == program], 70)
+    assert any(row["symbol"].startswith("workload+0x") for row in rows)
     assert agent.metrics().state("symbols") == ("partial", "capabilities")
 
 
@@ -204,12 +204,14 @@ def test_a_replay_writes_only_where_a_flag_says(start, tmp_path):
 
 
 def test_the_second_agent_runs_without_the_folder_until_the_first_has_gone(start, tmp_path):
+    def size():
+        return sum(-(-path.stat().st_size // 4096) * 4096 for path in folder.iterdir())
+
     folder = tmp_path / "history"
     make_history(folder, 1_700_000_040, 3)
     first, second = (start("--replay", DEMO, f"--storage.path={folder}") for _ in range(2))
     assert first.metrics().sum("ibs_storage_oldest_timestamp_seconds") == 1_700_000_040
-    assert first.metrics().sum("ibs_storage_bytes") == \
-        sum(-(-path.stat().st_size // 4096) * 4096 for path in folder.iterdir())
+    wait_for(lambda: first.metrics().sum("ibs_storage_bytes") == size())  # it may be writing
     assert second.metrics().state("storage") == ("failed", "locked")
     wait_for(lambda: json.load(second.request("/v1/top"))["rows"])
     assert json.load(second.request("/v1/top"))["oldest"] > "2024"
@@ -267,7 +269,8 @@ def test_the_writer_is_confined_and_its_end_or_stall_stops_nothing(start):
 
 @needs_root
 def test_a_pause_shows_in_the_coverage_and_questions_never_crowd_it_out(start):
-    agent = start(config=CONFIG)
+    # With detail, a window can wait for its names before it counts in a minute.
+    agent = start(config=CONFIG + "\nattribution: {detail: {enabled: false}}")
     path = agent.control.split("=")[1] + ".http"
     idlers = [socket.socket(socket.AF_UNIX) for _ in range(40)]
     for idler in idlers:

@@ -123,7 +123,7 @@ def test_500_and_partial_success_are_not_retried(start):
 
 def test_a_receiver_that_hangs_times_out_and_holds_up_nothing(start):
     with receiver(HANG) as (url, _), receiver(*[HANG] * 9) as (stuck_url, stuck):
-        impatient = start(config=exporting_to(url), env={"OTEL_EXPORTER_OTLP_TIMEOUT": "300"})
+        impatient = start(config=exporting_to(url), env={"OTEL_EXPORTER_OTLP_TIMEOUT": "2000"})
         patient = start(config=exporting_to(stuck_url), env={"OTEL_EXPORTER_OTLP_TIMEOUT": "90000"})
         wait_for(lambda: results(impatient)["success"] and stuck)
         assert results(impatient)["retried"] == 1

@@ -131,9 +131,10 @@ def test_a_selected_name_stays_selected_and_seven_tabs_load(start, page):
 def test_a_pause_does_not_lower_the_rates(start, page):
     agent = start(config="collectors: {ibs: {backend: off}, counters: [cpu-clock]}\nwindow: 1s")
     assert run("pause", agent.control, "--", "sleep", 6).returncode == 0
-    agent.wait_for_windows(5)
-    page.open(agent.url)
-    assert float(page.data("#readings [data-rate]")[0]["rate"]) > 0.6e9 * os.cpu_count()
+    with burning(*os.sched_getaffinity(0)):  # an idle CPU is read only once in ten seconds
+        agent.wait_for_windows(5)
+        page.open(agent.url)
+        assert float(page.data("#readings [data-rate]")[0]["rate"]) > 0.6e9 * os.cpu_count()
 
 
 @needs_perf

@@ -135,7 +135,9 @@ def test_new_rules_and_a_lower_limit_regroup(start, cgroups):
     def labels():
         return set(agent.metrics().by("ibs_cgroup_info", "cgroup"))
 
-    config = SAMPLING % ("cpu-clock/period=1000000/", "cs") + "attribution: {cgroups: {%s}}"
+    # With detail, new rules can wait for the names that are being found.
+    config = SAMPLING % ("cpu-clock/period=1000000/", "cs") + \
+        "attribution: {detail: {enabled: false}, cgroups: {%s}}"
     agent = start(config=config % "")
     for name in "ab":
         cgroups.work(name, 0.1)

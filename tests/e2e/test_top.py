@@ -38,6 +38,12 @@ class Terminal:
     def press(self, *keys):
         self.tmux("send-keys", *keys)
 
+    def enter_groups(self, *texts):
+        """The level of nodes lists groups too, but it alone has the bandwidth."""
+        self.press("Enter")
+        return wait_for(lambda: "Bandwidth" not in "".join(lines := self.wait_for("Groups", *texts))
+                        and lines)
+
 
 @pytest.fixture
 def terminal(tmp_path):
@@ -77,8 +83,7 @@ def test_without_ibs_it_drills_down_to_a_symbol_and_keeps_names_inert(start, ter
         cgroups.start("\x1b[2Jdb", WORKLOAD, "mix", 60, "\x1b]0;title\a")
     terminal.run_top(agent.url.replace("//", ALICE_IN_URL))
     terminal.wait_for("Memory is not being sampled", r"\x1b[2Jdb")
-    terminal.press("Enter")
-    rows = [line for line in terminal.wait_for("Groups", r"\x1b[2Jdb") if "% " in line]
+    rows = [line for line in terminal.enter_groups(r"\x1b[2Jdb") if "% " in line]
     terminal.press(*["Down"] * [r"\x1b[2Jdb" in row for row in rows].index(True), "Enter")
     terminal.wait_for("Processes", r"\x1b]0;title\x07")
     terminal.press("Enter")
@@ -107,17 +112,17 @@ def test_it_steps_through_past_minutes_and_needs_no_password_on_the_host(start, 
     make_history(tmp_path / "history", first, 10)
     agent = start(with_password(tmp_path), headers=ALICE,
                   config=f"storage: {{path: {tmp_path}/history}}")
+    agent.wait_for_windows(3)
     terminal.run_top(agent.control)
     terminal.wait_for("· now", "Groups")
-    terminal.press("[")
+    terminal.press("[", "[")  # the agent may have started in the minute before this one
     terminal.wait_for("Nothing is held for this minute")
     terminal.press("{", "{", "{", "]", "]")
     minute = [f"--start={first + 120}", f"--end={first + 180}", tmp_path / "history"]
     group = answer("--by=cgroup", *minute)["rows"][0]
     terminal.wait_for(time.strftime("%Y-%m-%d %H:%M to", time.gmtime(first + 120)), "DRAM/s",
                       f"{group['share']:.1%}", group["name"])
-    terminal.press("Enter")
-    terminal.wait_for(group["name"])
+    terminal.enter_groups(f"{group['share']:.1%}", group["name"])
     terminal.press("Enter")
     terminal.wait_for("Processes", f"› {group['name']}", "server-")
     terminal.press("n")

@@ -2,7 +2,6 @@
 
 import concurrent.futures
 import os
-import random
 import re
 import subprocess
 
@@ -40,7 +39,7 @@ def test_each_fault_is_an_error_or_changes_nothing(tmp_path, command):
     right = attempt(arguments, 0)
     places = sorted(set(re.findall(r"(?m)^fault (\d+)", right.stderr)))
     assert right.returncode == 0 and len(places) > 50
-    places = random.Random(1).sample(places, min(COUNT, len(places)))
+    places = places[:COUNT]  # they are hashes, so one more or fewer changes one choice at most
     with concurrent.futures.ThreadPoolExecutor(2) as pool:
         for place, result in zip(places, pool.map(lambda one: attempt(arguments, one), places)):
             if result.returncode:

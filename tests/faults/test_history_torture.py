@@ -3,7 +3,6 @@
 import concurrent.futures
 import json
 import os
-import random
 import re
 import subprocess
 
@@ -24,7 +23,7 @@ def with_fault(fault, *command, **options):
 def try_each(attempt):
     places = sorted(set(re.findall(rb"(?m)^fault (\d+)", attempt(0).stderr)))
     assert len(places) > 100
-    places = random.Random(1).sample(places, min(COUNT, len(places)))
+    places = places[:COUNT]  # they are hashes, so one more or fewer changes one choice at most
     with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
         results = list(pool.map(attempt, map(int, places)))
     print(f"{len(places)} places, {sum(b'fault ' in one.stderr for one in results)} reached again")

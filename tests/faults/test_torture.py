@@ -118,7 +118,7 @@ def test_each_fault_ends_in_a_clear_error_or_a_recovery(tmp_path, is_replay):
     assert log[:6] != "FAILED", log[:700] + log[-500:]
     places = sorted(set(re.findall(r"(?m)^fault (\d+)", log)))
     assert len(places) > 200
-    places = random.Random(1).sample(places, min(COUNT, len(places)))
+    places = places[:COUNT]  # they are hashes, so one more or fewer changes one choice at most
     with concurrent.futures.ThreadPoolExecutor(6) as pool:
         logs = list(pool.map(lambda place: survive(tmp_path, place, arguments, expected), places))
     failures = [f"{place}: {log}" for place, log in zip(places, logs) if log.startswith("FAILED")]

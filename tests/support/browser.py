@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from tests.support.agent import BINARY, ROOT, background, tool, wait_for
+from tests.support.prometheus import free_port
 
 STORY = ROOT / "demo/story.ibs"
 NGINX = """daemon off; master_process off; pid pid; error_log log; events {{}}
@@ -128,8 +129,7 @@ def behind_nginx(folder, url):
             return probe.connect_ex(("127.0.0.1", port)) == 0
 
     url, _, fragment = url.partition("#")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     (folder / "nginx.conf").write_text(NGINX.format(port=port, url=url.rstrip("/")))
     with background(tool("nginx"), "-p", folder, "-e", "log", "-c", "nginx.conf",
                     env={**os.environ, "LD_PRELOAD": ""}):

@@ -13,7 +13,10 @@ from tests.support.agent import HTTP, ROOT, background, tool
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
+    """It is left in TIME_WAIT, so that for a minute only a server that names it can have it."""
+    with socket.create_server(("127.0.0.1", 0)) as server, \
+            socket.create_connection(server.getsockname()):
+        server.accept()[0].close()
         return server.getsockname()[1]
 
 

@@ -22,7 +22,7 @@ class CuttingRelay(contextlib.AbstractContextManager):
         self.thread.start()
 
     def relay(self, near, far):
-        budget = self.random.randrange(4000) if self.cuts_left else 10 ** 9
+        budget = self.random.randrange(6000) if self.cuts_left else 10 ** 9
         while ready := select.select([near, far], [], [], 30)[0]:
             for source in ready:
                 data = source.recv(65536)

@@ -70,7 +70,9 @@ def windows_of(stream):
 
 def held_windows(agent):
     """All that the agent has closed so far."""
-    newest, windows = agent.status()["history"]["newest_sequence"], []
+    status, windows = agent.status(), []
+    # The totals are published a moment before their window.
+    newest = max(status["sequence"], status["history"]["newest_sequence"])
     with agent.request("/v1/stream?after=0") as response:
         stream = messages(response)
         while not windows or windows[-1].sequence < newest:
