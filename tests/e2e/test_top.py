@@ -129,6 +129,13 @@ def test_it_steps_through_past_minutes_and_needs_no_password_on_the_host(start, 
     terminal.wait_for("· now")
 
 
+def test_keys_that_are_typed_ahead_act_on_the_rows_that_come(start, terminal):
+    terminal.run_top(start("--replay", DEMO, "--replay.loop").url)
+    terminal.wait_for("postgresql.service")
+    terminal.press("Enter", "Down", "Enter")
+    terminal.wait_for("Processes", "attribution.detail.enabled")
+
+
 def test_it_shows_the_findings(start, terminal):
     agent = start("--replay", DEMO, "--replay.loop")
     agent.wait_for_windows(30)

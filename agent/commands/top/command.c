@@ -205,7 +205,12 @@ static void interact(struct top *top)
     for (enum press press = PRESS_NONE; press != PRESS_QUIT && !top->is_refused &&
                                         isatty(STDIN_FILENO) && !wake_wait(top->signals, 0);
          press = screen_wait_for_key(has_moved ? 0 : KEY_WAIT_MS)) {
-        /* Keys that wait come first, so that holding one down asks only once. */
+        /* A key that was typed ahead may act on rows that have not been asked for yet. */
+        if (has_moved && drill_lacks_rows_for(&top->drill, press)) {
+            ask_all(top, true);
+            has_moved = false;
+        }
+        /* Other keys that wait come first, so that holding one down asks only once. */
         has_moved |= take_key(top, press);
         if (press == PRESS_NONE && (has_moved || !clock_ms_until(ask_due_ns))) {
             ask_all(top, has_moved);

@@ -24,6 +24,12 @@ static bool go_in(struct drill *drill)
     return true;
 }
 
+bool drill_lacks_rows_for(const struct drill *drill, enum press press)
+{
+    return drill->level != LEVEL_NODES && !drill->top &&
+           (press == PRESS_IN || press == PRESS_UP || press == PRESS_DOWN);
+}
+
 bool drill_move(struct drill *drill, enum press press, size_t node_rows)
 {
     size_t *chosen = &drill->chosen[drill->level];

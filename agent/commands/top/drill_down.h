@@ -26,6 +26,7 @@ struct drill {
     const char *refusal; /* why there is none */
 };
 
+bool drill_lacks_rows_for(const struct drill *drill, enum press press);
 /* Returns true if the question has changed. */
 bool drill_move(struct drill *drill, enum press press, size_t node_rows);
 /* Appends the parameters of /v1/top. `sampler` is that of the figures above the ranking, or "". */
