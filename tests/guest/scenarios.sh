@@ -563,6 +563,7 @@ has_samples_since() { (($(awk '$1 == "op" { sum += $4 } END { print sum }' $trut
 
 # follow_advice START RUN: START starts the program, and RUN runs the fix that is printed.
 follow_advice() {
+    taskset -cp 3 $$ > /dev/null # Our own work must not fill node 0, which the advice goes by.
     mount -t tmpfs -o size=16M none /var/lib
     echo 0 > /proc/sys/kernel/numa_balancing
     install "${binary%/*}/tests/placed" /tmp
