@@ -38,10 +38,15 @@ def test_the_role_changes_nothing_twice_and_restarts_only_if_it_must(host):
     play({"web": {"listen": "127.0.0.1:19000"},
           "overrides": [{"match": {}, "set": {"attribution": {"detail": {"enabled": True}}}}]},
          ibs_exporter_web_config={"basic_auth_users": {"alice": hashed("s3cret")}})
-    host.run("timeout 3 dd if=/dev/zero of=/dev/null bs=1 || true")
-    rows = json.loads(host.run(f"curl -sSf http:{ALICE_IN_URL}127.0.0.1:19000/v1/top?by=symbol"))
-    named = {row["object"].split("/")[-1] for row in rows["rows"] if row["symbol"] != "[unknown]"}
-    assert "libc.so.6" in named  # systemd-nspawn hides the kernel's symbols
+
+    def names_the_code_of_dd():
+        host.run("timeout 2 dd if=/dev/zero of=/dev/null bs=1 || true")
+        top = json.loads(host.run(f"curl -sSf 'http:{ALICE_IN_URL}127.0.0.1:19000"
+                                  "/v1/top?by=symbol&process=dd&limit=1000'"))
+        return any(row["object"].endswith("libc.so.6") and row["symbol"] != "[unknown]"
+                   for row in top["rows"])
+
+    wait_for(names_the_code_of_dd, 60)
 
     def may_read_code():
         return "cap_sys_ptrace" in host.show("AmbientCapabilities")
