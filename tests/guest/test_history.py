@@ -18,14 +18,9 @@ def in_any_mode(counts):
     return sums
 
 
-def ibs_counts(metrics):
-    """Only our load draws samples, so the agent may rightly fall back on cpu-clock in between."""
-    return {(name, labels): value for (name, labels), value in metrics.counts().items()
-            if ("sampler", "cpu-clock") not in labels}
-
-
 def test_last_night_is_answered_from_the_folder_alone(tmp_path):
-    guest = Guest(tmp_path, "history", config="collectors: {ibs: {op: {period: 131072}}}",
+    guest = Guest(tmp_path, "history",
+                  config="collectors: {ibs: {op: {period: 131072}}, samplers: off}",
                   window="1s", table=table_for_burners().replace(" rip=0x401000", ""))
     truth, planted = read_truth(tmp_path / "planted.tsv"), guest.json("planted.json")
     cycles = sum(line["period_sum"] * OPS[line["row"]][1].get("latency", 0) for line in truth)
@@ -35,13 +30,13 @@ def test_last_night_is_answered_from_the_folder_alone(tmp_path):
     assert "From /var/lib/ibs_exporter" in guest.text("planted.txt")
 
     def counts(*flags):
-        return ibs_counts(Metrics(run("report", "--format=prometheus", tmp_path / "history", *flags,
-                                      env={**os.environ, "TZ": "UTC"}).stdout))
+        return Metrics(run("report", "--format=prometheus", tmp_path / "history", *flags,
+                           env={**os.environ, "TZ": "UTC"}).stdout).counts()
 
     # Nothing was sampled in the minute that was open at the kill.
     assert in_any_mode(counts()) == in_any_mode(expected_counts(guest.truth, "zen4"))
-    assert counts("--start=2026-03-01 08:00") == ibs_counts(guest.metrics("before_kill")) == \
-        ibs_counts(guest.metrics("while_full"))
+    assert counts("--start=2026-03-01 08:00") == guest.metrics("before_kill").counts() == \
+        guest.metrics("while_full").counts()
     ahead = answer(tmp_path / "history", "--start=2026-03-02T00:00Z", "--by=cgroup")
     assert ahead["total"] > 0 and ahead["start"][:14] == ahead["end"][:14] == "2026-03-03T09:"
     assert answer(tmp_path / "history", "--end=2026-03-02T00:00Z")["end"][:14] == "2026-03-01T09:"
